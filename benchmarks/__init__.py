@@ -1,0 +1,1 @@
+"""partita beside its peers. Run `python -m benchmarks --help`."""

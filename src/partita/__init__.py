@@ -1,0 +1,35 @@
+"""Find, judge and explain partitions of data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from partita.api.cluster import cluster as cluster
+    from partita.api.clustering import Clustering as Clustering
+    from partita.api.clustering import load as load
+    from partita.blocks.pool import thread_limit as thread_limit
+
+# Names load on first use, so that `import partita` and `partita --help` need no NumPy or Numba.
+_HOMES = {
+    "Clustering": "api.clustering",
+    "cluster": "api.cluster",
+    "load": "api.clustering",
+    "thread_limit": "blocks.pool",
+}
+_MODULES = ("metrics", "plot")
+
+__all__ = sorted(_HOMES)
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"partita.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'partita' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"partita.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_MODULES, "__version__"])

@@ -1,0 +1,1 @@
+"""The public calls: thin faces over the layers below, with no mathematics of their own."""

@@ -1,0 +1,1 @@
+"""Runs compiled kernels over blocks of rows and merges their results in order."""

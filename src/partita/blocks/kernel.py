@@ -1,0 +1,37 @@
+"""The one way that partita compiles a function."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _compiler(**options: Any) -> Callable[[_Function], _Function]:
+    def compile_lazily(function: _Function) -> _Function:
+        jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        dispatcher = jit(function)
+        # Where no folder is writable, not even the user's, each process compiles for itself.
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+        return cast(_Function, dispatcher)
+
+    return compile_lazily
+
+
+#: Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
+kernel = _compiler(fastmath={"reassoc", "contract", "nsz"})
+
+#: For kernels whose order of rounding matters. Explicit, since callees inherit a caller's flags.
+strict_kernel = _compiler(fastmath=False)
+
+
+def frozen(array: Array, dtype: Any = None) -> Array:
+    """A read-only C-ordered view or copy: each other layout or flag is another compilation."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view

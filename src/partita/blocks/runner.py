@@ -1,0 +1,63 @@
+"""Passes over rows. Blocks depend on the data's shape alone, never on the number of threads.
+
+A task takes one block of each array and nothing that is tied to the block's position, so the
+same task can run wherever the block is stored. `row_cost` is the task's rough number of
+arithmetic operations per row.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.blocks.pool import checkpoint, run
+
+Summary = TypeVar("Summary")
+
+# Enough work to dwarf the cost of handing out a block, and far less than a second.
+_BLOCK_COST = 1 << 20
+_LEAST_BLOCK_ROWS = 64
+_MOST_PARTIAL_SUMMARIES = 32
+
+
+def spans(n: int, row_cost: float) -> list[slice]:
+    """Splits n rows into blocks of equal size. No rows make one empty block."""
+    most_rows = max(_LEAST_BLOCK_ROWS, int(_BLOCK_COST / max(row_cost, 1)))
+    count = max(1, -(-n // most_rows))
+    return [slice(n * block // count, n * (block + 1) // count) for block in range(count)]
+
+
+def _cut(arrays: Sequence[Any], span: slice) -> list[Any]:
+    return [None if array is None else array[span] for array in arrays]
+
+
+def fold(
+    task: Callable[..., Summary],
+    arrays: Sequence[Any],
+    merge: Callable[[Summary, Summary], Summary],
+    row_cost: float,
+    stage: str = "",
+) -> Summary:
+    """Merges `task(*blocks)` over all blocks, in row order. An array may be None."""
+    blocks = spans(arrays[0].shape[0], row_cost)
+    if len(blocks) == 1:
+        return task(*arrays)
+
+    def summarise(span: slice) -> Summary:
+        checkpoint()
+        return task(*_cut(arrays, span))
+
+    length = -(-len(blocks) // _MOST_PARTIAL_SUMMARIES)
+    stretches = [blocks[start : start + length] for start in range(0, len(blocks), length)]
+    partial = run(lambda stretch: reduce(merge, map(summarise, stretch)), stretches, stage)
+    return reduce(merge, partial)
+
+
+def per_row(
+    task: Callable[..., Array], arrays: Sequence[Any], row_cost: float, stage: str = ""
+) -> Array:
+    """Stacks `task(*blocks)`, which has one entry per row, over all blocks."""
+    parts = run(lambda span: task(*_cut(arrays, span)), spans(arrays[0].shape[0], row_cost), stage)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

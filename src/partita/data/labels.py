@@ -1,0 +1,100 @@
+"""Every form of labels becomes codes here, without sorting the rows."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen, kernel
+
+NOISE = -1
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`codes` are int32 positions in `names`, or -1 for noise. Sortable names are sorted."""
+
+    codes: Array
+    names: list[Any]
+
+    @property
+    def k(self) -> int:
+        return len(self.names)
+
+
+def as_labels(
+    labels: Any, n: int | None = None, *, noise: bool = True, name: str = "labels"
+) -> Labels:
+    """With `noise=False`, -1 is a label like any other."""
+    values = _flat(labels, name)
+    if n is not None and len(values) != n:
+        raise ValueError(f"{name} has {len(values)} entries, but there are {n} rows")
+    if values.dtype.kind in "iu" and len(values):
+        lowest, highest = int(values.min()), int(values.max())
+        if highest - lowest <= 4 * len(values) + 1024 and highest < 2**63:
+            return _from_close_integers(frozen(values, np.int64), lowest, highest, noise)
+    return _from_hashables(values.tolist(), noise, name)
+
+
+def _flat(labels: Any, name: str) -> Array:
+    if isinstance(labels, list | tuple):
+        kinds = set(map(type, labels))
+        if not all(issubclass(kind, int | np.integer | list | np.ndarray) for kind in kinds):
+            # NumPy would spell 1 and "1" alike, and spread tuples over columns.
+            return np.fromiter(labels, object, len(labels))
+    values = np.asarray(labels)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one entry per row, but has shape {values.shape}")
+    return values
+
+
+def _from_close_integers(values: Array, lowest: int, highest: int, noise: bool) -> Labels:
+    present = np.zeros(highest - lowest + 1, np.bool_)
+    _mark(values, lowest, present)
+    if noise and lowest <= NOISE <= highest:
+        present[NOISE - lowest] = False
+    offsets = np.flatnonzero(present)
+    table = np.full(len(present), NOISE, np.int32)
+    table[offsets] = np.arange(len(offsets))
+    codes = np.empty(len(values), np.int32)
+    _look_up(values, lowest, table, codes)
+    return Labels(frozen(codes), (offsets + lowest).tolist())
+
+
+def _from_hashables(values: list[Any], noise: bool, name: str) -> Labels:
+    try:
+        distinct = list(dict.fromkeys(values))
+    except TypeError as error:
+        raise TypeError(f"{name} must be hashable values: {error}") from None
+    for label in distinct:
+        if _is_missing(label):
+            row = next(at for at, value in enumerate(values) if value is label)
+            raise ValueError(f"{name} has a missing label in row {row}. Use -1 for noise")
+    names = [label for label in distinct if not (noise and label == NOISE)]
+    with suppress(TypeError):
+        names = sorted(names)
+    code_of = {NOISE: NOISE} | {label: code for code, label in enumerate(names)}
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    return Labels(frozen(codes), names)
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas' NA refuses to be true or false.
+        return True
+
+
+@kernel
+def _mark(values: Array, lowest: int, present: Array) -> None:
+    for row in range(values.size):
+        present[np.uint64(values[row] - lowest)] = True
+
+
+@kernel
+def _look_up(values: Array, lowest: int, table: Array, codes: Array) -> None:
+    for row in range(values.size):
+        codes[row] = table[np.uint64(values[row] - lowest)]

@@ -1,0 +1,175 @@
+"""Every form of X becomes `Rows` here."""
+
+import operator
+import sys
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.runner import fold, per_row
+from partita.data.schema import Schema
+
+#: Float32 or float64 cells: a read-only C-ordered array, or a SciPy CSR array in canonical form.
+Matrix: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Rows:
+    values: Matrix
+    schema: Schema
+
+    @property
+    def n(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def d(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def sparse(self) -> bool:
+        return is_sparse(self.values)
+
+    def take(self, positions: Array) -> "Rows":
+        chosen = self.values[positions]
+        return replace(self, values=chosen if self.sparse else frozen(chosen))
+
+    def incomplete(self) -> Array:
+        """Which rows have a missing cell."""
+        return rows_with_gaps(self.values)
+
+    def require_finite(self, allow_missing: bool = False, name: str = "X") -> None:
+        cells = self.values.data[:, None] if self.sparse else self.values
+        if fold(_all_finite, [cells], operator.and_, cells.shape[1]):
+            return
+        # Sparse rows have no room for gaps: an absent cell already means zero.
+        faults = np.isinf(cells) if allow_missing and not self.sparse else ~np.isfinite(cells)
+        if not faults.any():
+            return
+        row, column = divmod(int(faults.argmax()), cells.shape[1])
+        is_infinite = np.isinf(cells[row, column])
+        if self.sparse:
+            column = self.values.indices[row]
+            row = int(np.searchsorted(self.values.indptr, row, side="right")) - 1
+        where = f"row {row}, {self.schema.describe(column)}"
+        if is_infinite:
+            raise ValueError(f"{name} is infinite at {where}. Correct or drop that cell")
+        raise ValueError(
+            f"{name} has a missing value (NaN) at {where}. Fill or drop it; "
+            "cluster also takes missing='place' for dense rows"
+        )
+
+
+def as_rows(
+    X: Any,
+    *,
+    allow_missing: bool = False,
+    categories: bool = False,
+    like: Schema | None = None,
+    check: bool = True,
+    name: str = "X",
+) -> Rows:
+    """Checks and converts X, copying it only if it must.
+
+    `categories` admits a frame's text columns. `like` asks for the columns of earlier data.
+    `check=False` is for callers whose own pass would show a NaN: they call `require_finite` then.
+    """
+    if isinstance(X, Rows):
+        rows = X
+    elif is_frame(X):
+        from partita.data.frames import frame_values
+
+        values, schema = frame_values(X, categories, like)
+        rows = Rows(frozen(values), schema)
+    else:
+        values = _sparse_values(X, name) if is_sparse(X) else _dense_values(X, name)
+        rows = Rows(values, Schema(values.shape[1]))
+    if rows.d == 0:
+        raise ValueError(f"{name} has no columns")
+    if like is not None:
+        if rows.d != like.width:
+            raise ValueError(f"{name} has {rows.d} columns, but {like.width} are expected")
+        rows = replace(rows, schema=like)
+    if check:
+        rows.require_finite(allow_missing, name)
+    return rows
+
+
+def is_sparse(X: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return not isinstance(X, np.ndarray) and sparse is not None and sparse.issparse(X)
+
+
+def is_frame(X: Any) -> bool:
+    if isinstance(X, np.ndarray | list | tuple) or is_sparse(X):
+        return False
+    from narwhals.dependencies import is_into_dataframe, is_into_series
+
+    return is_into_dataframe(X) or is_into_series(X)
+
+
+def rows_with_gaps(values: Matrix) -> Array:
+    if is_sparse(values) or fold(_all_finite, [values], operator.and_, values.shape[1]):
+        return np.zeros(values.shape[0], bool)
+    return per_row(lambda block: np.isnan(block).any(axis=1), [values], values.shape[1])
+
+
+def _float_type(dtype: Any, name: str) -> type:
+    if dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {dtype}")
+    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+
+
+def _dense_values(X: Any, name: str) -> Array:
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(np.float64).filled(np.nan)
+    try:
+        values = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} differ in length") from error
+    if values.ndim not in (1, 2):
+        found = f"{values.ndim} dimensions" if values.ndim else type(X).__name__
+        raise ValueError(f"{name} must be a table of rows or a single column, not {found}")
+    if values.ndim == 1:
+        values = values[:, None]
+    if values.dtype.kind in "OUS":
+        values = _numbers_from_objects(values, name)
+    return frozen(values, _float_type(values.dtype, name))
+
+
+def _numbers_from_objects(cells: Array, name: str) -> Array:
+    try:
+        return cells.astype(np.float64)
+    except (TypeError, ValueError):
+        for (row, column), cell in np.ndenumerate(cells):
+            try:
+                float("nan" if cell is None else cell)
+            except (TypeError, ValueError):
+                raise TypeError(
+                    f"{name} must hold numbers, but row {row}, column {column} is {str(cell)!r}"
+                ) from None
+        raise
+
+
+def _sparse_values(X: Any, name: str) -> Matrix:
+    from scipy.sparse import csr_array
+
+    values = csr_array(X.reshape(-1, 1) if X.ndim == 1 else X, dtype=_float_type(X.dtype, name))
+    if not values.has_canonical_format:
+        values = values.copy()
+        values.sum_duplicates()
+    return values
+
+
+def _all_finite(block: Array) -> bool:
+    return bool(_zero_if_finite(frozen(block).reshape(-1)) == 0)
+
+
+@kernel
+def _zero_if_finite(cells: Array) -> float:
+    total = 0.0
+    for at in range(cells.size):
+        total += cells[at] * 0.0
+    return total

@@ -1,0 +1,35 @@
+"""What the columns of a matrix of rows stand for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["number", "ordinal", "category", "code", "date"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A named column. With `levels`, its cells are stored as positions in that tuple."""
+
+    name: str
+    role: Role = "number"
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`columns` is None for data without names, whose columns are all numbers."""
+
+    width: int
+    columns: tuple[Column, ...] | None = None
+
+    @property
+    def names(self) -> list[str] | None:
+        return None if self.columns is None else [column.name for column in self.columns]
+
+    @property
+    def categories(self) -> list[int]:
+        """Positions of the columns whose cells can only be equal or unequal."""
+        return [at for at, column in enumerate(self.columns or ()) if column.role == "category"]
+
+    def describe(self, position: int) -> str:
+        return f"column {self.columns[position].name!r}" if self.columns else f"column {position}"

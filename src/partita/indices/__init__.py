@@ -1,0 +1,1 @@
+"""One registry of validity indices, each a short formula over summaries."""

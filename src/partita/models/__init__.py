@@ -1,0 +1,1 @@
+"""Column transforms, cluster models, assigning rows to them, and saving."""

@@ -1,0 +1,68 @@
+"""A fitted model, applied to rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.runner import per_row
+from partita.data.labels import NOISE
+from partita.data.rows import Matrix, Rows, is_sparse, rows_with_gaps
+from partita.data.schema import Schema
+from partita.models.parts import Rule, Step
+
+
+@dataclass(frozen=True)
+class Model:
+    k: int
+    schema: Schema
+    steps: tuple[Step, ...]
+    rule: Rule
+
+    def transform(self, rows: Rows) -> Matrix:
+        if not self.steps:
+            return rows.values
+        return per_row(self._transformed, [rows.values], self._row_cost)
+
+    def assign(self, rows: Rows, complete: bool = False) -> Array:
+        """Each row's cluster, or -1 if all its cells are missing. `complete` says none are."""
+
+        def assign_block(block: Matrix) -> Array:
+            labels = self.rule.assign(self._transformed(block))
+            if not complete and rows_with_gaps(block).any():
+                labels = np.where(np.isnan(block).all(axis=1), NOISE, labels).astype(np.int32)
+            return labels
+
+        return per_row(assign_block, [rows.values], self._row_cost, "assigning rows")
+
+    def distances(self, rows: Rows) -> Array:
+        def measure(block: Matrix) -> Array:
+            return self.rule.distances(self._transformed(block))
+
+        return per_row(measure, [rows.values], self._row_cost)
+
+    def certainty(self, rows: Rows, labels: Array) -> Array:
+        def weigh(block: Matrix, own: Array) -> Array:
+            shares = self.rule.certainty(self._transformed(block), np.maximum(own, 0))
+            return np.where(own == NOISE, np.nan, shares)
+
+        return per_row(weigh, [rows.values, labels], self._row_cost)
+
+    def check(self) -> None:
+        width = self.schema.width
+        if self.schema.columns is not None and len(self.schema.columns) != width:
+            raise ValueError("the number of column names is wrong")
+        for step in self.steps:
+            step.check(self.k, width)
+            width = step.width_after(width)
+        self.rule.check(self.k, width)
+
+    @property
+    def _row_cost(self) -> float:
+        # Rules run on vector kernels, so their blocks can be several times longer than usual.
+        return (self.rule.row_cost() + 8 * self.schema.width * len(self.steps)) / 16
+
+    def _transformed(self, block: Matrix) -> Matrix:
+        for step in self.steps:
+            block = step.apply(block)
+        return block if is_sparse(block) else frozen(block)

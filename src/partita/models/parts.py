@@ -1,0 +1,91 @@
+"""What a model is made of: steps that transform columns, then one rule that assigns rows.
+
+A part is a frozen dataclass of arrays, JSON values and other parts. It names its `kind` and the
+`shapes` of its arrays, and that is all that saving, checking and renumbering need.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.data.rows import Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    #: The name in saved files. `partita.models.storage` knows which module defines each.
+    kind: ClassVar[str]
+    #: One letter per axis of each array: k for clusters, d for the columns that the part takes,
+    #: any other for a length that must agree within the part.
+    shapes: ClassVar[dict[str, str]] = {}
+
+    def contents(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def check(self, k: int, d: int) -> None:
+        """Raises ValueError if a kernel could not safely read this part."""
+        lengths = {"k": k, "d": d}
+        for name, value in self.contents().items():
+            if isinstance(value, Part):
+                value.check(k, d)
+            elif name in self.shapes and value is not None:
+                axes = self.shapes[name]
+                if np.ndim(value) != len(axes) or any(
+                    lengths.setdefault(axis, length) != length
+                    for axis, length in zip(axes, value.shape, strict=True)
+                ):
+                    raise ValueError(f"{self.kind}.{name} has the wrong shape, {np.shape(value)}")
+
+
+class Step(Part, ABC):
+    @abstractmethod
+    def apply(self, block: Matrix) -> Matrix:
+        """Transforms each row on its own. What cannot be told from a row's cells is NaN."""
+
+    def width_after(self, d: int) -> int:
+        return d
+
+
+class Rule(Part, ABC):
+    #: Whether the rule is made of rows of the data, which a saved file then discloses.
+    holds_rows: ClassVar[bool] = False
+
+    @abstractmethod
+    def distances(self, block: Matrix) -> Array:
+        """From each row to each cluster, measured on the columns that are not NaN in that row."""
+
+    def assign(self, block: Matrix) -> Array:
+        """Each row's cluster, as int32."""
+        return self.distances(block).argmin(axis=1).astype(np.int32)
+
+    def certainty(self, block: Matrix, labels: Array) -> Array:
+        """From 0 to 1: the share that the row's own cluster takes against its nearest rival."""
+        distances = np.array(self.distances(block), np.float64)
+        if distances.shape[1] == 1:
+            return np.ones(len(labels))
+        rows = np.arange(len(labels))
+        own = distances[rows, labels] ** 2
+        distances[rows, labels] = np.inf
+        rival = distances.min(axis=1) ** 2
+        return np.divide(rival, own + rival, out=np.full(len(own), 0.5), where=own + rival > 0)
+
+    def row_cost(self) -> float:
+        """Roughly the arithmetic that one row takes, which sets the size of blocks."""
+        parts = self.contents().values()
+        return sum(
+            part.row_cost() if isinstance(part, Rule) else getattr(part, "size", 0)
+            for part in parts
+        )
+
+    def reordered(self, order: Array) -> Self:
+        """The same rule, with cluster `order[j]` numbered j."""
+        changes: dict[str, Any] = {}
+        for name, value in self.contents().items():
+            if isinstance(value, Rule):
+                changes[name] = value.reordered(order)
+            elif value is not None and self.shapes.get(name, "").startswith("k"):
+                changes[name] = value[order]
+        return replace(self, **changes)

@@ -1,0 +1,1 @@
+"""Optimises a criterion for a given k, one family of criteria at a time."""

@@ -1,0 +1,21 @@
+"""Which module searches for which criterion. A module is imported when it is first needed."""
+
+from importlib import import_module
+
+from partita.search.problem import Problem, Search, Solution
+
+SYNONYMS = {"kmeans": "j_w", "single": "nearest", "complete": "farthest"}
+
+_FAMILIES = {
+    "kmeans": ("j_w",),
+    "scatter": ("j_b", "j_b2", "j1", "j2", "j3", "j4", "j5", "j6", "scott_symons"),
+    "medoids": ("medoid", "median_centre"),
+    "shapes": ("hyperplane", "hypersphere"),
+    "hierarchy": ("nearest", "farthest", "average", "rms", "centroid", "ward", "median"),
+}
+FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names}
+
+
+def solve(problem: Problem) -> Solution:
+    search: Search = import_module(f"partita.search.{FAMILY_OF[problem.criterion]}").search
+    return search(problem)

@@ -1,0 +1,1 @@
+"""Which k, which criterion, how stable, and which columns."""

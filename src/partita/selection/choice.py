@@ -1,0 +1,31 @@
+"""What choosing among partitions gives."""
+
+from dataclasses import dataclass
+
+from partita.models.parts import Step
+from partita.search.problem import Solution
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One partition that was tried. Candidates are listed best first, and higher scores win."""
+
+    k: int
+    criterion: str
+    description: str
+    score: float
+    scored_by: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The `solution` is found, and its value measured, in the columns that `steps` make."""
+
+    k: int
+    criterion: str
+    metric: str
+    solution: Solution
+    steps: tuple[Step, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    explanation: str = ""
+    notices: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""The few passes over the data that everything else is computed from."""
