@@ -1,0 +1,50 @@
+"""A rule that leaves out the rows that are far from every cluster."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.data.labels import NOISE
+from partita.data.rows import Matrix
+from partita.models.parts import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Trimmed(Rule):
+    """A row is an outlier if it lies beyond the limit of the cluster that `rule` gives it."""
+
+    kind = "trimmed"
+    shapes = {"limits": "k"}  # noqa: RUF012
+
+    rule: Rule
+    limits: Array
+
+    @property
+    def holds_rows(self) -> bool:  # type: ignore[override]
+        return self.rule.holds_rows
+
+    def fitted(self) -> tuple[Any, ...]:
+        return getattr(self.rule, "fitted", tuple)()
+
+    def distances(self, block: Matrix) -> Array:
+        return self.rule.distances(block)
+
+    def assign(self, block: Matrix) -> Array:
+        labels, distances = own_distances(self.rule, block)
+        return np.where(distances > self.limits[labels], NOISE, labels).astype(np.int32)
+
+    def certainty(self, block: Matrix, labels: Array) -> Array:
+        return self.rule.certainty(block, labels)
+
+    def check(self, k: int, d: int) -> None:
+        if not isinstance(self.rule, Rule):
+            raise ValueError("trimmed.rule is not a rule")
+        super().check(k, d)
+
+
+def own_distances(rule: Rule, block: Matrix) -> tuple[Array, Array]:
+    """Each row's nearest cluster, and its distance from it."""
+    distances = rule.distances(block)
+    return distances.argmin(axis=1), distances.min(axis=1)

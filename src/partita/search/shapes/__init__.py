@@ -1,0 +1,158 @@
+"""`hyperplane` and `hypersphere`: explores a sample, then refines geometric fits on all rows."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import run
+from partita.blocks.runner import per_row
+from partita.data.labels import NOISE
+from partita.models.geometry import GEOMETRIES, PLANE
+from partita.models.shapes import NearestPlane, NearestSphere
+from partita.models.trimmed import Trimmed
+from partita.search.problem import Problem, Solution
+from partita.search.shapes.explore import Scene, Trial, explore
+from partita.search.sizes import topped_up
+
+MOST_COLUMNS = 256
+# Independent explorations, and the rounds of each.
+_EFFORTS = {"quick": (1, 8), "normal": (2, 24), "thorough": (8, 64)}
+_MOST_PASSES = 100
+
+
+class _Fit(NamedTuple):
+    shapes: Array
+    labels: Array
+    limit: float
+    history: tuple[float, ...]
+    converged: bool
+
+
+def search(problem: Problem) -> Solution:
+    _check(problem)
+    values = problem.rows.values.toarray() if problem.rows.sparse else problem.rows.values
+    scene, origin, unit = _scene(problem, values)
+    least = max(problem.min_size, scene.rows_per_shape)
+    fit = _refined(scene, *_start(problem, scene, origin, unit), least, problem.max_passes)
+    nearest = _rule(scene, fit, origin, unit)
+    weight = 1.0 if problem.weights is None else float(problem.weights.mean())
+    history = tuple(cost * weight * unit**2 for cost in fit.history)
+    centres = nearest.centres if isinstance(nearest, NearestSphere) else nearest.means
+    rule = Trimmed(nearest, np.full(problem.k, fit.limit * unit)) if problem.outliers else nearest
+    return Solution(fit.labels, history[-1], rule, history, fit.converged, centres)
+
+
+def _check(problem: Problem) -> None:
+    name, n, d = problem.criterion, problem.rows.n, problem.rows.d
+    geometry = GEOMETRIES[name]
+    if problem.metric != "euclidean" or problem.metric_options:
+        asked = ", ".join([f"metric={problem.metric!r}", *problem.metric_options])
+        raise ValueError(f"{name} measures plain Euclidean distance, so it cannot take {asked}")
+    if d > MOST_COLUMNS:
+        raise ValueError(f"{name} takes up to {MOST_COLUMNS} columns, not {d}. Reduce them first")
+    if n < problem.k * (needed := d + geometry.extra_rows):
+        raise ValueError(
+            f"a {geometry.noun} in {d} columns takes {needed} rows to fix, so k={problem.k} needs "
+            f"{problem.k * needed} rows, but there are {n}"
+        )
+
+
+def _scene(problem: Problem, values: Array) -> tuple[Scene, Array, float]:
+    """The rows around their median, in units of their median distance from it."""
+    glimpse = values[:: 1 + len(values) // 20_000].astype(np.float64)
+    origin = np.median(glimpse, axis=0)
+    lengths = np.linalg.norm(glimpse - origin, axis=1)
+    unit = float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+    columns = np.subtract(values.T, origin[:, None], order="C")
+    columns /= unit
+    weights = np.ones(len(values)) if problem.weights is None else problem.weights
+    # On a grid, many rows line up exactly by chance. Rounding to it counts as noise.
+    steps = np.diff(np.sort(glimpse, axis=0), axis=0)
+    grid = steps[steps > 0].min() if steps.any() else 0.0
+    rounding = 4 * np.finfo(values.dtype).eps * (np.abs(origin).max() + unit)
+    finest = max(float(max(grid / 6, rounding)) / unit, 1e-8)
+    geometry = GEOMETRIES[problem.criterion]
+    scene = Scene(geometry, frozen(columns), weights / weights.mean(), problem.outliers, finest)
+    return scene, origin, unit
+
+
+def _start(problem: Problem, scene: Scene, origin: Array, unit: float) -> tuple[Array, float]:
+    """Shapes to refine, and a first limit on the distance of their rows."""
+    labels = problem.start_labels
+    if problem.start_centres is not None:
+        centres = (problem.start_centres - origin) / unit
+        labels = ((centres**2).sum(axis=1)[:, None] - 2 * centres @ scene.columns).argmin(axis=0)
+    if labels is None:
+        best = _explored(problem, scene)
+        return best.shapes, best.band.limit
+    members = labels == np.arange(problem.k)[:, None]
+    shapes = np.array([scene.geometry.estimate(scene.columns, scene.weights * m) for m in members])
+    return shapes, 4 * float(np.median(scene.distances(shapes).min(axis=0)[labels != NOISE]))
+
+
+def _explored(problem: Problem, scene: Scene) -> Trial:
+    runs, rounds = _EFFORTS[problem.effort]
+    sampler, *streams = np.random.default_rng(problem.seed).spawn(runs + 1)
+    size = max(2000, problem.k * max(100, 20 * scene.rows_per_shape))
+    if problem.rows.n > size:
+        chosen = sampler.choice(problem.rows.n, size, p=scene.weights / scene.weights.sum())
+        if problem.weights is None:
+            chosen = sampler.choice(problem.rows.n, size, replace=False)
+        scene = replace(scene, columns=frozen(scene.columns[:, chosen]), weights=np.ones(size))
+    trials = run(lambda rng: explore(scene, problem.k, rounds, rng), streams, "fitting shapes")
+    return min(trials, key=lambda trial: trial.band.surprise)
+
+
+def _refined(scene: Scene, shapes: Array, limit: float, least: int, passes: int | None) -> _Fit:
+    """Assigns and fits in turn. Each pass ends with a fit, so its cost is that of its labels."""
+    fit = _Fit(shapes, np.empty(0, np.int32), limit, (), False)
+    for _ in range(passes or _MOST_PASSES):
+        labels, limit = _assigned(scene, fit.shapes, fit.limit, least)
+        if np.array_equal(labels, fit.labels):
+            return fit._replace(limit=limit, converged=True)
+        shapes, cost = _fitted(scene, labels, fit.shapes)
+        # Rows can trade places without end between shapes that coincide, or to keep a least size.
+        if fit.history and not scene.outliers and cost >= fit.history[-1]:
+            return fit._replace(converged=True)
+        fit = _Fit(shapes, labels, limit, (*fit.history, cost), False)
+    return fit
+
+
+def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Array, float]:
+    def nearest_in(block: Array) -> Array:
+        distances = scene.geometry.distances(block.T, shapes)
+        return np.column_stack([distances.argmin(axis=0), distances.min(axis=0)])
+
+    closest, nearest = per_row(nearest_in, [scene.columns.T], 4 * shapes.size).T
+    limit = scene.band(nearest, len(shapes), guess).limit
+    labels = np.where(nearest > limit, NOISE, closest).astype(np.int32)
+    if np.bincount(labels + 1, minlength=len(shapes) + 1)[1:].min() < least:
+        labels = topped_up(labels, scene.distances(shapes) ** 2 * scene.weights, least)
+    return labels, limit
+
+
+def _fitted(scene: Scene, labels: Array, starts: Array) -> tuple[Array, float]:
+    def fit_one(cluster: int) -> tuple[Array, float]:
+        members = np.flatnonzero(labels == cluster)
+        columns, weights = scene.columns.take(members, axis=1), scene.weights[members]
+        shape = scene.geometry.fit(columns, weights, starts[cluster])
+        return shape, float(scene.geometry.distances(columns, shape[None])[0] ** 2 @ weights)
+
+    shapes, costs = zip(*run(fit_one, range(len(starts))), strict=True)
+    return np.array(shapes), sum(costs)
+
+
+def _rule(scene: Scene, fit: _Fit, origin: Array, unit: float) -> NearestPlane | NearestSphere:
+    """The shapes in the rows' own units."""
+    vectors, scalars = fit.shapes[:, :-1], fit.shapes[:, -1] * unit
+    if scene.geometry is not PLANE:
+        return NearestSphere(vectors * unit + origin, scalars)
+    # A normal's sign is arbitrary, so its largest entry is made positive.
+    signs = np.sign(vectors[np.arange(len(vectors)), np.abs(vectors).argmax(axis=1)])
+    members = [fit.labels == cluster for cluster in range(len(vectors))]
+    means = np.array([np.average(scene.columns[:, m], 1, scene.weights[m]) for m in members])
+    spreads = np.array([scene.columns[:, m].std(axis=1) for m in members])
+    offsets = signs * (scalars - vectors @ origin)
+    return NearestPlane(signs[:, None] * vectors, offsets, means * unit + origin, spreads * unit)

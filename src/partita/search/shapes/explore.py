@@ -1,0 +1,161 @@
+"""Looks for k shapes among a few thousand rows.
+
+Shapes are proposed through rows that the present ones explain badly, and swapped in where they
+lower the cost. A row costs its squared distance, capped at a limit: the cap hides the other shapes
+and the clutter from each fit. The right limit is not known, so a ladder of them is tried.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import checkpoint
+from partita.models.geometry import Geometry
+from partita.search.shapes.background import Band, fit_band
+
+_PROPOSALS = 64
+_LADDER = 0.5 ** np.arange(1, 9)
+_LEAST_GAIN = 1e-4
+
+
+class Trial(NamedTuple):
+    shapes: Array
+    band: Band
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Rows, centred and scaled so that the typical one has length 1."""
+
+    geometry: Geometry
+    columns: Array
+    weights: Array
+    outliers: bool
+    #: The least noise that the rows' precision can show.
+    finest: float
+
+    @property
+    def rows_per_shape(self) -> int:
+        return len(self.columns) + self.geometry.extra_rows
+
+    def band(self, nearest: Array, k: int, guess: float) -> Band:
+        if self.outliers:
+            return fit_band(nearest, self.weights, guess, k * self.rows_per_shape, self.finest)
+        return Band(np.inf, float(nearest**2 @ self.weights))
+
+    def distances(self, shapes: Array) -> Array:
+        return self.geometry.distances(self.columns, shapes)
+
+
+def explore(scene: Scene, k: int, rounds: int, rng: np.random.Generator) -> Trial:
+    """Goes down the ladder of limits, then shakes the best solution `rounds` times."""
+    shapes = _through_neighbours(scene, scene.columns, k, rng)
+    trials = []
+    for limit in _LADDER * _thickness(scene):
+        shapes = _improved(scene, shapes, limit, rng)
+        trials.append(_judged(scene, shapes, limit))
+    best = min(trials, key=lambda trial: trial.band.surprise)
+    for turn in range(rounds):
+        limit = _working_limit(scene, best)
+        shapes = best.shapes.copy()
+        if turn % 2:
+            lost = rng.choice(k, min(k, rng.integers(1, 4)), replace=False)
+            shapes[lost] = _through_neighbours(scene, scene.columns, len(lost), rng)
+            shapes = _alternated(scene, shapes, best.band.limit)[0]
+        if scene.outliers or turn % 4 < 3:
+            shapes = _improved(scene, shapes, limit, rng)
+        trial = _judged(scene, shapes, limit)
+        if trial.band.surprise < best.band.surprise:
+            best = trial
+    return best
+
+
+def _thickness(scene: Scene) -> float:
+    """How far rows lie from one shape through them all, which k shapes must improve on."""
+    inner = np.linalg.norm(scene.columns, axis=0) <= 3
+    whole = scene.geometry.estimate(scene.columns, scene.weights * inner)
+    return max(4 * float(np.median(scene.distances(whole[None]))), scene.finest)
+
+
+def _working_limit(scene: Scene, trial: Trial) -> float:
+    if scene.outliers:
+        return trial.band.limit
+    return max(3 * np.sqrt(trial.band.surprise / scene.weights.sum()), scene.finest)
+
+
+def _judged(scene: Scene, shapes: Array, limit: float) -> Trial:
+    """Refits the shapes under the limit that their own distances call for, and scores them."""
+    if scene.outliers:
+        limit = scene.band(scene.distances(shapes).min(axis=0), len(shapes), limit).limit
+    shapes = _alternated(scene, shapes, limit if scene.outliers else np.inf)[0]
+    return Trial(shapes, scene.band(scene.distances(shapes).min(axis=0), len(shapes), limit))
+
+
+def _alternated(scene: Scene, shapes: Array, limit: float) -> tuple[Array, float]:
+    """Assigns rows and refits shapes in turn, while that gains."""
+    best, least = shapes, np.inf
+    while True:
+        checkpoint()
+        distances = scene.distances(shapes)
+        nearest = distances.min(axis=0)
+        cost = float(np.minimum(nearest, limit) ** 2 @ scene.weights)
+        if not cost < least * (1 - _LEAST_GAIN):
+            return best, least
+        best, least = shapes, cost
+        members = distances <= np.minimum(nearest, limit)
+        refitted = scene.geometry.estimate(scene.columns, members * scene.weights)
+        shapes = np.where(members.sum(axis=1)[:, None] >= scene.rows_per_shape, refitted, shapes)
+
+
+def _improved(scene: Scene, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
+    """Swaps in new proposals, the best swap first, until none gains."""
+    shapes, cost = _alternated(scene, shapes, limit)
+    proposals = _proposed(scene, shapes, limit, rng)
+    offers = np.minimum(scene.distances(proposals), limit) ** 2
+    while True:
+        costs = np.minimum(scene.distances(shapes), limit) ** 2
+        first = costs.min(axis=0)
+        owned = costs.argmin(axis=0) == np.arange(len(shapes))[:, None]
+        second = np.where(owned, limit**2, costs).min(axis=0)
+        added = np.minimum(offers, first)
+        losses = (np.minimum(offers, second) - added) @ (owned * scene.weights).T
+        totals = (added @ scene.weights)[:, None] + losses
+        offer, place = np.unravel_index(totals.argmin(), totals.shape)
+        swapped = shapes.copy()
+        swapped[place] = proposals[offer]
+        swapped, swapped_cost = _alternated(scene, swapped, limit)
+        if not swapped_cost < cost * (1 - _LEAST_GAIN):
+            return shapes
+        shapes, cost = swapped, swapped_cost
+
+
+def _proposed(scene: Scene, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
+    """Shapes through costly rows, drawn onto nearby structure by robust reweighting."""
+    d, n = scene.columns.shape
+    costs = np.minimum(scene.distances(shapes).min(axis=0) / limit, 1) ** 2
+    turns = rng.exponential(size=n) / ((costs + 0.05) * scene.weights)
+    columns = frozen(scene.columns[:, np.argsort(turns)[: max(256, 40 * d, n // 3)]])
+    proposals = _through_neighbours(scene, columns, _PROPOSALS, rng)
+    # A few rows rarely all come from one shape in many dimensions, so some fits start blurred.
+    blur = max(1.0, 0.5 / limit) ** rng.random((_PROPOSALS, 1))
+    for remaining in np.linspace(1, 0, min(2 * d + 1, 24)):
+        checkpoint()
+        scaled = scene.geometry.distances(columns, proposals) / (limit * blur**remaining)
+        proposals = scene.geometry.estimate(columns, 1 / (1 + scaled**2) ** 2)
+    return proposals
+
+
+def _through_neighbours(
+    scene: Scene, columns: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """Shapes that each pass through a few rows from one neighbourhood, of any size."""
+    n, needed = columns.shape[1], scene.rows_per_shape
+    anchors = columns[:, rng.integers(n, size=count)]
+    by_distance = np.argsort((columns**2).sum(axis=0) - 2 * anchors.T @ columns, axis=1)
+    smallest = min(3 * needed, n)
+    reach = smallest * (n / smallest) ** rng.random((count, 1))
+    ranks = (np.arange(needed) + rng.random((count, needed))) * reach / needed
+    chosen = np.take_along_axis(by_distance, np.minimum(ranks.astype(np.intp), n - 1), axis=1)
+    return scene.geometry.estimate(columns[:, chosen].swapaxes(0, 1), np.ones(chosen.shape))
