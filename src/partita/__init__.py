@@ -7,13 +7,19 @@ if TYPE_CHECKING:
     from partita.api.cluster import cluster as cluster
     from partita.api.clustering import Clustering as Clustering
     from partita.api.clustering import load as load
+    from partita.api.scatter import scatter as scatter
+    from partita.api.score import score as score
     from partita.blocks.pool import thread_limit as thread_limit
+    from partita.indices.scores import Scores as Scores
 
 # Names load on first use, so that `import partita` and `partita --help` need no NumPy or Numba.
 _HOMES = {
     "Clustering": "api.clustering",
+    "Scores": "indices.scores",
     "cluster": "api.cluster",
     "load": "api.clustering",
+    "scatter": "api.scatter",
+    "score": "api.score",
     "thread_limit": "blocks.pool",
 }
 _MODULES = ("metrics", "plot")
