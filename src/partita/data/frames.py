@@ -1,53 +1,99 @@
 """Turns pandas, Polars and other frames into numbers."""
 
+import unicodedata
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.blocks.runner import spans
 from partita.data.schema import Column, Schema
+
+Series = nw.Series[Any]
 
 
 def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Array, Schema]:
     """A frame's cells, with NaN for the missing ones. With `like`, its columns, found by name."""
-    frame = nw.from_native(native, eager_only=True, allow_series=True)
-    if isinstance(frame, nw.Series):
-        frame = frame.alias(str(frame.name or 0)).to_frame()
-    series = {str(name): frame.get_column(name) for name in frame.columns}
+    series = named_series(native)
     if like is not None and like.columns is not None:
         columns = like.columns
         if absent := [column.name for column in columns if column.name not in series]:
             raise ValueError(f"X lacks columns that the model needs: {', '.join(absent)}")
     else:
         columns = tuple(_describe(name, cells, categories) for name, cells in series.items())
-    single = all(series[column.name].dtype == nw.Float32 for column in columns)
-    values = np.empty((len(columns), len(frame)), np.float32 if single else np.float64)
-    for at, column in enumerate(columns):
-        values[at] = _encode(series[column.name], column)
-    return values.T, Schema(len(columns), columns)
+    encoded = [encode(series[column.name], column) for column in columns]
+    return _side_by_side(encoded), Schema(len(columns), columns)
 
 
-def _is_numeric(cells: nw.Series[Any]) -> bool:
-    return cells.dtype.is_numeric() or cells.dtype == nw.Boolean or bool(cells.is_null().all())
+def named_series(native: Any) -> dict[str, Series]:
+    frame = nw.from_native(native, eager_only=True, allow_series=True)
+    if isinstance(frame, nw.Series):
+        return {str(frame.name or 0): frame}
+    return {str(name): frame.get_column(name) for name in frame.columns}
 
 
-def _describe(name: str, cells: nw.Series[Any], categories: bool) -> Column:
-    if _is_numeric(cells) or not categories:
-        return Column(name)
-    return Column(name, "category", tuple(sorted(map(str, cells.drop_nulls().unique()))))
+def spelled(cell: Any) -> str:
+    """A cell as text. A whole number is spelled alike whether it is stored as 3 or as 3.0."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))
+    return str(cell)
 
 
-def _encode(cells: nw.Series[Any], column: Column) -> Array:
+def folded(text: str) -> str:
+    """What is left of a word once case, spacing, a full stop and Unicode form are set aside."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def present(cells: Series) -> Series:
+    cells = cells.drop_nulls()
+    return cells.filter(~cells.is_nan()) if cells.dtype.is_float() else cells
+
+
+def encode(cells: Series, column: Column) -> Array:
+    """The column's numbers, or its cells' positions among its levels."""
     if column.levels:
-        # A level that the model has not seen matches none of those it has.
-        unseen = -1.0 if column.role == "category" else np.nan
-        position = {level: at for at, level in enumerate(column.levels)}
-        codes = np.array([position.get(str(cell), unseen) for cell in cells.to_list()], float)
-        return np.where(cells.is_null().to_numpy(), np.nan, codes)
+        return _positions(cells, column)
     if not _is_numeric(cells):
         raise TypeError(
             f"column {column.name!r} holds {cells.dtype}, not numbers. "
             "Leave it out, or use metric='gower' for mixed columns"
         )
-    return cells.cast(nw.Float64).to_numpy()
+    return (cells if cells.dtype.is_float() else cells.cast(nw.Float64)).to_numpy()
+
+
+def _positions(cells: Series, column: Column) -> Array:
+    exact = {level: float(at) for at, level in enumerate(column.levels)}
+    loose = {folded(level): at for level, at in exact.items()}
+    # A level that the model has not seen matches none of those it has.
+    unseen = -1.0 if column.role == "category" else np.nan
+
+    def position(cell: Any) -> float:
+        text = spelled(cell)
+        return exact[text] if text in exact else loose.get(folded(text), unseen)
+
+    known = {cell: position(cell) for cell in present(cells).unique().to_list()}
+    return np.fromiter((known.get(cell, np.nan) for cell in cells.to_list()), float, len(cells))
+
+
+def _side_by_side(columns: list[Array]) -> Array:
+    single = all(column.dtype == np.float32 for column in columns)
+    n = len(columns[0]) if columns else 0
+    values = np.empty((n, len(columns)), np.float32 if single else np.float64)
+    # A block at a time, so that its scattered writes stay in the cache.
+    for span in spans(n, min(16 * len(columns), 1024)):
+        block = values[span]
+        for at, column in enumerate(columns):
+            block[:, at] = column[span]
+    return values
+
+
+def _is_numeric(cells: Series) -> bool:
+    return cells.dtype.is_numeric() or cells.dtype == nw.Boolean or bool(cells.is_null().all())
+
+
+def _describe(name: str, cells: Series, categories: bool) -> Column:
+    if _is_numeric(cells) or not categories:
+        return Column(name)
+    levels = {spelled(cell) for cell in present(cells).unique().to_list()}
+    return Column(name, "category", tuple(sorted(levels)))

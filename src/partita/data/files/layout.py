@@ -1,0 +1,213 @@
+"""Finds where the table starts in a grid of text, and what its columns are called."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+import polars as pl
+
+from partita.data.files.grid import Grid, Notice
+from partita.data.files.numbers import is_missing, looks_numeric
+
+_HEAD_ROWS = 100
+_HEAD_COLUMNS = 60
+_MOST_TITLE_ROWS = 30
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|合计|总计):?", re.I)
+
+Row = list[str]
+
+
+class Body(NamedTuple):
+    """The data rows. `numbers` counts rows from 1 at the top of the file, as a spreadsheet does."""
+
+    cells: pl.DataFrame
+    names: list[str]
+    numbers: pl.Series
+    notices: list[Notice]
+
+
+def find_body(grid: Grid, header: bool | None) -> Body:
+    head = _Head(grid.cells)
+    top = head.top()
+    if header is None:
+        header = head.is_header(top)
+    names = [(cell or "").strip() for cell in grid.cells.row(top)]
+    notices = list(grid.notices)
+    if titles := sum(map(any, head.rows[:top])):
+        notices.append(Notice(f"Skipped {titles} line{'s' * (titles > 1)} above the table."))
+    start = top + header
+    if not header:
+        head.require_no_split_numbers(top, grid.separator)
+        names = [""] * len(names)
+        notices.append(Notice("Found no header, so columns are numbered.", "--header overrides."))
+    else:
+        names = _aligned(names, grid, start)
+        if head.is_units(start):
+            start += 1
+            notices.append(Notice(f"Skipped row {start}, which holds units or further headings."))
+    cells = grid.cells[start:]
+    numbers = pl.int_range(start + 1, start + 1 + cells.height, eager=True)
+    kept = _rows_to_keep(cells, grid.empty_rows_count)
+    if kept is not None:
+        cells, numbers = cells.filter(kept), numbers.filter(kept)
+    return Body(cells, names, numbers, notices)
+
+
+def turned(grid: Grid) -> Grid:
+    """The grid with rows and columns exchanged, less any titles."""
+    cells = grid.cells[_Head(grid.cells).first_full() :]
+    if (kept := _rows_to_keep(cells, False)) is not None:
+        cells = cells.filter(kept)
+    return grid._replace(cells=cells.transpose(), empty_rows_count=False)
+
+
+def ends_in_summary(cells: pl.DataFrame) -> bool:
+    """Whether the last row is one of totals or means."""
+    for column in cells[:, :2] if cells.height > 2 else ():
+        if last := column[-1]:
+            return bool(_SUMMARY.fullmatch(last.strip())) and (column == last).sum() == 1
+    return False
+
+
+class _Head:
+    """The top left corner of a grid, and which of its columns hold numbers further down."""
+
+    def __init__(self, cells: pl.DataFrame) -> None:
+        corner = cells[:_HEAD_ROWS, :_HEAD_COLUMNS].rows()
+        self.rows = [[(cell or "").strip() for cell in row] for row in corner]
+        filled = [row for row in self.rows if any(row)]
+        if not filled:
+            raise ValueError(
+                "it is empty" if cells.height <= _HEAD_ROWS else "it starts with a gap"
+            )
+        self.lower = list(zip(*filled[len(filled) // 2 :], strict=True))
+        self.used = [at for at, column in enumerate(self.lower) if _mostly(list(map(bool, column)))]
+        self.numeric = [
+            at
+            for at, column in enumerate(self.lower)
+            if _mostly([looks_numeric(cell) for cell in column if not is_missing(cell)])
+        ]
+
+    def first_full(self, start: int = 0) -> int:
+        """The first row that spans the table. A header may lack the name of an index column."""
+        for at, row in enumerate(self.rows[start:_MOST_TITLE_ROWS], start):
+            filled = sum(bool(row[column]) for column in self.used)
+            lacks_one = filled == len(self.used) - 1 and (not row[0] or sum(map(bool, row)) > 1)
+            if any(row) and (filled > 0.7 * len(self.used) or lacks_one or self._is_data(row)):
+                return at
+        return next((at for at, row in enumerate(self.rows) if at >= start and any(row)), start)
+
+    def top(self) -> int:
+        """The header, or else the first row of data."""
+        top = self.first_full()
+        for at in range(top + 1, min(_MOST_TITLE_ROWS, len(self.rows) - 1)):
+            row, above = self.rows[at], self.rows[at - 1]
+            if not (all(row[column] for column in self.used) and self._is_wordy(row)):
+                continue
+            # Details of an export can be as wide as a narrow table. So can names of groups.
+            after_details = not any(above) and not _mostly(
+                [self._is_data(earlier) for earlier in self.rows[top:at] if any(earlier)]
+            )
+            under_groups = at == top + 1 and _repeats(above) > len(above) / 3 and not _repeats(row)
+            if after_details or under_groups:
+                top = at
+        return top
+
+    def is_header(self, at: int) -> bool:
+        row = self.rows[at]
+        if not self.numeric:
+            # In a table of words, a first row of answers recurs further down.
+            below = self.rows[at + 1 :]
+            recurs = [
+                any(cell == other[c] for other in below) for c, cell in enumerate(row) if cell
+            ]
+            return not _mostly(recurs)
+        words = [c for c in self.numeric if not (looks_numeric(row[c]) or is_missing(row[c]))]
+        if len(words) > 1 or self._is_wordy(row) or self._counts_up(at):
+            return True
+        worded = [c for c in self.used if c not in self.numeric]
+        below = self.rows[at + 1 :]
+        odd = [c for c in worded if all(row[c] != other[c] for other in below)]
+        corner = not row[0] and all(row[1:]) and 0 in odd
+        # Numbers as headings: the row also breaks the pattern of the columns that hold words.
+        named = bool(words) and (words == [0] or bool(odd))
+        return corner or named
+
+    def is_units(self, at: int) -> bool:
+        if at >= len(self.rows) - 1 or not self.numeric:
+            return False
+        row = self.rows[at]
+        words = sum(not is_missing(row[column]) for column in self.numeric)
+        alone = not any(row[column] for column in self.used if column not in self.numeric)
+        no_numbers = not any(looks_numeric(row[column]) for column in self.numeric)
+        return no_numbers and words > 0 and len(self.used) > 1 and (alone or words > 1)
+
+    def require_no_split_numbers(self, top: int, separator: str | None) -> None:
+        """One heading over pairs of whole numbers may be one column with decimal commas."""
+        pairs = len(self.lower) == 2 and all(c.isdecimal() for c in self.lower[1] if c)
+        if separator == "," and pairs and top > 0 and any(self.rows[top - 1]):
+            raise ValueError(
+                f"row {top + 1}, {','.join(self.rows[top])!r}, could be one number or two. "
+                "For one column with decimal commas, use --separator ';'. Or name both columns"
+            )
+
+    def _is_wordy(self, row: Row) -> bool:
+        return _mostly([not looks_numeric(row[c]) for c in self.numeric if not is_missing(row[c])])
+
+    def _is_data(self, row: Row) -> bool:
+        numbers = [looks_numeric(row[column]) for column in self.numeric]
+        return sum(numbers) >= min(2, len(self.used)) and _mostly(numbers)
+
+    def _counts_up(self, at: int) -> bool:
+        """Whether this row alone has evenly spaced whole numbers, such as years or 0, 1, 2."""
+
+        def even(row: Row) -> bool:
+            cells = [row[column] for column in self.numeric if column > 0 or row[column]]
+            if len(cells) < 2 or not all(cell.isdecimal() for cell in cells):
+                return False
+            steps = {int(after) - int(before) for before, after in pairwise(cells)}
+            return len(steps) == 1 and (steps == {1} or (min(steps) > 0 and len(cells) > 3))
+
+        row, below = self.rows[at], self.rows[at + 1 :]
+        first = next((row[column] for column in self.numeric if row[column]), "")
+        usual = first == "0" or len(first) >= 3 or len(self.numeric) > 5
+        return usual and even(row) and not any(map(even, below))
+
+
+def _mostly(flags: list[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
+
+
+def _repeats(row: Row) -> int:
+    filled = [cell for cell in row if cell]
+    return len(filled) - len(set(filled))
+
+
+def _aligned(names: list[str], grid: Grid, start: int) -> list[str]:
+    """Deals with rows that are longer than the header."""
+    if grid.separator is None or names[-1] or grid.cells.height == start:
+        return names
+    named = max(at + 1 for at, name in enumerate(names) if name)
+    beyond = grid.cells[start:, named:].select(pl.any_horizontal(pl.all().is_not_null()))
+    overlong = beyond.to_series()
+    if not overlong.any():
+        return names
+    if overlong.all() and named == len(names) - 1 and names[0] and grid.separator != ",":
+        return ["", *names[:-1]]  # R writes no heading over its row names.
+    raise ValueError(
+        f"row {start + 1 + overlong.arg_true()[0]} has more cells than the header's {named}. Name "
+        "every column, put quotes round cells that hold the separator, or check --separator"
+    )
+
+
+def _rows_to_keep(cells: pl.DataFrame, empty_rows_count: bool) -> pl.Series | None:
+    """Leaves out spacing and the fence round pasted text. None keeps every row."""
+    first, *others = cells.get_columns()
+    if not all(column.has_nulls() or column[:1000].eq("").any() for column in others):
+        return None
+    filled = first.str.strip_chars(" \t`").fill_null("") != ""
+    for column in others:
+        filled |= column.str.len_bytes().fill_null(0) > 0
+    if empty_rows_count:
+        return filled.reverse().cum_max().reverse() & filled.cum_max()
+    return filled

@@ -1,0 +1,165 @@
+"""Settles each column's role, and which columns are features."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast, get_args
+
+import narwhals as nw
+
+from partita.data.arguments import one_of
+from partita.data.frames import Series, folded, named_series
+from partita.data.roles.guess import Guess, declared_order, guess, levels_of
+from partita.data.roles.scales import in_order, yes_or_no
+from partita.data.schema import Column, Role, Schema
+
+_MOST_DECLARED_LEVELS = 10_000
+
+
+@dataclass(frozen=True)
+class ColumnRole(Column):
+    #: Why the column is not a feature, in words that quote no cell. Empty for a feature.
+    left_out: str = ""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Every column of a frame, in order."""
+
+    columns: tuple[ColumnRole, ...]
+
+    @property
+    def schema(self) -> Schema:
+        """The features alone."""
+        used = [Column(c.name, c.role, c.levels) for c in self.columns if not c.left_out]
+        return Schema(len(used), tuple(used))
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Why each other column is no feature."""
+        return {column.name: column.left_out for column in self.columns if column.left_out}
+
+
+def assign_roles(
+    frame: Any,
+    overrides: Mapping[str, str] | None = None,
+    *,
+    columns: Collection[str] | None = None,
+    exclude: Collection[str] = (),
+    reserved: Mapping[str, str] | None = None,
+    answers: bool | None = None,
+) -> Roles:
+    """Gives each column a role: number, ordinal, category, code or date.
+
+    Numbers are the features. So are worded answers if `answers` says so or, by default, if the
+    table is mostly answers. A column that `overrides` calls a number, an ordinal or a category is
+    a feature too, and "ordinal:low,mid,high" gives an order. `columns` names the features
+    outright. `reserved` maps columns with another job, such as weights, to that job's name.
+    """
+    series = named_series(frame)
+    overrides = {str(name): role for name, role in (overrides or {}).items()}
+    barred = dict.fromkeys(exclude, "excluded") | dict(reserved or {})
+    for name in (*overrides, *(columns or ()), *barred):
+        one_of("column", name, series)
+    if clash := next((name for name in columns or () if name in barred), None):
+        raise ValueError(f"column {clash!r} cannot be both a feature and {barred[clash]}")
+    if (n := min(map(len, series.values()), default=0)) < 2:
+        raise ValueError(f"too few rows: the table has {n}, and at least 2 are needed")
+
+    guesses = {
+        name: _declared(name, cells, overrides[name]) if name in overrides else guess(name, cells)
+        for name, cells in series.items()
+    }
+    if columns is not None:
+        guesses |= {name: _insisted(name, series[name], guesses[name]) for name in columns}
+        barred = dict.fromkeys(series.keys() - set(columns), "not chosen") | barred
+    else:
+        barred = _earlier_results(series.keys() - overrides.keys()) | barred
+    free = {name: found for name, found in guesses.items() if name not in barred}
+    if all(found.objection for found in free.values()):
+        free = {name: _relented(found) for name, found in free.items()}
+    if answers is None:
+        answers = columns is not None or _mostly_answers(free.values())
+
+    def settle(name: str, found: Guess) -> ColumnRole:
+        column = ColumnRole(name, found.role, found.levels, barred.get(name) or found.objection)
+        unwanted = found.levels and not (answers or name in overrides or column.left_out)
+        return replace(column, left_out="text") if unwanted else column
+
+    roles = Roles(tuple(settle(name, found) for name, found in (guesses | free).items()))
+    if len(roles.left_out) == len(series):
+        reasons = [f"{name} ({reason})" for name, reason in roles.left_out.items()]
+        raise ValueError(
+            f"no column is left to use: {', '.join(reasons[:8])}{', ...' * (len(reasons) > 8)}. "
+            "Give one the role of number, ordinal or category"
+        )
+    return roles
+
+
+def _earlier_results(names: Collection[str]) -> dict[str, str]:
+    """What an earlier run wrote beside its labels."""
+    stems = ("certainty", "far") if "cluster" in names else ()
+    return {name: "an earlier result" for name in names if name.partition("_input")[0] in stems}
+
+
+def _mostly_answers(guesses: Collection[Guess]) -> bool:
+    usable = [found for found in guesses if not found.objection]
+    worded = [found for found in usable if found.levels]
+    on_a_scale = [found for found in worded if found.role == "ordinal" or yes_or_no(found.levels)]
+    numbers = len(usable) - len(worded)
+    return len(on_a_scale) > numbers or len(worded) > 2 * numbers
+
+
+def _relented(found: Guess) -> Guess:
+    if not found.tentative:
+        return found
+    return found._replace(objection="") if found.levels else Guess("number")
+
+
+def _insisted(name: str, cells: Series, found: Guess) -> Guess:
+    """The role of a column that has to be a feature."""
+    if found.role in ("number", "ordinal") or (found.levels and not cells.dtype.is_numeric()):
+        return found._replace(objection="")
+    if cells.dtype.is_numeric():
+        return found if found.levels and not found.objection else Guess("number")
+    raise ValueError(
+        f"column {name!r} holds {found.objection}. "
+        "To use it, give it the role of number, ordinal or category"
+    )
+
+
+def _declared(name: str, cells: Series, declaration: str) -> Guess:
+    word, _, order = str(declaration).partition(":")
+    role = cast(Role, one_of("role", word, get_args(Role)))
+    if order and role != "ordinal":
+        raise ValueError(f"column {name!r}: only an ordinal takes an order, not a {role}")
+    if role in ("code", "date"):
+        return Guess(role, f"declared a {role}")
+    numeric = cells.dtype.is_numeric() or cells.dtype == nw.Boolean
+    if role != "category" and numeric and not order:
+        return Guess(role)
+    if role == "number":
+        raise ValueError(f"column {name!r} cannot be a number: it holds {cells.dtype}")
+    if (distinct := cells.n_unique()) > _MOST_DECLARED_LEVELS:
+        raise ValueError(
+            f"column {name!r} has {distinct:,} distinct values, "
+            f"but the limit for a category or an ordinal is {_MOST_DECLARED_LEVELS:,}"
+        )
+    levels = levels_of(cells)
+    if role == "category":
+        return Guess(role, "" if levels else "empty", levels)
+    return Guess(role, levels=_ordered(name, cells, levels, order))
+
+
+def _ordered(name: str, cells: Series, levels: tuple[str, ...], order: str) -> tuple[str, ...]:
+    if not order:
+        if known := declared_order(cells) or yes_or_no(levels) or in_order(levels):
+            return known
+        raise ValueError(
+            f"the order of column {name!r} is not known. Give its role with the levels from "
+            f"lowest to highest, in the form ordinal:{','.join(levels[:8])}"
+        )
+    given = tuple(level.strip() for level in order.split(","))
+    listed = set(map(folded, given))
+    if absent := [level for level in levels if folded(level) not in listed]:
+        raise ValueError(f"the order given for column {name!r} lacks {', '.join(absent[:8])}")
+    return given
