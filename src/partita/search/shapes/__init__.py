@@ -1,6 +1,7 @@
 """`hyperplane` and `hypersphere`: explores a sample, then refines geometric fits on all rows."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def _start(problem: Problem, scene: Scene, origin: Array, unit: float) -> tuple[
         labels = ((centres**2).sum(axis=1)[:, None] - 2 * centres @ scene.columns).argmin(axis=0)
     if labels is None:
         best = _explored(problem, scene)
-        return best.shapes, best.band.limit
+        return best.shapes, best.limit
     members = labels == np.arange(problem.k)[:, None]
     shapes = np.array([scene.geometry.estimate(scene.columns, scene.weights * m) for m in members])
     return shapes, 4 * float(np.median(scene.distances(shapes).min(axis=0)[labels != NOISE]))
@@ -102,7 +103,7 @@ def _explored(problem: Problem, scene: Scene) -> Trial:
             chosen = sampler.choice(problem.rows.n, size, replace=False)
         scene = replace(scene, columns=frozen(scene.columns[:, chosen]), weights=np.ones(size))
     trials = run(lambda rng: explore(scene, problem.k, rounds, rng), streams, "fitting shapes")
-    return min(trials, key=lambda trial: trial.band.surprise)
+    return reduce(scene.better, trials)
 
 
 def _refined(scene: Scene, shapes: Array, limit: float, least: int, passes: int | None) -> _Fit:
@@ -126,7 +127,7 @@ def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Ar
         return np.column_stack([distances.argmin(axis=0), distances.min(axis=0)])
 
     closest, nearest = per_row(nearest_in, [scene.columns.T], 4 * shapes.size).T
-    limit = scene.band(nearest, len(shapes), guess).limit
+    limit = scene.band(nearest, len(shapes), guess).limit() if scene.outliers else np.inf
     labels = np.where(nearest > limit, NOISE, closest).astype(np.int32)
     if np.bincount(labels + 1, minlength=len(shapes) + 1)[1:].min() < least:
         labels = topped_up(labels, scene.distances(shapes) ** 2 * scene.weights, least)

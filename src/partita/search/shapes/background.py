@@ -19,46 +19,72 @@ _STEPS = 40
 
 
 class Band(NamedTuple):
-    """Rows within `limit` of a shape belong to it. A lower `surprise` is a better fit."""
+    """The widths of the two kinds of distance, and the share of rows that lie on a shape."""
 
-    limit: float
-    surprise: float
+    noise: float
+    clutter: float
+    share: float
+
+    def near(self, gaps: Array) -> Array:
+        peak = self.share * np.sqrt(2 / np.pi) / self.noise
+        return peak * np.exp(-0.5 * np.minimum(gaps / self.noise, 30) ** 2)
+
+    def far(self, gaps: Array) -> Array:
+        peak = (1 - self.share) * 4 / (np.pi * self.clutter)
+        return peak / (1 + (gaps / self.clutter) ** 2) ** 2
+
+    def limit(self) -> float:
+        """The distance beyond which a row is more likely to be clutter."""
+        gaps = self.noise * np.linspace(_LEAST_DEVIATIONS, 10, 151)
+        return float(gaps[(self.near(gaps) > self.far(gaps))[:-1].sum()])
+
+    def surprise(self, nearest: Array, weights: Array, exact: int) -> float:
+        """Minus the mean log-likelihood of the distances, which ranks fits of any width."""
+        rows = _evidence(nearest, exact)
+        density = self.near(nearest[rows]) + self.far(nearest[rows])
+        return float(-np.average(np.log(density), weights=weights[rows]))
+
+    def support(self, distances: Array, weights: Array) -> float:
+        """The log-likelihood of the rows themselves in even clutter, for fits of this width.
+
+        Every shape adds to a row's density, so crossings explain the crowds that they cause.
+        """
+        inside = weights * (distances.min(axis=0) <= self.limit())
+        sizes = np.bincount(distances.argmin(axis=0), inside, len(distances)) + 1
+        density = sizes / sizes.mean() @ self.near(distances) + self.far(np.zeros(1))
+        return float(np.log(density) @ weights)
 
 
-def fit_band(distances: Array, weights: Array, guess: float, exact: int, finest: float) -> Band:
-    """Fits the mixture by EM, starting from a limit of `guess`.
-
-    The `exact` nearest rows are no evidence, since shapes can pass through that many of any rows.
-    Noise is never taken to be less than `finest`.
-    """
-    gaps, counts = _binned(distances, weights, exact)
-    n = counts.sum()
-    noise, clutter, share = max(guess / 2.5, finest), 2 * float(gaps @ counts / n), 0.5
+def fit_band(nearest: Array, weights: Array, guess: float, exact: int, finest: float) -> Band:
+    """Fits the mixture by EM, from a limit of `guess`. Noise is never less than `finest`."""
+    rows = _evidence(nearest, exact)
+    gaps, counts = _binned(nearest[rows], weights[rows])
+    band = _parted(max(guess / _LEAST_DEVIATIONS, finest), 2 * gaps @ counts / counts.sum(), 0.5)
     for _ in range(_STEPS):
-        clutter = max(clutter, _LEAST_CONTRAST * noise)
-        near_peak = share * np.sqrt(2 / np.pi) / noise
-        far_peak = (1 - share) * 4 / (np.pi * clutter)
-        near = near_peak * np.exp(-0.5 * (gaps / noise) ** 2)
-        density = near + far_peak / (1 + (gaps / clutter) ** 2) ** 2
-        inside = counts * near / density
+        near = band.near(gaps)
+        inside = counts * near / (near + band.far(gaps))
         outside = counts - inside
         # Half a row on each side keeps both kinds alive.
-        share = (inside.sum() + 0.5) / (n + 1)
-        noise = max(np.sqrt((inside @ gaps**2 + 0.5 * noise**2) / (inside.sum() + 0.5)), finest)
-        pull = 4 * outside @ (gaps**2 / (gaps**2 + clutter**2))
-        clutter *= np.sqrt((pull + 0.5) / (outside.sum() + 0.5))
-    deviations = _LEAST_DEVIATIONS
-    for _ in range(4):
-        odds = near_peak / far_peak * (1 + (deviations * noise / clutter) ** 2) ** 2
-        deviations = np.sqrt(max(2 * np.log(odds), _LEAST_DEVIATIONS**2))
-    return Band(float(deviations * noise), float(-counts @ np.log(density) / n))
+        n_inside, n_outside = inside.sum() + 0.5, outside.sum() + 0.5
+        noise = np.sqrt((inside @ gaps**2 + 0.5 * band.noise**2) / n_inside)
+        pull = 4 * outside @ (gaps**2 / (gaps**2 + band.clutter**2)) + 0.5
+        clutter = band.clutter * np.sqrt(pull / n_outside)
+        band = _parted(max(noise, finest), clutter, n_inside / (n_inside + n_outside))
+    return band
 
 
-def _binned(distances: Array, weights: Array, exact: int) -> tuple[Array, Array]:
+def _parted(noise: float, clutter: float, share: float) -> Band:
+    return Band(noise, max(clutter, _LEAST_CONTRAST * noise), share)
+
+
+def _evidence(nearest: Array, exact: int) -> Array:
+    """All but the `exact` nearest rows, since shapes can pass through that many of any rows."""
+    exact = min(exact, len(nearest) - 1)
+    return np.argpartition(nearest, exact)[exact:]
+
+
+def _binned(distances: Array, weights: Array) -> tuple[Array, Array]:
     """Mean distances and row counts in narrow bins, so that EM costs the same for any n."""
-    if exact < len(distances):
-        evidence = np.argpartition(distances, exact)[exact:]
-        distances, weights = distances[evidence], weights[evidence]
     weights = weights / weights.mean()
     if len(distances) <= _BINS:
         return distances, weights

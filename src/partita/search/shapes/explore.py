@@ -6,6 +6,7 @@ and the clutter from each fit. The right limit is not known, so a ladder of them
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,15 @@ from partita.search.shapes.background import Band, fit_band
 _PROPOSALS = 64
 _LADDER = 0.5 ** np.arange(1, 9)
 _LEAST_GAIN = 1e-4
+_CLOSE_SURPRISE = 0.05
 
 
 class Trial(NamedTuple):
     shapes: Array
-    band: Band
+    limit: float
+    #: Lower is better: the sum of squares or, with outliers, the band's surprise.
+    score: float
+    band: Band | None = None
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,17 @@ class Scene:
         return len(self.columns) + self.geometry.extra_rows
 
     def band(self, nearest: Array, k: int, guess: float) -> Band:
-        if self.outliers:
-            return fit_band(nearest, self.weights, guess, k * self.rows_per_shape, self.finest)
-        return Band(np.inf, float(nearest**2 @ self.weights))
+        return fit_band(nearest, self.weights, guess, k * self.rows_per_shape, self.finest)
 
     def distances(self, shapes: Array) -> Array:
         return self.geometry.distances(self.columns, shapes)
+
+    def better(self, holder: Trial, rival: Trial) -> Trial:
+        """Surprise favours shapes that spread out to cover clutter, so support settles near ties."""
+        if holder.band is None or abs(holder.score - rival.score) > _CLOSE_SURPRISE:
+            return rival if rival.score < holder.score else holder
+        support = holder.band.support
+        return max(holder, rival, key=lambda t: support(self.distances(t.shapes), self.weights))
 
 
 def explore(scene: Scene, k: int, rounds: int, rng: np.random.Generator) -> Trial:
@@ -56,19 +66,17 @@ def explore(scene: Scene, k: int, rounds: int, rng: np.random.Generator) -> Tria
     for limit in _LADDER * _thickness(scene):
         shapes = _improved(scene, shapes, limit, rng)
         trials.append(_judged(scene, shapes, limit))
-    best = min(trials, key=lambda trial: trial.band.surprise)
+    best = reduce(scene.better, trials)
     for turn in range(rounds):
         limit = _working_limit(scene, best)
         shapes = best.shapes.copy()
         if turn % 2:
             lost = rng.choice(k, min(k, rng.integers(1, 4)), replace=False)
             shapes[lost] = _through_neighbours(scene, scene.columns, len(lost), rng)
-            shapes = _alternated(scene, shapes, best.band.limit)[0]
+            shapes = _alternated(scene, shapes, best.limit)[0]
         if scene.outliers or turn % 4 < 3:
             shapes = _improved(scene, shapes, limit, rng)
-        trial = _judged(scene, shapes, limit)
-        if trial.band.surprise < best.band.surprise:
-            best = trial
+        best = scene.better(best, _judged(scene, shapes, limit))
     return best
 
 
@@ -81,16 +89,22 @@ def _thickness(scene: Scene) -> float:
 
 def _working_limit(scene: Scene, trial: Trial) -> float:
     if scene.outliers:
-        return trial.band.limit
-    return max(3 * np.sqrt(trial.band.surprise / scene.weights.sum()), scene.finest)
+        return trial.limit
+    return max(3 * np.sqrt(trial.score / scene.weights.sum()), scene.finest)
 
 
 def _judged(scene: Scene, shapes: Array, limit: float) -> Trial:
     """Refits the shapes under the limit that their own distances call for, and scores them."""
-    if scene.outliers:
-        limit = scene.band(scene.distances(shapes).min(axis=0), len(shapes), limit).limit
-    shapes = _alternated(scene, shapes, limit if scene.outliers else np.inf)[0]
-    return Trial(shapes, scene.band(scene.distances(shapes).min(axis=0), len(shapes), limit))
+    if not scene.outliers:
+        shapes, cost = _alternated(scene, shapes, np.inf)
+        return Trial(shapes, np.inf, cost)
+    k = len(shapes)
+    limit = scene.band(scene.distances(shapes).min(axis=0), k, limit).limit()
+    shapes = _alternated(scene, shapes, limit)[0]
+    nearest = scene.distances(shapes).min(axis=0)
+    band = scene.band(nearest, k, limit)
+    surprise = band.surprise(nearest, scene.weights, k * scene.rows_per_shape)
+    return Trial(shapes, band.limit(), surprise, band)
 
 
 def _alternated(scene: Scene, shapes: Array, limit: float) -> tuple[Array, float]:
