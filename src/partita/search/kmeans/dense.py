@@ -1,0 +1,62 @@
+"""Dense rows, packed once so that many descents can run on them."""
+
+import numpy as np
+from numpy.random import Generator
+
+from partita.blocks.kernel import Array, frozen
+from partita.models.centres import squared_lengths
+from partita.models.tiles import GROUP, TILE, Lens, Targets, aligned, nearest, pack, rounded_up
+from partita.search.kmeans.exchange import Packed, Scratch, add_rows, descend
+from partita.search.kmeans.moves import Clusters, Limits
+from partita.search.kmeans.seeding import seeded_labels
+from partita.search.relocation import Standing
+
+
+class DensePool:
+    def __init__(self, values: Array, weights: Array, counts: Array, lens: Lens) -> None:
+        values, size = frozen(values), rounded_up(len(values), TILE)
+        tiles, stretch = aligned(size * values.shape[1]), np.empty(size)
+        pack(values, 0, len(values), lens, tiles, stretch)
+        self.weights, self.counts, self.cells = frozen(weights), frozen(counts), values.size
+        self._rows = Packed(values, self.weights, self.counts, stretch, tiles, lens, weights.min())
+
+    def seeded(self, k: int, rng: Generator) -> Array:
+        return seeded_labels(self._rows.tiles, self.weights, k, rng)
+
+    def nearest(self, centres: Array) -> Array:
+        return nearest(self._rows.values, Targets.of(self._rows.lens, centres))[0]
+
+    def squares_to(self, centre: Array) -> Array:
+        return squares_to(self._rows.values, self._rows.lens, centre)
+
+    def tally(self, labels: Array, k: int) -> Clusters:
+        values, weights, counts, stretch, _, lens, _ = self._rows
+        totals = blank_totals(k, values.shape[1])
+        add_rows(values, weights, counts, stretch, lens.origin, labels, totals)
+        return averaged(totals, lens.spherical)
+
+    def descend(
+        self, clusters: Clusters, standing: Standing, limits: Limits, trace: Array
+    ) -> tuple[int, bool]:
+        k, d = clusters.centres.shape
+        narrow = np.zeros((rounded_up(k, GROUP), d), np.float32)
+        squares, terms = aligned((len(narrow) + 2) * TILE), np.empty((2, k), np.float32)
+        scratch = Scratch(narrow, squares, terms, np.empty(len(self.weights), np.int32))
+        return descend(self._rows, clusters, standing, limits, scratch, trace)
+
+
+def squares_to(block: Array, lens: Lens, centre: Array) -> Array:
+    return nearest(block, Targets.of(lens, centre[None]))[1].astype(np.float64) ** 2
+
+
+def blank_totals(k: int, d: int) -> Clusters:
+    return Clusters(np.zeros((k, d)), np.zeros(k), np.zeros(k))
+
+
+def averaged(totals: Clusters, spherical: bool) -> Clusters:
+    """Turns sums of rows into centres, in place."""
+    sums, masses, sizes = totals
+    if spherical:
+        masses = np.sqrt(squared_lengths(sums))
+    sums /= np.maximum(masses, 1e-300)[:, None]
+    return Clusters(sums, masses, sizes)

@@ -1,0 +1,186 @@
+"""The descent on dense rows: screen them all in float32, then move a shortlist in float64.
+
+The screen finds each row's best other cluster. The few rows that come close to preferring it are
+then tested against that one rival, over and over, which costs O(d) a row rather than O(kd).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, kernel
+from partita.blocks.lanes import load, minimum, select_less, splat, store
+from partita.models.tiles import LANES, ROUNDING, TILE, TINY, Lens, measure, seen
+from partita.search.kmeans.moves import Clusters, Limits, is_over, joining_cost, leaving_gain
+from partita.search.relocation import Standing
+
+_MOST_SWEEPS = 12
+
+
+class Packed(NamedTuple):
+    values: Array
+    weights: Array
+    counts: Array
+    stretch: Array
+    tiles: Array
+    lens: Lens
+    least_weight: float
+
+
+class Scratch(NamedTuple):
+    #: Float32: the centres; one tile's distances; each cluster's discount and least trusted cost.
+    narrow: Array
+    squares: Array
+    terms: Array
+    shortlist: Array
+
+
+@kernel
+def add_rows(
+    values: Array,
+    weights: Array,
+    counts: Array,
+    stretch: Array,
+    origin: Array,
+    labels: Array,
+    totals: Clusters,
+) -> None:
+    sums, masses, sizes = totals
+    for row in range(len(values)):
+        j, weight, factor = np.uintp(labels[row]), weights[row], stretch[row]
+        masses[j] += weight
+        sizes[j] += counts[row]
+        for column in range(len(origin)):
+            sums[j, column] += weight * seen(values[row, column], factor, origin[column])
+
+
+@kernel
+def descend(
+    rows: Packed,
+    clusters: Clusters,
+    standing: Standing,
+    limits: Limits,
+    scratch: Scratch,
+    trace: Array,
+) -> tuple[int, bool]:
+    """Fills `trace` with the cost before the first pass and after each. Says if it finished."""
+    for done in range(1, len(trace)):
+        cost, listed = _screen(rows, clusters, standing, scratch)
+        trace[done - 1] = cost
+        gain = _transfer(rows, clusters, standing, limits, scratch.shortlist[:listed])
+        trace[done] = cost = max(cost - gain, 0.0)
+        if is_over(limits, cost, gain, done):
+            return done, True
+    return len(trace) - 1, False
+
+
+@kernel
+def _screen(
+    rows: Packed, clusters: Clusters, standing: Standing, scratch: Scratch
+) -> tuple[float, int]:
+    values, weights, _, stretch, tiles, lens, least_weight = rows
+    centres, masses, _ = clusters
+    labels, rivals, own_cost, rival_cost = standing
+    narrow, squares, terms, shortlist = scratch
+    (n, d), k, origin = values.shape, len(centres), lens.origin
+    for j in range(k):
+        length = 0.0
+        for column in range(d):
+            narrow[j, column] = centres[j, column]
+            length += centres[j, column] * centres[j, column]
+        terms[0, j] = masses[j] / (masses[j] + least_weight)
+        terms[1, j] = 1e6 * ROUNDING * ROUNDING * length + TINY * TINY
+
+    # Distances bunch together as columns are added, so "close" narrows.
+    closeness = 1 + 0.4 / math.sqrt(d)
+    found = len(narrow) * TILE
+    cost, listed = 0.0, 0
+    for tile in range(-(-n // TILE)):
+        first, count = tile * TILE, min(TILE, n - tile * TILE)
+        measure(tiles, tile, narrow, squares, np.intp(0))
+        for lane in range(count):
+            at = np.uintp(labels[np.uintp(first + lane)] * TILE + lane)
+            own_cost[np.uintp(first + lane)], squares[at] = squares[at], np.inf
+        low = high = splat(tiles, np.inf)
+        low_rival = high_rival = number = splat(tiles, 0)
+        for j in range(k):
+            a = load(squares, j * TILE) * splat(tiles, terms[0, j])
+            b = load(squares, j * TILE + LANES) * splat(tiles, terms[0, j])
+            low_rival, low = select_less(a, low, number, low_rival), minimum(a, low)
+            high_rival, high = select_less(b, high, number, high_rival), minimum(b, high)
+            number += splat(tiles, 1)
+        store(squares, found, low)
+        store(squares, found + LANES, high)
+        store(squares, found + TILE, low_rival)
+        store(squares, found + TILE + LANES, high_rival)
+
+        for lane in range(count):
+            row = np.uintp(first + lane)
+            home, own = np.uintp(labels[row]), np.float64(own_cost[row])
+            rival = np.int32(squares[np.uintp(found + TILE + lane)])
+            other = np.float64(squares[np.uintp(found + lane)])
+            if not (other > terms[1, home] and own + other < 1e36):
+                other = np.inf
+                for j in range(k):
+                    square = 0.0
+                    for column in range(d):
+                        gap = seen(values[row, column], stretch[row], origin[column])
+                        gap -= centres[j, column]
+                        square += gap * gap
+                    if j == labels[row]:
+                        own = own_cost[row] = square
+                    elif square * terms[0, j] < other:
+                        rival, other = np.int32(j), square * terms[0, j]
+            rivals[row], rival_cost[row] = rival, other
+            cost += weights[row] * own
+            shortlist[np.uintp(listed)] = row
+            listed += other * (masses[home] - weights[row]) < own * masses[home] * closeness
+    return cost, listed
+
+
+@kernel
+def _transfer(
+    rows: Packed, clusters: Clusters, standing: Standing, limits: Limits, shortlist: Array
+) -> float:
+    values, weights, counts, stretch, _, lens, _ = rows
+    centres, masses, sizes = clusters
+    labels, rivals, _, _ = standing
+    origin, _, spherical = lens
+    total = 0.0
+    for _sweep in range(_MOST_SWEEPS):
+        gained = 0.0
+        for place in range(len(shortlist)):
+            row = np.uintp(shortlist[place])
+            a, b = np.uintp(labels[row]), np.uintp(rivals[row])
+            weight, factor = weights[row], stretch[row]
+            to_a = to_b = 0.0
+            for column in range(len(origin)):
+                cell = seen(values[row, column], factor, origin[column])
+                to_a += (cell - centres[a, column]) * (cell - centres[a, column])
+                to_b += (cell - centres[b, column]) * (cell - centres[b, column])
+            saved = leaving_gain(to_a, masses[a], weight, spherical)
+            paid = joining_cost(to_b, masses[b], weight, spherical)
+            if not (paid < saved and a != b and sizes[a] - counts[row] >= limits.min_size):
+                continue
+            mass_a, mass_b = masses[a] - weight, masses[b] + weight
+            if spherical:
+                mass_a, mass_b = mass_a + saved / 2, mass_b - paid / 2
+            if not mass_a > 0:
+                continue
+            # Each centre becomes (mass·centre ± weight·row) / new mass.
+            step_a, step_b = -weight / mass_a, weight / mass_b
+            keep_a, keep_b = (masses[a] - weight) / mass_a, (masses[b] + weight) / mass_b
+            for column in range(len(origin)):
+                cell = seen(values[row, column], factor, origin[column])
+                at_a, at_b = centres[a, column], centres[b, column]
+                centres[a, column] = keep_a * at_a + step_a * (cell - at_a)
+                centres[b, column] = keep_b * at_b + step_b * (cell - at_b)
+            masses[a], masses[b] = mass_a, mass_b
+            sizes[a], sizes[b] = sizes[a] - counts[row], sizes[b] + counts[row]
+            labels[row], rivals[row] = b, a
+            gained += saved - paid
+        total += gained
+        if not gained > 0.03 * total:
+            break
+    return total
