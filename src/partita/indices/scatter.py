@@ -93,7 +93,7 @@ def scott_symons(p: Partition) -> float:
     shares = np.linalg.eigvalsh(p.scatter.whitened_per_cluster)
     if shares.min() <= SINGULAR:
         raise Undefined("a cluster's scatter matrix is singular")
-    return p.sizes @ (np.log(shares / p.sizes[:, None]).sum(axis=1) + span.log_det)
+    return float(p.sizes @ (np.log(shares / p.sizes[:, None]).sum(axis=1) + span.log_det))
 
 
 @on_traces("banfeld_raftery", direction="min")

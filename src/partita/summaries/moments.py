@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen, strict_kernel
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix, is_sparse
+from partita.measures.sparse import Compressed, compressed
 
 #: Kernels take this in place of None, which would be one more compilation.
 UNWEIGHTED = frozen(np.empty(0))
@@ -98,37 +99,31 @@ class Moments:
 
 def moments(values: Matrix, codes: Array, k: int, weights: Array | None = None) -> Moments:
     """Rows with code -1 or weight 0 are skipped."""
-    task = partial(_block_moments, k=k)
+    task = partial(block_moments, k=k)
     cost = cost_with_tables(values, k * values.shape[1])
     return fold(task, [values, codes, weights], Moments.merged, cost)
 
 
 def cost_with_tables(values: Matrix, table_cells: int, work_per_cell: float = 1) -> float:
     """A row's cost, lowered until a block holds far more cells than the summary made of it."""
-    cells = values.nnz / max(values.shape[0], 1) if is_sparse(values) else values.shape[1]
-    return (cells + 4) * min(work_per_cell, 2**15 / max(table_cells, 1))
+    return (cells_per_row(values) + 4) * min(work_per_cell, 2**15 / max(table_cells, 1))
+
+
+def cells_per_row(values: Matrix) -> float:
+    return values.nnz / max(values.shape[0], 1) if is_sparse(values) else values.shape[1]
 
 
 def kernel_weights(weights: Array | None) -> Array:
     return UNWEIGHTED if weights is None else frozen(weights, np.float64)
 
 
-def sparse_parts(block: Matrix) -> tuple[Array, Array, Array]:
-    """Where each row starts, and the column and value of each stored cell."""
-    return (
-        frozen(block.indptr, np.int64),
-        frozen(block.indices, np.int64),
-        frozen(block.data, np.float64),
-    )
-
-
-def _block_moments(block: Matrix, codes: Array, weights: Array | None, k: int) -> Moments:
+def block_moments(block: Matrix, codes: Array, weights: Array | None, k: int) -> Moments:
     counts, sizes = np.zeros(k, np.int64), np.zeros(k)
     tables = np.zeros((3, k, block.shape[1]))
     labelling = frozen(codes, np.int32), kernel_weights(weights)
     if is_sparse(block):
         stored = np.zeros_like(tables[0])
-        _add_sparse_rows(sparse_parts(block), *labelling, counts, sizes, tables, stored)
+        _add_sparse_rows(compressed(block), *labelling, counts, sizes, tables, stored)
         absent = sizes[:, None] - stored
         tables[1] -= absent * tables[0]
         tables[2] += absent * tables[0] ** 2
@@ -160,7 +155,7 @@ def _add_rows(
 
 @strict_kernel
 def _add_sparse_rows(
-    block: tuple[Array, Array, Array],
+    block: Compressed,
     codes: Array,
     weights: Array,
     counts: Array,

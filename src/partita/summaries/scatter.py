@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Scatter:
         self, values: Matrix, codes: Array, summary: Moments, weights: Array | None = None
     ) -> None:
         self.moments = summary
-        self._arrays = [values, codes, weights]
+        self._arrays: list[Any] = [values, codes, weights]
         self._rows = int(summary.counts.sum())
         self._every_column = np.arange(values.shape[1])
 

@@ -1,0 +1,95 @@
+"""Euclidean, squared Euclidean, Manhattan and cosine distance, for dense and sparse rows."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.runner import per_row
+from partita.data.rows import Matrix, Rows, is_sparse
+from partita.measures.dense import EuclideanPairs, ManhattanPairs, SquaredPairs, in_panels
+from partita.measures.metric import Metric
+from partita.measures.sparse import sparse_pairs
+from partita.measures.tiles import Pairs
+
+
+class Euclidean(Metric):
+    name = "euclidean"
+    takes_sparse = True
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        if is_sparse(left) or is_sparse(right):
+            return sparse_pairs(left, right, squares=True, root=True)
+        return EuclideanPairs(frozen(left, np.float64), in_panels(right))
+
+
+class SquaredEuclidean(Metric):
+    name = "sqeuclidean"
+    takes_sparse = True
+    squared_scale: ClassVar[float] = 1.0
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        if is_sparse(left) or is_sparse(right):
+            return sparse_pairs(left, right, squares=True, scale=self.squared_scale)
+        return SquaredPairs(frozen(left, np.float64), in_panels(right), self.squared_scale)
+
+
+class Manhattan(Metric):
+    name = "manhattan"
+    takes_sparse = True
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        if is_sparse(left) or is_sparse(right):
+            return sparse_pairs(left, right, squares=False)
+        return ManhattanPairs(frozen(left, np.float64), in_panels(right))
+
+
+class Cosine(SquaredEuclidean):
+    """1 − cos(x, y) is half the squared distance between unit rows, a form that never cancels."""
+
+    name = "cosine"
+    squared_scale = 0.5
+
+    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+        empty = per_row(_is_all_zero, [rows.values], rows.values.size / max(rows.n, 1) / 8)
+        if weights is not None:
+            empty = empty & (weights > 0)
+        if empty.any():
+            raise ValueError(
+                f"row {empty.argmax()} of {name} is all zeros, so it has no cosine distance to "
+                "any row. Drop it, or use another metric"
+            )
+
+    def points(self, values: Matrix) -> Matrix:
+        return unit_rows(values)
+
+
+def unit_rows(values: Matrix) -> Matrix:
+    """Rows scaled to length 1, as float64. A row of zeros stays one."""
+    if is_sparse(values):
+        unit = values.astype(np.float64)
+        lengths = np.sqrt(unit.power(2).sum(axis=1))
+        unit.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(unit.indptr))
+        return unit
+    unit = np.empty(values.shape)
+    _scale_to_unit(frozen(values), unit)
+    return frozen(unit)
+
+
+def _is_all_zero(block: Matrix) -> Array:
+    if is_sparse(block):
+        return abs(block).sum(axis=1) == 0
+    empty = block[:, 0] == 0
+    empty[empty] = ~block[empty].any(axis=1)
+    return empty
+
+
+@kernel
+def _scale_to_unit(rows: Array, unit: Array) -> None:
+    for row in range(rows.shape[0]):
+        squares = 0.0
+        for column in range(rows.shape[1]):
+            squares += np.float64(rows[row, column]) ** 2
+        scale = 0.0 if squares == 0 else 1 / np.sqrt(squares)
+        for column in range(rows.shape[1]):
+            unit[row, column] = rows[row, column] * scale

@@ -1,0 +1,116 @@
+"""Distances that the user has measured. A point is a position in their matrix."""
+
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.pool import run
+from partita.data.rows import Matrix, Rows
+from partita.measures.metric import Metric
+from partita.measures.tiles import Pairs, fills
+
+_SIDE = 64
+
+
+class PrecomputedPairs(NamedTuple):
+    matrix: Array
+    left: Array
+    right: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Precomputed(Metric):
+    name = "precomputed"
+    matrix: Array
+
+    @classmethod
+    def fitted(cls, rows: Rows, weights: Array | None) -> Self:
+        return cls(rows.values)
+
+    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+        super().check(rows, weights, name)
+        if fault := _fault(rows.values):
+            raise ValueError(f"with metric='precomputed', {name} must {fault}")
+
+    def points(self, values: Matrix) -> Matrix:
+        """Unlike other metrics' points, these need the whole matrix at once."""
+        return np.arange(len(values))
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        return PrecomputedPairs(self.matrix, frozen(left, np.uint64), frozen(right, np.uint64))
+
+    def pair_cost(self, points: Matrix) -> float:
+        return 32
+
+    def tile_shape(self, points: Matrix) -> tuple[int, int]:
+        return 8, 1024
+
+
+@fills(PrecomputedPairs)
+def _fill(
+    pairs: PrecomputedPairs, top: int, bottom: int, left: int, right: int, tile: Array
+) -> None:
+    columns = pairs.right[left:right]
+    for row in range(top, bottom):
+        own = pairs.left[row]
+        source, line = pairs.matrix[own], tile[row - top]
+        for at in range(columns.size):
+            # The checks let rounding errors around zero pass.
+            line[at] = 0.0 if columns[at] == own else abs(source[columns[at]])
+
+
+def warn_if_distances(rows: Rows) -> None:
+    """Warns the caller of a public function whose rows look like a matrix of distances."""
+    values = rows.values
+    plausible = rows.n == rows.d > 2 and not rows.sparse and values[0, 0] == 0 and values[0].any()
+    if plausible and np.isfinite(values).all() and not _fault(values):
+        warnings.warn(
+            "X is square, symmetric and zero on the diagonal, but is being read as rows of "
+            "features. If it holds distances, pass metric='precomputed'",
+            stacklevel=3,
+        )
+
+
+def _fault(matrix: Array) -> str | None:
+    n, d = matrix.shape
+    if n != d:
+        return f"be square, but has {n} rows and {d} columns"
+    # No distance under a true metric is more than twice the greatest in any one row.
+    scale, epsilon = float(np.abs(matrix[:8]).max(initial=0)), float(np.finfo(matrix.dtype).eps)
+    around_zero, mismatch = 100 * epsilon * scale, epsilon**0.5 * scale
+    off = np.abs(matrix.diagonal()) > around_zero
+    if off.any():
+        row = off.argmax()
+        return (
+            f"be zero on the diagonal, but row {row}, column {row} is {matrix[row, row]:g}. "
+            "If it holds similarities, turn them into distances"
+        )
+    strips = range(0, n, _SIDE)
+    for found in run(lambda top: _first_fault(matrix, top, around_zero, mismatch), strips):
+        if found >= 0:
+            row, column = divmod(found, n)
+            if matrix[column, row] < -around_zero <= matrix[row, column]:
+                row, column = column, row
+            cell = f"row {row}, column {column} is {matrix[row, column]:.10g}"
+            if matrix[row, column] < -around_zero:
+                return f"have no negative distance, but {cell}"
+            mirror = f"row {column}, column {row} is {matrix[column, row]:.10g}"
+            return f"be symmetric, but {cell} and {mirror}"
+    return None
+
+
+@kernel
+def _first_fault(matrix: Array, top: int, around_zero: float, mismatch: float) -> int:
+    """The flat position of a negative or asymmetric cell in a strip of rows, or -1."""
+    n = len(matrix)
+    for left in range(top, n, _SIDE):
+        for row in range(top, min(top + _SIDE, n)):
+            for column in range(left, min(left + _SIDE, n)):
+                i, j = np.uint64(row), np.uint64(column)
+                cell, mirror = matrix[i, j], matrix[j, i]
+                if min(cell, mirror) < -around_zero or abs(cell - mirror) > mismatch:
+                    return row * n + column
+    return -1

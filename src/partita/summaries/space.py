@@ -1,0 +1,54 @@
+"""Rows under a metric, and labellings of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.data.rows import Matrix, Rows
+from partita.measures.metric import Metric
+from partita.measures.tiles import Pairs
+
+
+@dataclass(eq=False)
+class Space:
+    rows: Rows
+    metric: Metric
+    weights: Array | None = None
+
+    @cached_property
+    def points(self) -> Matrix:
+        return self.metric.points(self.rows.values)
+
+    @cached_property
+    def row_weights(self) -> Array:
+        return np.ones(self.rows.n) if self.weights is None else self.weights
+
+    @cached_property
+    def has_fractional_weights(self) -> bool:
+        return self.weights is not None and bool((self.weights % 1).any())
+
+    @cached_property
+    def pair_cost(self) -> float:
+        return self.metric.pair_cost(self.points)
+
+    @cached_property
+    def tile_shape(self) -> tuple[int, int]:
+        return self.metric.tile_shape(self.points)
+
+    def pairs(self, left: Array, right: Array) -> Pairs:
+        """For the distances between the rows at two lists of positions."""
+        first = self._take(left)
+        return self.metric.pairs(first, first if right is left else self._take(right))
+
+    def _take(self, positions: Array) -> Matrix:
+        points = self.points
+        return points.take(positions, 0) if isinstance(points, np.ndarray) else points[positions]
+
+
+def by_cluster(codes: Array, k: int) -> Array:
+    """The rows that have a cluster, sorted by it and then by position."""
+    # NumPy sorts 16-bit integers in linear time.
+    order = (codes.astype(np.int16) if k < 2**15 else codes).argsort(kind="stable")
+    return order[np.count_nonzero(codes < 0) :]
