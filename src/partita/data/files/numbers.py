@@ -83,7 +83,7 @@ class NumberReader:
         """Whether 1.234 might be over a thousand here."""
         if self.style.decimal:
             return self.style.decimal == ","
-        first = text.first(ignore_nulls=True) or ""
+        first = str(text.first(ignore_nulls=True))
         return self.style.separator != "," and bool(re.match(_WRITTEN_WITH[","], first.lstrip("-")))
 
     def _parsed(self, text: pl.Series, plain: pl.Series, role: str | None) -> pl.Series | None:
