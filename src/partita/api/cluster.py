@@ -1,23 +1,29 @@
 """`cluster`: checks the request, picks the rows to learn from, and numbers the result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from partita.api import request
 from partita.api.clustering import Clustering
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array, frozen
 from partita.data.arguments import one_of, whole_number
-from partita.data.distinct import distinct_rows
-from partita.data.labels import NOISE, as_labels
-from partita.data.rows import Rows, as_rows
+from partita.data.gaps import learnable
+from partita.data.labels import numbered_by_size
+from partita.data.rows import Rows
 from partita.data.weights import as_weights
+from partita.measures.precomputed import warn_if_distances
+from partita.measures.registry import fit_metric, metric_class
 from partita.models.model import Model
-from partita.search.criteria import FAMILY_OF, SYNONYMS, solve
+from partita.models.transforms import Select
+from partita.search.criteria import FAMILY_OF, SYNONYMS
 from partita.search.problem import EFFORTS, Problem
 from partita.selection.choice import Choice
+from partita.selection.plan import choose, resolved
+from partita.summaries.moments import moments
 
 
 def cluster(
@@ -34,60 +40,101 @@ def cluster(
     effort: str = "normal",
     seed: int = 0,
     max_passes: int | None = None,
+    roles: str | Mapping[str, str] | None = None,
     **metric_options: Any,
 ) -> Clustering:
-    """Partitions the rows of X."""
+    """Partitions the rows of X.
+
+    Args:
+        X: An array, a list of rows, a frame, a sparse matrix, or a Dask array or frame.
+        k: A number of clusters, a range to choose from, or None for 1 to 12 and more if needed.
+        criterion: What to optimise on X as given. "auto" chooses it, whatever the columns' units.
+        metric: The distance between rows. Its options, such as `p`, are further keywords.
+        weights: One number per row. A row of weight 0 is labelled but not learnt from.
+        min_size: The fewest rows that a cluster may have.
+        outliers: Whether rows that fit no cluster get the label -1.
+        missing: "error", or "place" to label a row by the cells it has (-1 if it has none).
+        init: Labels or centres to refine.
+        effort: "quick", "normal" or "thorough".
+        seed: With the data, it fixes the result on any number of threads.
+        max_passes: Ends a descent early. `converged` on the result says whether it did.
+        roles: "auto" picks a frame's columns as the command does; a mapping overrides some roles.
+    """
     criterion = one_of("criterion", criterion, ["auto", *FAMILY_OF, *SYNONYMS])
-    one_of("missing", missing, ("error", "place"))
-    gower = metric == "gower"
-    rows = as_rows(X, allow_missing=gower or missing == "place", categories=gower)
-    weights = as_weights(weights, rows.n)
-    k = whole_number("k", k, 1)
-    if (found := distinct_rows(rows, k)) < k:
-        raise ValueError(f"k={k} is more than the {found} distinct rows")
-    problem = Problem(
-        rows,
-        k,
-        SYNONYMS.get(criterion, criterion),
-        weights,
-        metric,
-        metric_options,
-        whole_number("min_size", 1 if min_size is None else min_size, 1),
-        outliers,
+    metric = metric_class(metric).name
+    rows, left_out = request.rows_to_cluster(X, criterion, metric, missing, roles)
+    settings = {"criterion": criterion, "metric": metric, "missing": missing, "left_out": left_out}
+    criterion, metric = resolved(SYNONYMS.get(criterion, criterion), metric, rows)
+    request.require_ordered_columns(rows, metric)
+    if metric != "precomputed":
+        warn_if_distances(rows)
+    if metric_options and metric == "euclidean":
+        raise TypeError(f"cluster got an unknown argument {next(iter(metric_options))!r}")
+    whole = Problem(
+        rows=rows,
+        k=1,
+        criterion=criterion,
+        weights=as_weights(weights, rows.n),
+        metric=metric,
+        metric_options=metric_options,
+        min_size=whole_number("min_size", 1 if min_size is None else min_size, 1),
+        outliers=bool(outliers),
         effort=one_of("effort", effort, EFFORTS),
         seed=whole_number("seed", seed, 0),
-        max_passes=max_passes,
+        max_passes=None if max_passes is None else whole_number("max_passes", max_passes, 1),
     )
-    if init is not None:
-        if np.ndim(init) == 1 and len(init) == rows.n:
-            problem = replace(problem, start_labels=as_labels(init, rows.n).codes)
-        else:
-            problem = replace(problem, start_centres=frozen(as_rows(init).values, np.float64))
+    whole, started_with = (whole, None) if init is None else request.with_start(whole, init)
+    counts = request.counts_from(k, started_with)
+    settings["k"] = None if counts.open_ended else counts.ks if counts.ks[1:] else counts.least
+    settings |= {name: getattr(whole, name) for name in ("min_size", "outliers", "effort", "seed")}
     with single_threaded_blas():
-        choice = Choice(k, problem.criterion, metric, solve(problem))
-        return _result(choice, problem, rows, {"missing": missing, "seed": seed, "effort": effort})
+        problem, used = _to_learn_from(whole, may_have_gaps=missing == "place" or metric == "gower")
+        choice = choose(problem, request.feasible(counts, problem))
+        return _result(choice, problem, whole, used, settings)
 
 
-def _result(choice: Choice, problem: Problem, rows: Rows, settings: dict[str, Any]) -> Clustering:
-    solution = choice.solution
-    sizes = np.bincount(solution.labels + 1, minlength=choice.k + 1)[1:]
-    firsts = [int(np.argmax(solution.labels == label)) for label in range(choice.k)]
-    order = np.lexsort((firsts, -sizes))
-    labels: Array = np.append(np.argsort(order), NOISE).astype(np.int32)[solution.labels]
+def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, Array | None]:
+    """The problem that a search sees, and its rows' positions if they are not all of them."""
+    if whole.weights is None and not may_have_gaps:
+        return whole, None
+    rows = whole.rows
+    usable = np.ones(rows.n, bool) if whole.weights is None else whole.weights > 0
+    if whole.metric == "gower":
+        usable &= ~np.isnan(rows.values).all(axis=1)
+    elif may_have_gaps and whole.metric != "precomputed":
+        rows, usable = learnable(rows, usable)
+    if usable.all():
+        return replace(whole, rows=rows), None
+    if whole.metric != "euclidean" and usable.any():
+        # Here an error can still name a row by its place in X.
+        fit_metric(whole.metric, rows, 1.0 * usable, whole.metric_options)
+    used = np.flatnonzero(usable)
+    return replace(whole, rows=rows).among(used), used
+
+
+def _result(
+    choice: Choice, problem: Problem, whole: Problem, used: Array | None, settings: dict[str, Any]
+) -> Clustering:
+    solution, rows, k = choice.solution, whole.rows, choice.k
+    steps, labels, centre_rows = choice.steps, solution.labels, solution.centre_rows
+    if used is not None:
+        if problem.metric == "precomputed":
+            steps = (Select(used), *steps)
+        labels = _with_the_rest(Model(k, rows.schema, steps, solution.rule), rows, labels, used)
+        centre_rows = None if centre_rows is None else used[centre_rows]
     centres = solution.centres
     if centres is None:
-        from partita.summaries.moments import moments
-
-        centres = moments(rows.values, frozen(solution.labels), choice.k, problem.weights).means
+        centres = moments(problem.rows.values, frozen(solution.labels), k, problem.weights).means
+    labels, order, sizes = numbered_by_size(labels, k)
     return Clustering(
-        model=Model(choice.k, rows.schema, choice.steps, solution.rule.reordered(order)),
+        model=Model(k, rows.schema, steps, solution.rule.reordered(order)),
         criterion=choice.criterion,
-        value=solution.value,
-        sizes=tuple(sizes[order].tolist()),
+        value=float(solution.value),
+        sizes=tuple(sizes.tolist()),
         centres=centres[order],
-        centre_rows=None if solution.centre_rows is None else solution.centre_rows[order],
+        centre_rows=None if centre_rows is None else centre_rows[order],
         history=solution.history,
-        converged=solution.converged,
+        converged=bool(solution.converged),
         candidates=choice.candidates,
         explanation=choice.explanation,
         notices=choice.notices,
@@ -96,5 +143,13 @@ def _result(choice: Choice, problem: Problem, rows: Rows, settings: dict[str, An
         settings=settings,
         labels=labels,
         rows=rows,
-        weights=problem.weights,
+        weights=whole.weights,
+        search_order=order,
     )
+
+
+def _with_the_rest(model: Model, rows: Rows, found: Array, used: Array) -> Array:
+    labels = np.empty(rows.n, np.int32)
+    rest = np.delete(np.arange(rows.n), used)
+    labels[used], labels[rest] = found, model.assign(rows.take(rest))
+    return labels

@@ -2,19 +2,26 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
-from partita.data.rows import Matrix, Rows, as_rows
+from partita.data.rows import Matrix, Rows, as_rows, is_sparse
 from partita.models.model import Model
+from partita.models.reach import fences
 from partita.models.storage import read_model, write_model
 from partita.selection.choice import Candidate
 
-_ABOUT_ROWS = ("model", "labels", "rows", "weights")
+if TYPE_CHECKING:
+    from partita.indices.scores import Scores
+
+_NOT_FACTS = ("model", "labels", "rows", "weights", "search_order", "_reaches")
+_ROWS_FOR_REACHES = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +50,9 @@ class Clustering:
     labels: Array = field(default_factory=lambda: np.empty(0, np.int32))
     rows: Rows | None = None
     weights: Array | None = None
+    #: Each cluster's number in the search, which for given centres is its centre's position.
+    search_order: Array | None = None
+    saved_reaches: Array | None = None
 
     @property
     def k(self) -> int:
@@ -52,6 +62,11 @@ class Clustering:
     def columns(self) -> list[str] | None:
         """The names of the columns that were clustered, if they had names."""
         return self.model.schema.names
+
+    @property
+    def models(self) -> tuple[Any, ...]:
+        """The fitted plane or sphere of each cluster, for those criteria."""
+        return tuple(getattr(self.model.rule, "fitted", tuple)())
 
     @property
     def runner_up(self) -> Candidate | None:
@@ -74,6 +89,41 @@ class Clustering:
         """X in the columns that were clustered."""
         return self.model.transform(self.rows_like(X)).copy()
 
+    def is_far(self, X: Any = None) -> Array:
+        """Which rows lie beyond the reach of every cluster's own rows."""
+        rows = self.clustered_rows() if X is None else self.rows_like(X)
+        with single_threaded_blas():
+            return self.model.beyond(rows, self._reaches)
+
+    def score(self, X: Any = None, indices: str | Iterable[str] | None = None) -> "Scores":
+        """Indices in the columns that were clustered. Rows with missing cells take no part.
+
+        The clustered rows keep their `labels` and weights; other rows are labelled by `predict`.
+        """
+        from partita.api.score import score
+
+        rows = self.clustered_rows() if X is None else self.rows_like(X)
+        own = self._are_clustered(rows)
+        labels, weights = (self.labels, self.weights) if own else (self.predict(rows), None)
+        if self.metric == "precomputed":
+            cells = rows.values
+        else:
+            gaps = (
+                np.isnan(rows.values).all(axis=1) if self.metric == "gower" else rows.incomplete()
+            )
+            if gaps.any():
+                rows, labels = rows.take(np.flatnonzero(~gaps)), labels[~gaps]
+                weights = None if weights is None else weights[~gaps]
+            cells = self.model.transform(rows) if self.model.steps else rows
+        options = self.metric_options
+        return score(cells, labels, indices, metric=self.metric, weights=weights, **options)
+
+    def report(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Writes one HTML page that explains the result."""
+        from partita.api.report import write_report
+
+        write_report(self, path, **options)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model, without the rows' labels, to exactly this path."""
         if self.model.rule.holds_rows:
@@ -81,8 +131,9 @@ class Clustering:
                 f"a {self.criterion} model is made of rows of the data, so {path} holds those rows",
                 stacklevel=2,
             )
-        facts = {name: value for name, value in vars(self).items() if name not in _ABOUT_ROWS}
-        write_model(path, self.model, facts | {"candidates": [*map(asdict, self.candidates)]})
+        facts = {name: value for name, value in vars(self).items() if name not in _NOT_FACTS}
+        facts |= {"candidates": [*map(asdict, self.candidates)], "saved_reaches": self._reaches}
+        write_model(path, self.model, facts)
 
     def rows_like(self, X: Any) -> Rows:
         """X as checked rows with the model's columns."""
@@ -93,9 +144,34 @@ class Clustering:
             raise ValueError("a loaded model holds no rows: pass X")
         return self.rows
 
+    def _are_clustered(self, rows: Rows) -> bool:
+        own, other = getattr(self.rows, "values", None), rows.values
+        if own is None or own.shape != other.shape or is_sparse(own) != rows.sparse:
+            return False
+        if own is other or rows.sparse:
+            return own is other or (own != other).nnz == 0
+        return np.array_equal(own, other, equal_nan=True)
+
+    @cached_property
+    def _reaches(self) -> Array:
+        if self.saved_reaches is not None:
+            return self.saved_reaches
+        rows = self.clustered_rows()
+        size = min(rows.n, _ROWS_FOR_REACHES)
+        drawn = np.sort(np.random.default_rng(0).choice(rows.n, size, replace=False))
+        labels = self.labels[drawn]
+        with single_threaded_blas():
+            distances = self.model.distances(rows.take(drawn))[np.arange(size), labels]
+        return fences(distances, labels, self.k)
+
     @property
     def _allows_missing(self) -> bool:
         return self.settings["missing"] == "place" or self.metric == "gower"
+
+    def _repr_html_(self) -> str:
+        from partita.api.report import notebook_html
+
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         return (

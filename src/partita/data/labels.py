@@ -37,6 +37,14 @@ def as_labels(
     return _from_hashables(values.tolist(), noise, name)
 
 
+def numbered_by_size(codes: Array, k: int) -> tuple[Array, Array, Array]:
+    """New codes by falling size, ties by first row; the old code of each; and their sizes."""
+    sizes, firsts = np.zeros((2, k + 1), np.int64)
+    _count_backwards(frozen(codes, np.int32), sizes, firsts)
+    order = np.lexsort((firsts[1:], -sizes[1:]))
+    return np.append(order.argsort(), NOISE).astype(np.int32).take(codes), order, sizes[1:][order]
+
+
 def _flat(labels: Any, name: str) -> Array:
     if isinstance(labels, list | tuple):
         kinds = set(map(type, labels))
@@ -86,6 +94,13 @@ def _is_missing(label: Any) -> bool:
         return label is None or bool(label != label)
     except TypeError:  # pandas' NA refuses to be true or false.
         return True
+
+
+@kernel
+def _count_backwards(codes: Array, sizes: Array, firsts: Array) -> None:
+    for row in range(codes.size - 1, -1, -1):
+        sizes[codes[row] + 1] += 1
+        firsts[codes[row] + 1] = row
 
 
 @kernel

@@ -124,7 +124,7 @@ def _float_type(dtype: Any, name: str) -> type:
 
 def _dense_values(X: Any, name: str) -> Array:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
         values = np.asarray(X)
     except ValueError as error:

@@ -41,6 +41,14 @@ class Model:
 
         return per_row(measure, [rows.values], self._row_cost)
 
+    def beyond(self, rows: Rows, reaches: Array) -> Array:
+        """Which rows are farther from each cluster than its entry of `reaches`."""
+
+        def compare(block: Matrix) -> Array:
+            return (self.rule.distances(self._transformed(block)) > reaches).all(axis=1)
+
+        return per_row(compare, [rows.values], self._row_cost)
+
     def certainty(self, rows: Rows, labels: Array) -> Array:
         def weigh(block: Matrix, own: Array) -> Array:
             shares = self.rule.certainty(self._transformed(block), np.maximum(own, 0))

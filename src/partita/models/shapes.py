@@ -35,7 +35,7 @@ class NearestPlane(Rule):
     """A missing cell may take any value within two `spreads` of the cluster's mean."""
 
     kind = "planes"
-    shapes = {"normals": "kd", "offsets": "k", "means": "kd", "spreads": "kd"}  # noqa: RUF012
+    shapes = {"normals": "kd", "offsets": "k", "means": "kd", "spreads": "kd"}
 
     normals: Array
     offsets: Array
@@ -64,7 +64,7 @@ class NearestSphere(Rule):
     """On the columns that a row with gaps has, a sphere's shadow is a solid ball."""
 
     kind = "spheres"
-    shapes = {"centres": "kd", "radii": "k"}  # noqa: RUF012
+    shapes = {"centres": "kd", "radii": "k"}
 
     centres: Array
     radii: Array

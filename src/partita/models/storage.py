@@ -29,6 +29,9 @@ _PARTS = {
     "spheres": "shapes:NearestSphere",
     "trimmed": "trimmed:Trimmed",
     "mixture": "mixture:Mixture",
+    "select": "transforms:Select",
+    "rescale": "transforms:Rescale",
+    "project": "transforms:Project",
 }
 
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, EOFError, NotImplementedError)

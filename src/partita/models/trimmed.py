@@ -16,7 +16,7 @@ class Trimmed(Rule):
     """A row is an outlier if it lies beyond the limit of the cluster that `rule` gives it."""
 
     kind = "trimmed"
-    shapes = {"limits": "k"}  # noqa: RUF012
+    shapes = {"limits": "k"}
 
     rule: Rule
     limits: Array

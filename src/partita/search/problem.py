@@ -1,11 +1,12 @@
 """What every search takes and gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from partita.blocks.kernel import Array
+from partita.blocks.kernel import Array, frozen
 from partita.data.rows import Rows
+from partita.data.schema import Schema
 from partita.models.parts import Rule
 
 EFFORTS = ("quick", "normal", "thorough")
@@ -31,6 +32,17 @@ class Problem:
     effort: str = "normal"
     seed: int = 0
     max_passes: int | None = None
+
+    def among(self, positions: Array) -> "Problem":
+        """The same problem on some of the rows."""
+        rows = self.rows.take(positions)
+        if self.metric == "precomputed":
+            rows = Rows(frozen(rows.values[:, positions]), Schema(len(positions)))
+        weights, start = (
+            None if array is None else frozen(array[positions])
+            for array in (self.weights, self.start_labels)
+        )
+        return replace(self, rows=rows, weights=weights, start_labels=start)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,22 @@ from partita.search.problem import Solution
 
 
 @dataclass(frozen=True)
+class Counts:
+    """The numbers of clusters to choose from, ascending. If `open_ended`, more may be tried."""
+
+    ks: tuple[int, ...] = tuple(range(1, 13))
+    open_ended: bool = True
+
+    @property
+    def least(self) -> int:
+        return self.ks[0]
+
+    @property
+    def most(self) -> int:
+        return self.ks[-1]
+
+
+@dataclass(frozen=True)
 class Candidate:
     """One partition that was tried. Candidates are listed best first, and higher scores win."""
 

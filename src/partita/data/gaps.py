@@ -1,0 +1,60 @@
+"""Which rows a search learns from when cells are missing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.runner import per_row
+from partita.data.rows import Rows
+
+_ENOUGH_SHARE = 0.7
+_MOST_DONORS = 1000
+_NEIGHBOURS = 3
+
+
+def learnable(rows: Rows, usable: Array) -> tuple[Rows, Array]:
+    """The rows, and which of the `usable` ones to learn from.
+
+    Those are the complete rows if they are most of the table. Otherwise they could lack a whole
+    group, so every row with a cell takes part, with its gaps filled from similar rows.
+    """
+    incomplete = rows.incomplete()
+    if not incomplete.any():
+        return rows, usable
+    gaps = np.isnan(rows.values)
+    usable = usable & ~gaps.all(axis=1)
+    if (usable & ~incomplete).sum() >= _ENOUGH_SHARE * usable.sum():
+        return rows, usable & ~incomplete
+    if (empty := gaps[usable].all(axis=0)).any():
+        raise ValueError(f"{rows.schema.describe(int(empty.argmax()))} is empty. Leave it out")
+    return replace(rows, values=frozen(_filled(rows.values, usable))), usable
+
+
+def _filled(values: Array, usable: Array) -> Array:
+    """Each gap takes the median among the nearest rows that have that cell."""
+    known = values[usable].astype(np.float64)
+    centres, scales = np.nanmedian(known, axis=0), np.nanstd(known, axis=0)
+    scales[scales == 0] = 1
+    donors = known[np.random.default_rng(0).permutation(len(known))[:_MOST_DONORS]]
+
+    def standardised(block: Array) -> tuple[Array, Array]:
+        return np.nan_to_num((block - centres) / scales), 1.0 - np.isnan(block)
+
+    theirs, they_have = standardised(donors)
+
+    def fill(block: Array) -> Array:
+        ours, we_have = standardised(block)
+        squares = ours**2 @ they_have.T + we_have @ (theirs**2).T - 2 * ours @ theirs.T
+        # As if one more column differed by chance, so that a short overlap is not a close match.
+        distances = (squares + 2) / (we_have @ they_have.T + 1)
+        block = block.copy()
+        for column in np.flatnonzero((we_have == 0).any(axis=0)):
+            lacking, able = np.isnan(block[:, column]), np.flatnonzero(they_have[:, column])
+            block[lacking, column] = centres[column]
+            if len(able) > _NEIGHBOURS:
+                nearest = distances[lacking][:, able].argpartition(_NEIGHBOURS)[:, :_NEIGHBOURS]
+                block[lacking, column] = np.median(donors[able[nearest], column], axis=1)
+        return block
+
+    return per_row(fill, [values], donors.size / 8, "filling gaps")

@@ -1,0 +1,87 @@
+"""Steps that turn the columns as given into the columns that are clustered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.data.rows import Matrix, is_sparse
+from partita.models.parts import Step
+
+# Beyond this many standard deviations a cell grows only as its logarithm.
+_TAME_BEYOND = 4.0
+
+
+def signed_log(values: Array) -> Array:
+    """Like the logarithm far from zero, and defined for zeros and refunds too."""
+    return np.copysign(np.log1p(np.abs(values)), values)
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Step):
+    kind = "select"
+    shapes = {"columns": "e"}
+
+    columns: Array
+
+    def apply(self, block: Matrix) -> Matrix:
+        return block[:, self.columns]
+
+    def width_after(self, d: int) -> int:
+        return len(self.columns)
+
+    def check(self, k: int, d: int) -> None:
+        super().check(k, d)
+        if self.columns.dtype.kind != "i" or not ((self.columns >= 0) & (self.columns < d)).all():
+            raise ValueError("it selects columns that do not exist")
+
+
+@dataclass(frozen=True, eq=False)
+class Rescale(Step):
+    """Standardises each column, after a logarithm where `logged`, and pulls in extreme cells."""
+
+    kind = "rescale"
+    shapes = {"origins": "d", "units": "d", "logged": "d", "centres": "d", "scales": "d"}
+
+    origins: Array
+    units: Array
+    logged: Array
+    centres: Array
+    scales: Array
+
+    def apply(self, block: Matrix) -> Array:
+        cells = ((block.toarray() if is_sparse(block) else block) - self.origins) / self.units
+        if self.logged.any():
+            cells[:, self.logged] = signed_log(cells[:, self.logged])
+            cells -= self.centres
+            cells /= self.scales
+        extreme = np.abs(cells) > _TAME_BEYOND
+        limits = np.copysign(_TAME_BEYOND, cells[extreme])
+        cells[extreme] = limits + signed_log(cells[extreme] - limits)
+        return cells
+
+
+@dataclass(frozen=True, eq=False)
+class Project(Step):
+    """Scores on a few axes. A row with gaps gets the scores that best fit the cells it has."""
+
+    kind = "project"
+    shapes = {"means": "d", "axes": "de"}
+
+    means: Array
+    axes: Array
+
+    def apply(self, block: Array) -> Array:
+        centred = block - self.means
+        scores = centred @ self.axes
+        for row in np.flatnonzero(np.isnan(scores[:, 0])):
+            known = ~np.isnan(centred[row])
+            gram = self.axes[known].T @ self.axes[known]
+            # The ridge settles the scores that the known cells say almost nothing about.
+            gram += 1e-3 * np.einsum("ca,ca->a", self.axes, self.axes) * np.eye(len(gram))
+            fitted = np.linalg.solve(gram, centred[row, known] @ self.axes[known])
+            scores[row] = self.axes.T @ (self.axes @ fitted)
+        return scores
+
+    def width_after(self, d: int) -> int:
+        return int(self.axes.shape[1])

@@ -1,0 +1,79 @@
+"""Fits every family for k = 1, 2, 3, ..., each rung starting from the one below."""
+
+import numpy as np
+from numpy.random import Generator
+
+from partita.blocks.kernel import Array
+from partita.search.mixture.fit import ALIKE, FAMILIES, SPHERES, Family, Fit, Sample, best_fit
+
+_STARTS = {"quick": 1, "normal": 3, "thorough": 9}
+# Small samples have more local optima, and their starts cost little.
+_SMALL_SAMPLE = 1000
+
+
+class Ladder:
+    def __init__(self, sample: Sample, effort: str, rng: Generator) -> None:
+        self.sample, self.rng, self.starts = sample, rng, _STARTS[effort]
+        self.fits: dict[tuple[Family, int], Fit] = {}
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.rows.T, bias=True)))
+        self.whitened = sample.rows @ axes / np.sqrt(variances + 1e-3)
+
+    def climb(self, k: int) -> list[Fit]:
+        rung: list[Fit] = []
+        for family in FAMILIES:
+            starts = [fit.labels for fit in rung] + self._own_starts(family, k)
+            rung.append(best_fit(self.sample, family, starts[-1:] if k == 1 else starts, k))
+            self.fits[family, k] = rung[-1]
+        return rung
+
+    def _own_starts(self, family: Family, k: int) -> list[Array]:
+        sample = self.sample
+        if k == 1:
+            return [np.zeros(sample.n, np.intp)]
+        below = self.fits.get((family, k - 1))
+        starts = [] if below is None else self._splits(below)
+        if family is SPHERES:
+            starts += [_seeded(sample.rows, k, self.rng) for _ in range(self.starts)]
+        if family is ALIKE:
+            count = 2 * self.starts if sample.n <= _SMALL_SAMPLE else -(-self.starts // 3)
+            starts += [_seeded(self.whitened, k, self.rng) for _ in range(count)]
+        return starts
+
+    def _splits(self, fit: Fit) -> list[Array]:
+        """The bulkiest clusters, each cut across its longest axis."""
+        mixture = fit.mixture
+        bulk = mixture.shares * np.exp(-2 * mixture.log_heights() / self.sample.d)
+        starts = []
+        for cluster in np.argsort(-bulk * self.rng.uniform(0.7, 1, fit.k))[: self.starts]:
+            members = np.flatnonzero(fit.labels == cluster)
+            if len(members) < 4:
+                continue
+            rows = self.sample.rows[members]
+            if fit.family.shared and fit.k > 1:
+                rows = rows @ mixture.whiteners[cluster].T
+            starts.append(fit.labels.copy())
+            starts[-1][members[far_half(rows)]] = fit.k
+        return starts
+
+
+def far_half(rows: Array) -> Array:
+    """Which rows lie beyond the mean along the first principal axis."""
+    centred = rows - rows.mean(axis=0)
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
+
+
+def _seeded(rows: Array, k: int, rng: Generator) -> Array:
+    """Labels around k spread-out rows. Chances are capped, or stray rows would take the seeds."""
+    n = len(rows)
+    norms = np.einsum("ij,ij->i", rows, rows)
+    labels, nearest = np.zeros(n, np.intp), np.full(n, np.inf)
+    tried = rng.integers(n, size=1)
+    for cluster in range(k):
+        squares = np.maximum(norms[tried, None] + norms - 2 * rows[tried] @ rows.T, 0)
+        chosen = squares[np.minimum(squares, nearest).sum(axis=1).argmin()]
+        labels[chosen < nearest] = cluster
+        nearest = np.minimum(nearest, chosen)
+        cap = np.partition(nearest, 9 * n // 10)[9 * n // 10] or np.inf
+        chances = np.cumsum(np.minimum(nearest, cap))
+        tried = np.searchsorted(chances, rng.random(3) * chances[-1])
+    return labels

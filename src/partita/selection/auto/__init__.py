@@ -1,0 +1,1 @@
+"""Chooses the criterion, the columns' transform and k from the data."""
