@@ -63,7 +63,8 @@ def cluster(
     criterion = one_of("criterion", criterion, ["auto", *FAMILY_OF, *SYNONYMS])
     metric = metric_class(metric).name
     rows, left_out = request.rows_to_cluster(X, criterion, metric, missing, roles)
-    settings = {"criterion": criterion, "metric": metric, "missing": missing, "left_out": left_out}
+    settings: dict[str, Any] = {"criterion": criterion, "metric": metric, "missing": missing}
+    settings["left_out"] = left_out
     criterion, metric = resolved(SYNONYMS.get(criterion, criterion), metric, rows)
     request.require_ordered_columns(rows, metric)
     if metric != "precomputed":

@@ -76,7 +76,7 @@ def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:
 def counts_from(k: int | Iterable[int] | None, given_by_init: int | None) -> Counts:
     if k is None:
         return Counts((given_by_init,), False) if given_by_init else Counts()
-    several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", 1)
+    several = isinstance(k, Iterable) and not isinstance(k, str)
     ks: set[int] = set()
     for each in k if several else [k]:  # type: ignore[union-attr]
         ks.add(whole_number("k", each, 1))

@@ -45,7 +45,7 @@ class Model:
         """Which rows are farther from each cluster than its entry of `reaches`."""
 
         def compare(block: Matrix) -> Array:
-            return (self.rule.distances(self._transformed(block)) > reaches).all(axis=1)
+            return (self.rule.distances(self._transformed(block)) - reaches).min(axis=1) > 0
 
         return per_row(compare, [rows.values], self._row_cost)
 

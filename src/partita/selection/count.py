@@ -125,7 +125,7 @@ def _scatter_evidence(problem: Problem, solution: Solution) -> float:
 
 
 def _shape_evidence(problem: Problem, solution: Solution) -> float:
-    """Only the distance across a shape is modelled. An outlier may lie anywhere in the rows' width."""
+    """Only the distance across a shape is modelled. An outlier may lie anywhere."""
     rows, k = problem.rows, problem.k
     weights = np.ones(rows.n) if problem.weights is None else problem.weights
     masses = np.bincount(solution.labels + 1, weights, k + 1)

@@ -47,7 +47,7 @@ class NoClusters:
 
     def __init__(self, rows: Array, blurred: Sample, continuous: Array, rng: Generator) -> None:
         # Once each column is made Gaussian, skew, flat tops and piles of zeros are gone.
-        ranks = np.lexsort((rng.random(rows.shape), rows), axis=0).argsort(axis=0)
+        ranks = np.lexsort(np.stack([rng.uniform(size=rows.shape), rows]), axis=0).argsort(axis=0)
         scores = ndtri((ranks + 0.5) / len(rows))
         trials = [(blurred.rows, scores, continuous)]
         if continuous.sum() > 2:

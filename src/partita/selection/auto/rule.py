@@ -21,7 +21,7 @@ from partita.models.trimmed import Trimmed
 from partita.search.criteria import solve
 from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, best_fit
 from partita.search.problem import Problem, Solution
-from partita.search.sizes import topped_up
+from partita.search.sizes import filled
 from partita.selection.auto.segments import with_segments
 from partita.selection.auto.survey import Survey
 from partita.selection.auto.verdict import Verdict, best_partition, doubted, is_clear_cut
@@ -162,7 +162,8 @@ def _choice(problem: Problem, verdict: Verdict, view: View, fit: Fit, segments: 
     rows = Rows(cells, Schema(cells.shape[1]))
     labels = Model(fit.k, rows.schema, (), fit.mixture).assign(rows, complete=True)
     if np.bincount(labels, minlength=fit.k).min() < problem.min_size:
-        labels = topped_up(labels, -fit.mixture.log_odds(cells).T, problem.min_size)
+        costs = -fit.mixture.log_odds(cells)
+        labels = filled(labels, lambda j: costs[:, j], np.ones(rows.n), fit.k, problem.min_size)
     rule: Rule = fit.mixture
     if problem.outliers:
         distances = Model(fit.k, rows.schema, (), rule).distances(rows)[np.arange(rows.n), labels]

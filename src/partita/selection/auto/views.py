@@ -50,14 +50,16 @@ class View:
         volume = 0.0
         for column in cells.T:
             values, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-            steps = np.diff(values, prepend=-np.inf, append=np.inf) if len(values) > 1 else [1, 1]
+            if len(values) == 1:
+                continue
+            steps = np.diff(values, prepend=-np.inf, append=np.inf)
             spacing = _STEP_BLUR * np.minimum(steps[:-1], steps[1:])
             ties = _TIE_BLUR * (counts - 1) / len(column)
             # A few equal cells far from the rest are still far.
             blur = np.maximum(ties, np.minimum(spacing, _most_blur(counts, spacing)))
             column += blur[places] * rng.standard_normal(len(column))
-            volume += counts @ np.log(np.maximum(ties, spacing))
-        return cells, float(volume)
+            volume += float(counts @ np.log(np.maximum(ties, spacing)))
+        return cells, volume
 
 
 def _most_blur(counts: Array, spacing: Array) -> Array:
