@@ -107,6 +107,10 @@ def _add_absolute(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
     return total + absolute(x - y)
 
 
+def column_mean(total: Any, pairs: Pairs) -> Any:
+    return total / splat(total, pairs.left.shape[1])
+
+
 fills_by_columns(EuclideanPairs, _add_square, lambda total, _: sqrt(total))
 fills_by_columns(SquaredPairs, _add_square, lambda total, pairs: total * splat(total, pairs.scale))
 fills_by_columns(ManhattanPairs, _add_absolute, lambda total, _: total)

@@ -1,4 +1,4 @@
-"""Euclidean, squared Euclidean, Manhattan and cosine distance, for dense and sparse rows."""
+"""Euclidean, squared Euclidean, Manhattan, cosine and correlation distance."""
 
 from typing import ClassVar
 
@@ -62,6 +62,27 @@ class Cosine(SquaredEuclidean):
 
     def points(self, values: Matrix) -> Matrix:
         return unit_rows(values)
+
+
+class Correlation(Cosine):
+    """The cosine distance between rows less their own means."""
+
+    name = "correlation"
+    takes_sparse = False
+
+    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+        self.require_dense(rows, name)
+        flat = per_row(lambda block: (block == block[:, :1]).all(axis=1), [rows.values], rows.d)
+        if (flat := flat & (True if weights is None else weights > 0)).any():
+            raise ValueError(
+                f"row {flat.argmax()} of {name} is constant, so it has no correlation with any "
+                "row. Drop it, or use another metric"
+            )
+
+    def points(self, values: Matrix) -> Matrix:
+        shifted = np.subtract(values, values[:, :1], dtype=np.float64)
+        shifted -= shifted.mean(axis=1, keepdims=True)
+        return unit_rows(shifted)
 
 
 def unit_rows(values: Matrix) -> Matrix:

@@ -30,8 +30,17 @@ class Metric(ABC):
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         """Raises ValueError, naming the row or cell, if a row with weight cannot be measured."""
-        if rows.sparse and not self.takes_sparse:
-            raise ValueError(f"metric {self.name!r} needs dense rows: pass {name}.toarray()")
+        if not self.takes_sparse:
+            self.require_dense(rows, name)
+
+    @classmethod
+    def require_dense(cls, rows: Rows, name: str = "X") -> None:
+        if rows.sparse:
+            raise ValueError(f"metric {cls.name!r} needs dense rows: pass {name}.toarray()")
+
+    def on_columns(self, kept: Array) -> "Metric":
+        """The same metric for rows that have only these columns."""
+        return self
 
     def points(self, values: Matrix) -> Matrix:
         """One point for each row, made from that row alone. They can be indexed like rows."""

@@ -14,13 +14,28 @@ METRICS = {
     "euclidean": "geometric:Euclidean",
     "sqeuclidean": "geometric:SquaredEuclidean",
     "manhattan": "geometric:Manhattan",
+    "chebyshev": "columnwise:Chebyshev",
+    "minkowski": "columnwise:Minkowski",
+    "canberra": "columnwise:Canberra",
+    "mahalanobis": "mahalanobis:Mahalanobis",
     "cosine": "geometric:Cosine",
+    "correlation": "geometric:Correlation",
+    "exponential": "columnwise:Exponential",
+    "hamming": "matching:Hamming",
+    "jaccard": "matching:Jaccard",
+    "dice": "matching:Dice",
+    "simple_matching": "matching:SimpleMatching",
+    "gower": "gower:Gower",
     "precomputed": "precomputed:Precomputed",
 }
-SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "tanimoto": "jaccard"}
+# A row is not fully like itself under these, so one minus them is no distance.
+_ONLY_SIMILARITIES = ("rao", "dice_half", "kulzinsky")
 
 
 def metric_class(name: str) -> type[Metric]:
+    if name in _ONLY_SIMILARITIES:
+        raise ValueError(f"{name} is only a similarity, not a metric. Try jaccard or dice")
     name = one_of("metric", name, METRICS | SYNONYMS)
     module, kind = METRICS[SYNONYMS.get(name, name)].split(":")
     return getattr(import_module(f"partita.measures.{module}"), kind)
@@ -36,6 +51,14 @@ def fit_metric(
     name: str, rows: Rows, weights: Array | None = None, options: Mapping[str, Any] | None = None
 ) -> Metric:
     """The named metric, ready to measure these rows, which it has checked."""
+    metric = learn_metric(name, rows, weights, options)
+    metric.check(rows, weights)
+    return metric
+
+
+def learn_metric(
+    name: str, rows: Rows, weights: Array | None, options: Mapping[str, Any] | None
+) -> Metric:
     kind = metric_class(name)
     if options:
         parameters = signature(kind.fitted).parameters.values()
@@ -43,6 +66,4 @@ def fit_metric(
         if unknown := [option for option in options if option not in known]:
             takes = f"only {', '.join(known)}" if known else "none"
             raise TypeError(f"unknown option {unknown[0]!r}: metric {name!r} takes {takes}")
-    metric = kind.fitted(rows, weights, **(options or {}))
-    metric.check(rows, weights)
-    return metric
+    return kind.fitted(rows, weights, **(options or {}))

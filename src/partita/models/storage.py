@@ -23,7 +23,6 @@ FORMAT = 1
 _PARTS = {
     "centres": "centres:NearestCentre",
     "mahalanobis": "mahalanobis:NearestMahalanobis",
-    "medoids": "medoids:NearestMedoid",
     "members": "members:NearestMembers",
     "planes": "shapes:NearestPlane",
     "spheres": "shapes:NearestSphere",

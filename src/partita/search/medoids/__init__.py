@@ -1,0 +1,126 @@
+"""`medoid` and `median_centre`: swaps on up to tens of thousands of rows, then passes on all."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.progress import announce
+from partita.data.rows import Rows
+from partita.measures.matrix import Grid
+from partita.measures.registry import fit_metric
+from partita.models.central import CentrePicker
+from partita.models.members import NearestMembers
+from partita.search.medoids.pool import EFFORTS, Effort, Swapper
+from partita.search.problem import Problem, Solution
+from partita.search.sizes import topped_up
+from partita.summaries.space import Space, by_cluster
+
+MOST_CLUSTERS = 4000
+_MOST_PASSES = 30
+
+
+class _Partition(NamedTuple):
+    """Each of `centres` stands for exactly the rows that have its label."""
+
+    labels: Array
+    centres: Array
+    value: float
+
+
+def search(problem: Problem) -> Solution:
+    if problem.k > MOST_CLUSTERS:
+        raise ValueError(f"{problem.criterion} takes k up to {MOST_CLUSTERS}, not {problem.k}")
+    metric = fit_metric(problem.metric, problem.rows, problem.weights, problem.metric_options)
+    space, effort = Space(problem.rows, metric, problem.weights), EFFORTS[problem.effort]
+    labels = _given_labels(problem, space)
+    centres = None if labels is None else _centred(problem, space, labels).centres
+    if centres is None or _may_swap_from_start(problem, effort):
+        centres = _swapped(problem, space, effort, centres)
+    best, history, converged = _refined(problem, space, centres)
+    rule = NearestMembers.of(problem.rows, metric, best.centres, np.ones(problem.k, np.intp))
+    rows = problem.rows.values[best.centres]
+    rows = rows.toarray() if problem.rows.sparse else rows
+    return Solution(best.labels, best.value, rule, tuple(history), converged, rows, best.centres)
+
+
+def _may_swap_from_start(problem: Problem, effort: Effort) -> bool:
+    """Swaps on a sample, or for another criterion, could end above the start."""
+    unlimited = problem.max_passes is None and problem.min_size == 1
+    return unlimited and problem.criterion == "medoid" and problem.rows.n <= effort.rows
+
+
+def _given_labels(problem: Problem, space: Space) -> Array | None:
+    labels, centres, metric = problem.start_labels, problem.start_centres, space.metric
+    if centres is not None:
+        if metric.name != "precomputed":
+            metric.check(Rows(centres, problem.rows.schema), name="init")
+            centres = Grid.of(metric, space.points, metric.points(centres)).matrix().T
+        return topped_up(centres.argmin(axis=0).astype(np.int32), centres, 1)
+    if labels is not None and len(np.unique(labels[labels >= 0])) < problem.k:
+        return topped_up(labels, np.zeros((problem.k, len(labels)), np.float32), 1)
+    return labels
+
+
+def _swapped(problem: Problem, space: Space, effort: Effort, start: Array | None) -> Array:
+    n, size = problem.rows.n, max(effort.rows, 4 * problem.k)
+    weights = space.row_weights / space.row_weights.mean()
+    if n <= size:
+        swapper = Swapper(space.metric, space.points, frozen(weights), problem.k, effort)
+        return swapper.best(problem.seed, start)
+    sample, weights = _sample(space, weights, size, problem.k, problem.seed)
+    swapper = Swapper(space.metric, space.points[sample], frozen(weights), problem.k, effort)
+    return sample[swapper.best(problem.seed)]
+
+
+def _sample(space: Space, weights: Array, size: int, k: int, seed: int) -> tuple[Array, Array]:
+    """Rows, and weights that make them stand for all. Remote rows are likelier to be drawn."""
+    rng = np.random.default_rng(seed)
+    landmarks = space.points[rng.choice(len(weights), min(4 * k, 256), replace=False)]
+    remoteness = Grid.of(space.metric, space.points, landmarks).reduced(lambda d: d.min(axis=1))
+    chances = weights * (2 + remoteness / (remoteness @ weights / len(weights) or 1))
+    # Priority sampling: the first priority left out gives the rest their unbiased weights.
+    priorities = chances / (1 - rng.random(len(weights)))
+    cut, *chosen = np.argpartition(priorities, -size - 1)[-size - 1 :]
+    sample = np.sort(chosen)
+    return sample, weights[sample] * np.maximum(1, priorities[cut] / chances[sample])
+
+
+def _refined(problem: Problem, space: Space, centres: Array) -> tuple[_Partition, list[float], bool]:
+    """Assigns rows and picks centres in turn, and keeps the best pass.
+
+    Median centres and least sizes can make a pass lose, and so lead round in a circle.
+    """
+    best = latest = _Partition(np.empty(0), centres, np.inf)
+    history, seen = [], {centres.tobytes()}
+    for _ in range(problem.max_passes or _MOST_PASSES):
+        announce("refining", 1 - 0.7 ** len(history))
+        latest = _centred(problem, space, _assigned(space, latest.centres, problem.min_size), latest)
+        best = latest if latest.value <= best.value else best
+        history.append(best.value)
+        if latest.centres.tobytes() in seen:
+            return best, history, True
+        seen.add(latest.centres.tobytes())
+    return best, history, False
+
+
+def _centred(
+    problem: Problem, space: Space, labels: Array, earlier: _Partition | None = None
+) -> _Partition:
+    """Picks each cluster's centre. An earlier centre is kept unless another member beats it."""
+    order, sizes = by_cluster(labels, problem.k), np.bincount(labels + 1)[1:]
+    pick = CentrePicker(space, problem.criterion != "medoid", EFFORTS[problem.effort].finalists)
+    centres, sums = pick.centres(order, sizes, None if earlier is None else earlier.centres)
+    return _Partition(labels, centres, float(sums.sum()))
+
+
+def _assigned(space: Space, centres: Array, least: int) -> Array:
+    grid = Grid.of(space.metric, space.points, space.points[centres])
+    labels = grid.reduced(lambda gaps: gaps.argmin(axis=1)).astype(np.int32)
+    # Distinct rows can be at distance 0, but a centre always belongs to its own cluster.
+    labels[centres] = np.arange(len(centres))
+    if np.bincount(labels).min() >= least:
+        return labels
+    costs = grid.matrix(dtype=np.float32).T * space.row_weights.astype(np.float32)
+    costs[:, centres] = np.where(np.eye(len(centres)), 0, np.inf)
+    return topped_up(labels, costs, least)

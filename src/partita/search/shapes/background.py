@@ -1,7 +1,7 @@
 """Tells the rows of a shape from clutter, by their distances to the nearest shape alone.
 
 The distances are a mixture of two kinds: half-normal for rows on a shape, and a wide, heavy-tailed
-(half-Student) kind for the rest. Both widths and the shares are fitted, so nothing depends on units.
+(half-Student) kind for the rest. The widths and shares are fitted, so units do not matter.
 """
 
 from typing import NamedTuple

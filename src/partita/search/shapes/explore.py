@@ -52,7 +52,7 @@ class Scene:
         return self.geometry.distances(self.columns, shapes)
 
     def better(self, holder: Trial, rival: Trial) -> Trial:
-        """Surprise favours shapes that spread out to cover clutter, so support settles near ties."""
+        """Surprise favours shapes that spread out over clutter, so support settles near ties."""
         if holder.band is None or abs(holder.score - rival.score) > _CLOSE_SURPRISE:
             return rival if rival.score < holder.score else holder
         support = holder.band.support

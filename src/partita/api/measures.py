@@ -1,0 +1,149 @@
+"""`pairwise`, `similarity`, `point_to_set`, `between_sets` and `linkage`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from partita.blocks.blas import single_threaded_blas
+from partita.blocks.kernel import Array
+from partita.data.arguments import one_of
+from partita.data.rows import Rows, as_rows
+from partita.measures.matching import SIMILARITIES, Likeness
+from partita.measures.matrix import Grid
+from partita.measures.metric import Metric
+from partita.measures.precomputed import warn_if_distances
+from partita.measures.registry import fit_metric, learn_metric, rows_for
+from partita.models import sets
+from partita.summaries.space import Space
+
+_ONE_MINUS_A_METRIC = ("cosine", "correlation", "exponential")
+
+
+def pairwise(X: Any, Y: Any = None, metric: str = "euclidean", **metric_options: Any) -> Array:
+    """The distance from each row of X to each row of Y, or of X itself, as float64.
+
+    `minkowski` takes the option `p`. `mahalanobis` takes `covariance`, and otherwise uses that
+    of X. `gower` takes its ranges from X and Y together.
+    """
+    rows = _some_rows(metric, X, "X")
+    if Y is None:
+        return _matrix(fit_metric(metric, rows, None, metric_options), rows)
+    others = _other_rows(metric, Y, "Y", rows)
+    fitted = fit_metric(metric, rows, None, metric_options)
+    fitted.check(others, name="Y")
+    if metric == "gower":
+        fitted = fit_metric(metric, _stacked(rows, others))
+    return _matrix(fitted, rows, others)
+
+
+def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
+    """How alike each row of X is to each row of Y, or of X itself.
+
+    `exponential` uses the variances of X's columns. The matching measures need cells of 0 or 1.
+    """
+    measure = "tanimoto" if measure == "jaccard" else measure
+    if one_of("measure", measure, [*_ONE_MINUS_A_METRIC, *SIMILARITIES]) in _ONE_MINUS_A_METRIC:
+        distances = pairwise(X, Y, measure)
+        return np.subtract(1, distances, out=distances)
+    rows = as_rows(X)
+    others = None if Y is None else as_rows(Y, like=rows.schema, name="Y")
+    likeness = Likeness(rows.d, measure)
+    likeness.check(rows)
+    if others is not None:
+        likeness.check(others, name="Y")
+    return _matrix(likeness, rows, others)
+
+
+def point_to_set(
+    points: Any, members: Any, model: str, *, metric: str = "euclidean", **metric_options: Any
+) -> Array:
+    """The distance from each point to the set of `members`.
+
+    `model` is `min`, `max` or `average` over the members, or what stands for them: `mean`,
+    `medoid`, `median_centre`, `hyperplane` or `hypersphere`. The metric learns from the members.
+    """
+    if one_of("model", model, sets.MODELS).startswith("hyper"):
+        sets.require_euclidean(model, metric)
+    group = _some_rows(metric, members, "members")
+    if group.d > 1 and isinstance(points, list | tuple | np.ndarray) and np.shape(points[:1]) == (1,):
+        points = [points]
+    rows = _other_rows(metric, points, "points", group)
+    if model == "mean" and (group.schema.categories or group.incomplete().any()):
+        raise ValueError("members with categories or missing cells have no mean. Use medoid")
+    fitted = learn_metric(metric, group, None, metric_options)
+    fitted.check(group, name="members")
+    fitted.check(rows, name="points")
+    with single_threaded_blas():
+        return sets.distances_to_set(rows, group, model, fitted)
+
+
+def between_sets(
+    A: Any, B: Any, method: str, *, metric: str = "euclidean", **metric_options: Any
+) -> float:
+    """The distance between two sets of rows. The metric learns from both.
+
+    `method` is `nearest` (`single`), `farthest` (`complete`), `average`, `rms`, `centroid` or
+    `ward`.
+    """
+    method = _method(method, metric)
+    if method == "median":
+        raise ValueError("median depends on the order of merges, so only linkage has it")
+    first = _some_rows(metric, A, "A")
+    second = _nonempty(_other_rows(metric, B, "B", first), "B")
+    fitted = learn_metric(metric, _stacked(first, second), None, metric_options)
+    fitted.check(first, name="A")
+    fitted.check(second, name="B")
+    return sets.distance_between_sets(first, second, method, fitted)
+
+
+def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: Any) -> Array:
+    """The hierarchy of X's rows, as a matrix that SciPy's `dendrogram` and `fcluster` take.
+
+    `method` is one of `between_sets`' methods, or `median`.
+    """
+    from partita.search.hierarchy.trees import tree
+
+    method = _method(method, metric)
+    rows = rows_for(metric, X)
+    if rows.n < 2:
+        raise ValueError(f"a hierarchy needs at least 2 rows, but X has {rows.n}")
+    if metric != "precomputed":
+        warn_if_distances(rows)
+    return tree(Space(rows, fit_metric(metric, rows, None, metric_options)), method)
+
+
+def _method(method: str, metric: str) -> str:
+    method = one_of("method", method, [*sets.METHODS, *sets.METHOD_SYNONYMS])
+    method = sets.METHOD_SYNONYMS.get(method, method)
+    if method not in sets.MEMBERWISE:
+        sets.require_euclidean(method, metric)
+    return method
+
+
+def _some_rows(metric: str, X: Any, name: str) -> Rows:
+    return _nonempty(rows_for(metric, X, name=name), name)
+
+
+def _nonempty(rows: Rows, name: str) -> Rows:
+    if rows.n == 0:
+        raise ValueError(f"{name} has no rows")
+    return rows
+
+
+def _other_rows(metric: str, X: Any, name: str, first: Rows) -> Rows:
+    if metric == "precomputed":
+        raise ValueError(f"metric='precomputed' takes one square matrix, so it cannot take {name}")
+    return rows_for(metric, X, like=first.schema, name=name)
+
+
+def _stacked(first: Rows, second: Rows) -> Rows:
+    if first.sparse or second.sparse:
+        return first
+    return replace(first, values=np.concatenate([first.values, second.values]))
+
+
+def _matrix(metric: Metric, rows: Rows, others: Rows | None = None) -> Array:
+    left = metric.points(rows.values)
+    right = left if others is None else metric.points(others.values)
+    return Grid.of(metric, left, right).matrix(symmetric=others is None)

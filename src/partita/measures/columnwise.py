@@ -1,0 +1,157 @@
+"""Chebyshev, Minkowski and Canberra distance, and the exponential similarity."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.lanes import absolute, maximum, select_less, splat
+from partita.data.rows import Matrix, Rows
+from partita.measures.dense import column_mean, fills_by_columns, in_panels
+from partita.measures.geometric import Euclidean, Manhattan
+from partita.measures.lane_maths import exp2, log2
+from partita.measures.metric import Metric
+from partita.measures.tiles import Pairs
+
+_TINY = 5e-324
+_MOST_MULTIPLICATIONS = 16
+
+
+class ChebyshevPairs(NamedTuple):
+    left: Array
+    right: Array
+
+
+class CanberraPairs(NamedTuple):
+    left: Array
+    right: Array
+
+
+class WholePowerPairs(NamedTuple):
+    left: Array
+    right: Array
+    p: int
+
+
+class PowerPairs(NamedTuple):
+    left: Array
+    right: Array
+    p: float
+
+
+class ExponentialPairs(NamedTuple):
+    left: Array
+    right: Array
+    #: Each column's term is 2 to the power of its rate times the squared difference.
+    rates: Array
+
+
+class Chebyshev(Metric):
+    name = "chebyshev"
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        return ChebyshevPairs(frozen(left, np.float64), in_panels(right))
+
+
+class Canberra(Metric):
+    name = "canberra"
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        return CanberraPairs(frozen(left, np.float64), in_panels(right))
+
+    def pair_cost(self, points: Matrix) -> float:
+        return 8 + 6 * points.shape[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Minkowski(Metric):
+    name = "minkowski"
+    p: float = 2.0
+
+    @classmethod
+    def fitted(cls, rows: Rows, weights: Array | None, *, p: float = 2.0) -> Self:
+        if isinstance(p, bool) or not isinstance(p, numbers.Real) or not float(p) > 0:
+            raise ValueError(f"minkowski's order p must be a number above 0, not {p!r}")
+        return cls(float(p))
+
+    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+        if self.p not in (1, 2):
+            super().check(rows, weights, name)
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        if plain := {1: Manhattan(), 2: Euclidean(), math.inf: Chebyshev()}.get(self.p):
+            return plain.pairs(left, right)
+        sides = frozen(left, np.float64), in_panels(right)
+        if self.p % 1 == 0 and self.p <= _MOST_MULTIPLICATIONS:
+            return WholePowerPairs(*sides, int(self.p))
+        return PowerPairs(*sides, float(self.p))
+
+    def pair_cost(self, points: Matrix) -> float:
+        return super().pair_cost(points) * (1 if self.p in (1, 2, math.inf) else 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Exponential(Metric):
+    """One minus the mean over columns of exp(-0.75 (x - y)² / variance)."""
+
+    name = "exponential"
+    variances: Array
+
+    @classmethod
+    def fitted(cls, rows: Rows, weights: Array | None) -> Self:
+        cls.require_dense(rows)
+        shifted = np.subtract(rows.values, rows.values[:1], dtype=np.float64)
+        squares = (shifted - np.average(shifted, axis=0, weights=weights)) ** 2
+        return cls(np.average(squares, axis=0, weights=weights))
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        # In a constant column, any difference at all counts in full.
+        rates = -0.75 / math.log(2) / np.maximum(self.variances, 1e-300)
+        rates = frozen(np.broadcast_to(rates, left.shape[1]))
+        return ExponentialPairs(frozen(left, np.float64), in_panels(right), rates)
+
+    def pair_cost(self, points: Matrix) -> float:
+        return 8 + 12 * points.shape[1]
+
+    def on_columns(self, kept: Array) -> Self:
+        return type(self)(self.variances[kept])
+
+
+def _keep_greatest(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+    return maximum(total, absolute(x - y))
+
+
+def _add_relative(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+    return total + absolute(x - y) / maximum(absolute(x) + absolute(y), splat(x, _TINY))
+
+
+def _add_whole_power(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+    gap = absolute(x - y)
+    term = gap * gap * gap
+    for _ in range(3, pairs.p):
+        term = term * gap
+    return total + term
+
+
+def _add_power(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+    gap, zero = absolute(x - y), splat(x, 0)
+    return total + select_less(zero, gap, exp2(splat(x, pairs.p) * log2(gap)), zero)
+
+
+def _root(total: Any, pairs: Pairs) -> Any:
+    zero = splat(total, 0)
+    return select_less(zero, total, exp2(log2(total) / splat(total, pairs.p)), zero)
+
+
+def _add_unlikeness(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+    return total + (splat(x, 1) - exp2(splat(x, pairs.rates[column]) * (x - y) * (x - y)))
+
+
+fills_by_columns(ChebyshevPairs, _keep_greatest, lambda total, _: total)
+fills_by_columns(CanberraPairs, _add_relative, lambda total, _: total)
+fills_by_columns(WholePowerPairs, _add_whole_power, _root)
+fills_by_columns(PowerPairs, _add_power, _root)
+fills_by_columns(ExponentialPairs, _add_unlikeness, column_mean)

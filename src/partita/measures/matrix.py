@@ -1,0 +1,130 @@
+"""Distances as arrays: whole, condensed, or one strip of rows at a time."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from partita.blocks.kernel import Array, kernel
+from partita.blocks.pool import run
+from partita.data.rows import Matrix
+from partita.measures.metric import Metric
+from partita.measures.tiles import PANEL, Pairs, fill, new_tile
+
+Result = TypeVar("Result")
+
+#: The most distances that one array may hold: 16 GiB.
+MOST_CELLS = 1 << 31
+_STRIP_CELLS = 1 << 18
+_STRIP_COST = 1 << 27
+# Below this cost, measuring a pair again is quicker than copying it across the diagonal.
+_WORTH_MIRRORING = 56
+
+
+class Grid(NamedTuple):
+    """All pairs of a left and a right point."""
+
+    pairs: Pairs
+    height: int
+    width: int
+    tile_shape: tuple[int, int]
+    pair_cost: float
+
+    @classmethod
+    def of(cls, metric: Metric, left: Matrix, right: Matrix) -> "Grid":
+        shape, cost = metric.tile_shape(right), metric.pair_cost(right)
+        return cls(metric.pairs(left, right), left.shape[0], right.shape[0], shape, cost)
+
+    def strip(self, rows: slice, first: int = 0) -> Array:
+        """From some left points to the right points from `first` on, a multiple of PANEL."""
+        out = np.empty((rows.stop - rows.start, self.width - first))
+        self._write(rows, first, out, rows.start, first)
+        return out
+
+    def map(self, task: Callable[[slice], Result], stage: str = "") -> list[Result]:
+        """Calls `task(rows)` on all cores, for strips that fit in the cache if they can."""
+        width = max(self.width, 1)
+        by_cost = int(_STRIP_COST / (width * self.pair_cost))
+        wanted = max(_STRIP_CELLS // width, min(32, 16 * _STRIP_CELLS // width))
+        length = max(1, min(wanted, max(by_cost, 4)))
+        length -= length % 4 if length > 4 else 0
+        tops = range(0, max(self.height, 1), length)
+        return run(task, [slice(top, min(top + length, self.height)) for top in tops], stage)
+
+    def reduced(self, reduce: Callable[[Array], Array]) -> Array:
+        """Stacks `reduce(strip)`, which has one entry for each left point."""
+        return np.concatenate(self.map(lambda rows: reduce(self.strip(rows))))
+
+    def matrix(self, symmetric: bool = False, dtype: Any = np.float64) -> Array:
+        out = _room_for(self.height * self.width, dtype).reshape(self.height, self.width)
+        if out.dtype != np.float64:
+            self.map(lambda rows: np.copyto(out[rows], self.strip(rows)))
+        elif symmetric and self.pair_cost >= _WORTH_MIRRORING:
+            self.map(lambda rows: self._write(rows, _panel_of(rows.start), out), "measuring")
+            run(lambda top: _mirror(out, top), range(0, self.height, _MIRROR_SIDE))
+        else:
+            self.map(lambda rows: self._write(rows, 0, out), "measuring")
+        return out
+
+    def condensed(self) -> Array:
+        """The cells above the diagonal, row by row, as SciPy's `pdist` lists them."""
+        n = self.height
+        out = _room_for(n * (n - 1) // 2, np.float64)
+
+        def write(rows: slice) -> None:
+            first = _panel_of(rows.start)
+            for row, line in enumerate(self.strip(rows, first), rows.start):
+                start = row * (2 * n - row - 1) // 2
+                out[start : start + n - row - 1] = line[row + 1 - first :]
+
+        self.map(write, "measuring")
+        return out
+
+    def _write(self, rows: slice, first: int, out: Array, top: int = 0, left: int = 0) -> None:
+        bounds = (rows.start, rows.stop, first, self.width)
+        _write_tiles(self.pairs, bounds, new_tile(*self.tile_shape), out, (top, left))
+
+
+def _panel_of(column: int) -> int:
+    return column - column % PANEL
+
+
+def _room_for(cells: int, dtype: Any) -> Array:
+    if cells > MOST_CELLS:
+        raise ValueError(
+            f"this needs {cells:,} distances at once ({cells / 2**27:,.0f} GiB), and the limit is "
+            f"{MOST_CELLS:,}. Use fewer rows"
+        )
+    return np.empty(cells, dtype)
+
+
+@kernel
+def _write_tiles(
+    pairs: Pairs, bounds: tuple[int, ...], tile: Array, out: Array, corner: tuple[int, int]
+) -> None:
+    """`corner` is the pair that belongs in `out[0, 0]`."""
+    start, stop, first, last = bounds
+    height, width = tile.shape
+    for top in range(start, stop, height):
+        bottom = min(top + height, stop)
+        for left in range(first, last, width):
+            right = min(left + width, last)
+            fill(pairs, top, bottom, left, right, tile)
+            for row in range(top, bottom):
+                source, line = np.uint64(row - top), np.uint64(row - corner[0])
+                offset = np.uint64(left - corner[1])
+                for at in range(right - left):
+                    out[line, offset + np.uint64(at)] = tile[source, np.uint64(at)]
+
+
+_MIRROR_SIDE = 128
+
+
+@kernel
+def _mirror(matrix: Array, top: int) -> None:
+    """Fills a strip of rows left of the diagonal from the cells above it."""
+    for left in range(0, min(top + _MIRROR_SIDE, len(matrix)), 8):
+        for row in range(top, min(top + _MIRROR_SIDE, len(matrix))):
+            for column in range(left, min(left + 8, row)):
+                i, j = np.uint64(row), np.uint64(column)
+                matrix[i, j] = matrix[j, i]

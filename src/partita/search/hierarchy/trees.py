@@ -1,0 +1,77 @@
+"""Builds hierarchies, as SciPy's linkage matrices."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.blocks.pool import checkpoint
+from partita.measures.matrix import Grid
+from partita.models.sets import MEMBERWISE
+from partita.search.hierarchy.spanning import nearest_linkage
+from partita.summaries.space import Space
+
+#: With more rows, the distances that some methods must hold pass 16 GiB.
+MOST_MATRIX_ROWS = 65_536
+# Stored distances beat measuring again from the means, if they are few and the rows are wide.
+_SMALL_MATRIX_ROWS, _WIDE = 8192, 8
+_SCIPY_NAMES = {"farthest": "complete", "rms": "average"}
+
+
+def tree(space: Space, method: str) -> Array:
+    n, d = space.rows.n, space.rows.d
+    if n < 2:
+        return np.empty((0, 4))
+    if method == "nearest":
+        return nearest_linkage(space)
+    import fastcluster
+
+    stored = method in MEMBERWISE or space.rows.sparse or (n <= _SMALL_MATRIX_ROWS and d >= _WIDE)
+    if not stored:
+        # Merged means are rounded to their own size, so an offset would cost digits.
+        shifted = np.subtract(space.points, space.points[0], dtype=np.float64)
+        return _interruptible(n, fastcluster.linkage_vector, shifted, method)
+    if n > MOST_MATRIX_ROWS:
+        raise ValueError(
+            f"{method} holds all distances at once here, so it takes up to {MOST_MATRIX_ROWS:,} "
+            f"rows, not {n:,}. Use nearest, or ward on dense rows, which need linear memory"
+        )
+    distances = Grid.of(space.metric, space.points, space.points).condensed()
+    if method == "rms":
+        distances *= distances
+    name = _SCIPY_NAMES.get(method, method)
+    merges = _interruptible(n, fastcluster.linkage, distances, name, preserve_input=False)
+    if method == "rms":
+        merges[:, 2] **= 0.5
+    return merges
+
+
+def cut(merges: Array, k: int) -> Array:
+    """Labels from all but the last k - 1 merges. Unlike a cut by height, it always gives k."""
+    n = len(merges) + 1
+    roots = np.arange(2 * n - k)
+    roots[merges[: n - k, :2].astype(np.intp)] = np.arange(n, 2 * n - k)[:, None]
+    while not np.array_equal(higher := roots[roots], roots):
+        roots = higher
+    return np.unique(roots[:n], return_inverse=True)[1].astype(np.int32)
+
+
+def _interruptible(n: int, build: Callable[..., Array], *arguments: Any, **options: Any) -> Array:
+    """fastcluster never looks for Ctrl-C, so a long call runs on a thread that can be left."""
+    if n < 2000:
+        return build(*arguments, **options)
+    outcome: Future[Array] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(build(*arguments, **options))
+        except Exception as failure:
+            outcome.set_exception(failure)
+
+    threading.Thread(target=work, daemon=True).start()
+    while not wait([outcome], timeout=0.1).done:
+        checkpoint()
+    return outcome.result()

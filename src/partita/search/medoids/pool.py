@@ -1,0 +1,187 @@
+"""The global search for medoids, among a pool of candidate rows.
+
+Only the distances from the rows to the pool are held. A pass over all candidates, tile by tile,
+finds those that would improve the best solution most, and they form the next pool.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import checkpoint, run
+from partita.data.rows import Matrix
+from partita.measures.matrix import Grid
+from partita.measures.metric import Metric
+from partita.search.medoids.swaps import KICK_DRAWS, add_terms, improved
+from partita.search.strategy import Plan, explore
+
+_POOL_CELLS = 1 << 25
+_SCREEN_ROWS, _SCREEN_CANDIDATES = 192, 384
+_WORTH_THREADS = 40_000
+# A kick rewrites about 1/k of the matrix a few times. This many cells take well under a second.
+_KICK_CELLS_PER_CALL = 1 << 27
+_MOST_SCREENINGS = 8
+
+
+class Effort(NamedTuple):
+    #: Rows to search among. Beyond that, a sample stands for them.
+    rows: int
+    #: Candidates in a pool, if memory allows.
+    pool: int
+    #: Kicks in one relocation: a fixed number, and more for each medoid.
+    kicks: int
+    kicks_per_medoid: float
+    plan: Plan
+    #: Contenders for a large cluster's centre that are measured against all its rows.
+    finalists: int
+    #: Whether rows outside the first pool are tried too.
+    screens: bool = True
+
+
+EFFORTS = {
+    "quick": Effort(4_000, 512, 2, 0.2, Plan(patience=1, relocations=1), 64, screens=False),
+    "normal": Effort(20_000, 1536, 4, 0.5, Plan(2, patience=1, relocations=1), 256),
+    "thorough": Effort(40_000, 4096, 16, 2.0, Plan(16, 8, 8, patience=2, relocations=6), 1024),
+}
+
+
+class Medoids(NamedTuple):
+    """Positions in the pool, and the sum of distances to them."""
+
+    chosen: Array
+    cost: float
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """The landscape of one pool of candidates."""
+
+    candidates: Array
+    matrix: Array
+    weights: Array
+    k: int
+    kicks: int = 0
+
+    def descend(self, chosen: Array, draws: Array | None = None) -> Medoids:
+        draws = np.empty((0, KICK_DRAWS)) if draws is None else draws
+        return Medoids(*improved(self.matrix, self.weights, chosen, draws))
+
+    def start(self, rng: Generator) -> Medoids:
+        return self.descend(rng.permutation(len(self.candidates))[: self.k])
+
+    def relocate(self, optimum: Medoids, count: int, rng: Generator) -> Medoids:
+        most = max(1, _KICK_CELLS_PER_CALL * self.k // self.matrix.size)
+        for done in range(0, self.kicks, most):
+            checkpoint()
+            draws = rng.random((min(most, self.kicks - done), KICK_DRAWS))
+            optimum = self.descend(optimum.chosen, draws)
+        return optimum
+
+    def separations(self, first: Medoids, second: Medoids) -> Array:
+        return self.matrix[np.ix_(self.candidates[first.chosen], second.chosen)]
+
+    def combine(self, first: Medoids, kept: Array, second: Medoids, taken: Array) -> Medoids:
+        # Both may offer the same row. Others of `first` then fill the places left.
+        offered = np.concatenate([first.chosen[kept], second.chosen[taken], first.chosen])
+        return self.descend(_first_distinct(offered, self.k))
+
+
+@dataclass(frozen=True)
+class Swapper:
+    """Searches for k medoids among some points."""
+
+    metric: Metric
+    points: Matrix
+    weights: Array
+    k: int
+    effort: Effort
+
+    def best(self, seed: int, start: Array | None = None) -> Array:
+        """The positions of the medoids. A `start` is only descended from."""
+        n, rng = len(self.weights), np.random.default_rng(seed)
+        size = max(min(self.effort.pool, _POOL_CELLS // n), 3 * self.k)
+        if start is not None:
+            return self._screened(start, size, rng)
+        if n <= 1.5 * size:
+            return self._explored(np.arange(n), seed)
+        medoids = self._explored(self._shuffled(rng)[:size], seed)
+        return self._screened(medoids, size, rng) if self.effort.screens else medoids
+
+    def _explored(self, candidates: Array, seed: int) -> Array:
+        pool = self._pool(candidates)
+        plan = self.effort.plan._replace(threaded=pool.matrix.size > _WORTH_THREADS)
+        return candidates[explore(pool, plan, seed)[0].chosen]
+
+    def _shuffled(self, rng: Generator) -> Array:
+        return np.argsort(rng.exponential(size=len(self.weights)) / self.weights)
+
+    def _screened(self, medoids: Array, size: int, rng: Generator) -> Array:
+        """Searches on among the most promising candidates, until no row is a better medoid."""
+        for turn in range(_MOST_SCREENINGS):
+            promising = self._promising(medoids)
+            if promising is None:
+                break
+            offered = np.concatenate([medoids, promising[: size // 2], self._shuffled(rng)])
+            medoids = self._improved(_first_distinct(offered, size), None if turn else rng)
+            if size >= len(self.weights):
+                break
+        return medoids
+
+    def _improved(self, candidates: Array, rng: Generator | None) -> Array:
+        """Descends from the first k candidates. With `rng`, it also walks on from there."""
+        pool = self._pool(candidates)
+        best = pool.descend(np.arange(self.k))
+        if rng is not None:
+            walks = run(lambda rng: pool.relocate(best, 1, rng), rng.spawn(self.effort.plan.starts))
+            best = min(walks, key=lambda walk: walk.cost)
+        return candidates[best.chosen]
+
+    def _promising(self, medoids: Array) -> Array | None:
+        """All rows, the best replacements for each medoid first. None if no swap gains."""
+        n = len(self.weights)
+        slots, gaps = _two_nearest(self._grid(medoids).matrix(dtype=np.float32))
+        blocks = [
+            (rows, self.weights[rows], slots[:, rows].copy(), gaps[:, rows].copy())
+            for rows in _stretches(n, _SCREEN_ROWS)
+        ]
+
+        def best_swaps(candidates: slice) -> tuple[Array, Array]:
+            grid = self._grid(candidates)
+            table = np.zeros((self.k + 1, grid.width))
+            for rows, *terms in blocks:
+                checkpoint()
+                add_terms(frozen(grid.strip(rows), np.float32), *terms, table)
+            return table[-1] + table[:-1].min(axis=0), table[:-1].argmin(axis=0)
+
+        found = run(best_swaps, _stretches(n, _SCREEN_CANDIDATES), "trying swaps")
+        costs, replaced = map(np.concatenate, zip(*found, strict=True))
+        if not costs.min() < (1 - 1e-7) * (gaps[0] @ self.weights):
+            return None
+        grouped = np.lexsort((costs, replaced))
+        ranks = np.arange(n) - np.searchsorted(replaced[grouped], replaced[grouped])
+        return grouped[np.lexsort((costs[grouped], ranks))]
+
+    def _pool(self, candidates: Array) -> _Pool:
+        kicks = int(self.effort.kicks + self.effort.kicks_per_medoid * self.k)
+        matrix = frozen(self._grid(candidates).matrix(dtype=np.float32))
+        return _Pool(candidates, matrix, self.weights, self.k, kicks)
+
+    def _grid(self, candidates: Array | slice) -> Grid:
+        return Grid.of(self.metric, self.points, self.points[candidates])
+
+
+def _stretches(n: int, length: int) -> list[slice]:
+    return [slice(start, min(start + length, n)) for start in range(0, n, length)]
+
+
+def _first_distinct(values: Array, count: int) -> Array:
+    return values[np.sort(np.unique(values, return_index=True)[1])[:count]]
+
+
+def _two_nearest(distances: Array) -> tuple[Array, Array]:
+    padded = np.pad(distances, ((0, 0), (0, 1)), constant_values=np.inf)
+    slots = np.argpartition(padded, 1, axis=1)[:, :2]
+    return slots.T, np.take_along_axis(padded, slots, axis=1).T
