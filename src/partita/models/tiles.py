@@ -6,7 +6,7 @@ origin. Float32 only proposes; whatever it cannot settle is decided again in flo
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,8 @@ LANES = VECTOR_BYTES // 4
 TILE, GROUP = 2 * LANES, 4
 #: Twice float32's rounding error, and a distance whose square it still holds.
 ROUNDING, TINY = 2.0**-23, 1e-17
+#: A literal 0 would be a type of its own, for which `measure` would be compiled again.
+FIRST: Any = np.intp(0)
 
 
 class Lens(NamedTuple):
@@ -80,6 +82,19 @@ def padded(centres: Array) -> Array:
     with np.errstate(over="ignore"):
         narrow[: len(centres)] = centres
     return narrow
+
+
+def pass_cost(k: int, d: int) -> float:
+    """What `nearest` costs a row, for the block runner, which counts scalar operations."""
+    return (k + 16) * (d + 4) / 32
+
+
+def packed(values: Array, lens: Lens) -> tuple[Array, Array]:
+    """All rows in tiles, and the factor by which the lens stretches each."""
+    size = rounded_up(len(values), TILE)
+    tiles, stretch = aligned(size * values.shape[1]), np.empty(size)
+    pack(frozen(values), 0, len(values), lens, tiles, stretch)
+    return tiles, stretch
 
 
 @strict_kernel
@@ -172,7 +187,7 @@ def _nearest(
     for tile in range(-(-n // TILE)):
         first = tile * TILE
         pack(values, first, min(first + TILE, n), lens, work, stretch)
-        measure(work, np.intp(0), narrow, work, squares)
+        measure(work, FIRST, narrow, work, squares)
         for half in range(0, TILE, LANES):
             best = second = splat(work, 1e38)
             winner = j = length = splat(work, 0)

@@ -32,7 +32,8 @@ class Unfinished(Protocol):
 
 
 class Finish(NamedTuple):
-    gains: list[float]
+    #: How far the cost stood above its final value after each pass.
+    excess: Array
     #: Whether it ended before the passes ran out, and whether no row is left that should move.
     converged: bool
     exact: bool
@@ -54,10 +55,14 @@ def finish(partition: Unfinished, width: int, least_gain: float, passes: int) ->
         gains.append(gain)
         # By the triangle inequality, no row beyond the border has come to prefer another cluster.
         if partition.drift() <= reach and (parts <= 1 or gain == 0):
-            return Finish(gains, True, True)
+            return Finish(_excess(gains), True, True)
         if 0 < gain <= least_gain or (gain == 0 and len(gains) > 1):
-            return Finish(gains, True, gain == 0)
-    return Finish(gains, False, False)
+            return Finish(_excess(gains), True, gain == 0)
+    return Finish(_excess(gains), False, False)
+
+
+def _excess(gains: list[float]) -> Array:
+    return np.cumsum([0.0, *gains[:0:-1]])[::-1]
 
 
 def _border_width(margins: Array, drift: float) -> float:

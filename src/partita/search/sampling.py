@@ -15,7 +15,13 @@ from numpy.random import Generator
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix
-from partita.summaries.moments import kernel_weights
+from partita.models.tiles import Targets, lens_for, nearest, packed, pass_cost
+from partita.search.problem import Problem
+from partita.search.seeding import seeded_labels
+from partita.summaries.moments import kernel_weights, moments
+from partita.summaries.span import dense
+
+_PILOT_ROWS, _MOST_ROUGH_CENTRES = 1024, 16
 
 
 class Sample(NamedTuple):
@@ -25,70 +31,71 @@ class Sample(NamedTuple):
     counts: Array
 
 
-#: Gives each row of a block its nearest rough centre (int32), and the distance to it (float32).
-Locator = Callable[[Matrix], tuple[Array, ...]]
-
-
-def several_per_row(task: Locator, values: Matrix, row_cost: float) -> list[Array]:
-    """`per_row` for a task that returns several arrays."""
-    parts = fold(lambda block: [task(block)], [values], operator.add, row_cost)
-    return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
-
-
-def whole(values: Matrix, weights: Array | None) -> Sample:
-    ones = frozen(np.ones(values.shape[0]))
-    return Sample(values, ones if weights is None else weights, ones)
-
-
-def evenly(values: Matrix, weights: Array | None, size: int, rng: Generator) -> Sample:
-    """One row from each of `size` equal stretches: enough to find rough centres."""
-    edges = np.linspace(0, values.shape[0], min(size, values.shape[0]) + 1).astype(np.intp)
-    rows, counts = rng.integers(edges[:-1], edges[1:]), np.diff(edges).astype(np.float64)
-    return _taken(values, weights, rows, counts)
-
-
-class Importance(NamedTuple):
-    """Where every row lies among the rough centres, from which samples of any size are drawn."""
-
+class _Survey(NamedTuple):
+    #: Each row's rough cluster, and its distance from that one's centre.
     labels: Array
     distances: Array
     #: The weight of each rough cluster, and last the error of all.
     totals: Array
 
 
-def importance(
-    values: Matrix, weights: Array | None, locate: Locator, centres: int, row_cost: float
-) -> Importance:
-    def add_up(labels: Array, distances: Array, weights: Array | None) -> Array:
-        totals = np.zeros(centres + 1)
-        _add_up(frozen(labels), frozen(distances), kernel_weights(weights), totals)
-        return totals
-
-    labels, distances = map(frozen, several_per_row(lambda b: locate(b)[:2], values, row_cost))
-    return Importance(
-        labels, distances, fold(add_up, [labels, distances, weights], operator.add, 4)
-    )
+def whole(values: Matrix, weights: Array | None) -> Sample:
+    ones = frozen(np.ones(values.shape[0]))
+    return Sample(values, ones if weights is None else frozen(weights), ones)
 
 
-def drawn(
-    values: Matrix, weights: Array | None, survey: Importance, size: int, rng: Generator
-) -> Sample:
-    """At most `size` distinct rows."""
+def sample_of(problem: Problem, size: int, view: Callable[[Matrix], Array] = dense) -> Sample:
+    """At most `size` distinct rows. `view` gives the columns in which distance counts."""
+    values, weights, rng = problem.rows.values, problem.weights, np.random.default_rng(problem.seed)
+    targets = _rough_centres(problem, view, rng)
+    k, d = targets.centres.shape
+
+    def locate(block: Matrix, weights: Array | None) -> _Survey:
+        labels, distances, _ = nearest(view(block), targets)
+        survey = _Survey(labels, distances, np.zeros(k + 1))
+        _add_up(labels, distances, kernel_weights(weights), survey.totals)
+        return survey
+
+    labels, distances, totals = gathered(locate, [values, weights], pass_cost(k, d))
+    survey = _Survey(labels, distances, totals.reshape(-1, k + 1).sum(axis=0))
+    rows, counts = _drawn(survey, weights, size, rng)
+    sample_weights = counts if weights is None else counts * weights[rows]
+    return Sample(taken(values, rows), frozen(sample_weights), frozen(counts))
+
+
+def gathered(
+    task: Callable[..., tuple[Array, ...]], arrays: list[Matrix], row_cost: float
+) -> list[Array]:
+    """`per_row` for a task that returns several arrays."""
+    parts = fold(lambda *blocks: [task(*blocks)], arrays, operator.add, row_cost)
+    return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
+
+
+def taken(values: Matrix, rows: Array) -> Matrix:
+    # Several times faster than indexing, where rows are short.
+    return values.take(rows, axis=0) if isinstance(values, np.ndarray) else values[rows]
+
+
+def _rough_centres(problem: Problem, view: Callable[[Matrix], Array], rng: Generator) -> Targets:
+    k, rows = min(problem.k, _MOST_ROUGH_CENTRES), rng.integers(problem.rows.n, size=_PILOT_ROWS)
+    pilot = frozen(view(taken(problem.rows.values, rows)))
+    lens = lens_for(pilot, problem.metric == "cosine")
+    labels = seeded_labels(packed(pilot, lens)[0], np.ones(len(rows)), k, rng)
+    summary = moments(pilot, labels, k)
+    return Targets.of(lens, lens.seen(summary.means[summary.counts > 0]))
+
+
+def _drawn(
+    survey: _Survey, weights: Array | None, size: int, rng: Generator
+) -> tuple[Array, Array]:
     masses, error = survey.totals[:-1], survey.totals[-1]
     own_share = np.divide(1, masses * np.count_nonzero(masses), where=masses > 0, out=0 * masses)
-    by_cluster = size * (0.55 / masses.sum() + 0.15 * own_share)
+    by_cluster = size * (0.6 / masses.sum() + 0.1 * own_share)
     by_error = size * 0.3 / error if 0 < error < np.inf else 0.0
     rows, counts = np.empty(size, np.intp), np.empty(size)
     marks = np.arange(size) + rng.random(size)
-    taken = _draw(survey, kernel_weights(weights), by_cluster, by_error, marks, rows, counts)
-    return _taken(values, weights, rows[:taken], counts[:taken])
-
-
-def _taken(values: Matrix, weights: Array | None, rows: Array, counts: Array) -> Sample:
-    chosen = values.take(rows, axis=0) if isinstance(values, np.ndarray) else values[rows]
-    return Sample(
-        chosen, frozen(counts if weights is None else counts * weights[rows]), frozen(counts)
-    )
+    count = _draw(survey, kernel_weights(weights), by_cluster, by_error, marks, rows, counts)
+    return rows[:count], counts[:count]
 
 
 @kernel
@@ -103,7 +110,7 @@ def _add_up(labels: Array, distances: Array, weights: Array, totals: Array) -> N
 
 @kernel
 def _draw(
-    survey: Importance,
+    survey: _Survey,
     weights: Array,
     by_cluster: Array,
     by_error: float,
@@ -113,7 +120,7 @@ def _draw(
 ) -> int:
     """Lays the rows' chances end to end, and takes those that hold a mark or are certain."""
     labels, distances, _ = survey
-    way, passed, taken = 0.0, 0, 0
+    way, passed, count = 0.0, 0, 0
     for row in range(len(labels)):
         square = min(np.float64(distances[row]) * distances[row], 1e300)
         chance = by_cluster[np.uintp(labels[row])] + by_error * square
@@ -125,7 +132,7 @@ def _draw(
             way += chance
             while passed < len(marks) and marks[passed] < way:
                 passed, hits = passed + 1, hits + 1
-        if hits and taken < len(rows):
-            rows[taken], counts[taken] = row, hits / chance
-            taken += 1
-    return taken
+        if hits and count < len(rows):
+            rows[count], counts[count] = row, hits / chance
+            count += 1
+    return count

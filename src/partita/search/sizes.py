@@ -27,7 +27,7 @@ def filled(
         np.copyto(paid, cost_in(j), where=labels == j)
     sizes = np.bincount(labels, counts, k)
     for rounds_left in range(_BIDDING_ROUNDS, -1, -1):
-        for j in np.flatnonzero(sizes < min_size):
+        for j in np.flatnonzero(sizes < min_size).tolist():
             checkpoint()
             offer = cost_in(j) - discounts[j]
             outsiders = np.flatnonzero(labels != j)

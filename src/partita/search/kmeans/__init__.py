@@ -9,15 +9,15 @@ from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix, is_sparse
 from partita.models.centres import NearestCentre, squared_lengths
-from partita.models.tiles import Lens, Targets, lens_for, nearest, unit_rows
+from partita.models.tiles import Lens, lens_for, unit_rows
 from partita.search.finishing import finish
-from partita.search.kmeans.all_rows import AllRows, pass_cost
+from partita.search.kmeans.all_rows import AllRows
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.effort import Budget, budget
 from partita.search.kmeans.landscape import MOST_PASSES, KMeansLandscape, Optimum
 from partita.search.kmeans.sparse import SparsePool
 from partita.search.problem import Problem, Solution
-from partita.search.sampling import Sample, drawn, evenly, importance, whole
+from partita.search.sampling import sample_of, whole
 from partita.search.sizes import filled
 from partita.search.strategy import explore
 from partita.summaries.moments import Moments, cost_with_tables, moments
@@ -39,7 +39,7 @@ def search(problem: Problem) -> Solution:
     lens = Lens(np.zeros(values.shape[1]), 1.0, spherical)
     if not is_sparse(values):
         lens = lens_for(values, spherical)
-    allowed = budget(problem.effort, *values.shape, problem.k)
+    allowed = budget(problem.effort, problem.rows.n, problem.rows.d, problem.k)
     if problem.k == 1:
         found = _Found(np.zeros(values.shape[0], np.int32), np.zeros(1), True)
     elif is_sparse(values) or len(values) <= allowed.rows:
@@ -117,22 +117,11 @@ def _start_centres(problem: Problem, values: Matrix, lens: Lens) -> Array | None
 def _search_sample(problem: Problem, values: Array, lens: Lens, allowed: Budget) -> _Found:
     if (centres := _start_centres(problem, values, lens)) is not None:
         return _finished(problem, AllRows(values, problem.weights, lens, centres), allowed)
-    landscape = _landscape(
-        problem, DensePool(*_sample(problem, values, lens, allowed), lens), allowed
-    )
+    landscape = _landscape(problem, DensePool(*sample_of(problem, allowed.rows), lens), allowed)
     best = explore(landscape, allowed.plan, problem.seed)[0]
     centres = landscape.centres(best)
     del landscape
     return _finished(problem, AllRows(values, problem.weights, lens, centres), allowed)
-
-
-def _sample(problem: Problem, values: Array, lens: Lens, allowed: Budget) -> Sample:
-    rng, rough = np.random.default_rng(problem.seed), min(problem.k, 16)
-    pilot = DensePool(*evenly(values, problem.weights, 1024, rng), lens)
-    targets = Targets.of(lens, pilot.tally(pilot.seeded(rough, rng), rough).centres)
-    cost = pass_cost(rough, values.shape[1])
-    survey = importance(values, problem.weights, lambda b: nearest(b, targets), rough, cost)
-    return drawn(values, problem.weights, survey, allowed.rows, rng)
 
 
 def _finished(problem: Problem, rows: AllRows, allowed: Budget) -> _Found:
@@ -144,14 +133,14 @@ def _finished(problem: Problem, rows: AllRows, allowed: Budget) -> _Found:
         rows.relabel(
             filled(rows.labels, lambda j: rows.squares_to(centres[j]), ones, k, problem.min_size)
         )
-    gains, converged, exact = finish(rows, rows.values.shape[1], least_gain, passes)
-    labels, centres = rows.labels, None
+    excess, converged, exact = finish(rows, rows.values.shape[1], least_gain, passes)
+    found = _Found(rows.labels, excess, converged)
     if not exact:
         # So that `predict` gives the same labels, even though a few rows are still moving.
         nearest_labels = rows.nearest()
         if np.bincount(nearest_labels, minlength=k).min() >= problem.min_size:
-            labels, centres = nearest_labels, rows.clusters.centres
-    return _Found(labels, np.cumsum([0.0, *gains[:0:-1]])[::-1], converged, centres)
+            return found._replace(labels=nearest_labels, centres=rows.clusters.centres)
+    return found
 
 
 def _means(values: Matrix, labels: Array, problem: Problem) -> tuple[Array, float]:

@@ -7,19 +7,14 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold, per_row
 from partita.models.centres import squared_lengths
-from partita.models.tiles import Lens, Targets, nearest
+from partita.models.tiles import Lens, Targets, nearest, pass_cost
 from partita.search.kmeans.dense import DensePool, averaged, blank_totals, squares_to
 from partita.search.kmeans.exchange import add_rows
 from partita.search.kmeans.landscape import descent
 from partita.search.kmeans.moves import Clusters, Limits
-from partita.search.sampling import several_per_row, whole
+from partita.search.sampling import gathered, taken, whole
 
 _BORDER_PASSES = 30
-
-
-def pass_cost(k: int, d: int) -> float:
-    """A row's cost to the block runner, which counts scalar operations."""
-    return (k + 16) * (d + 4) / 32
 
 
 class AllRows:
@@ -33,8 +28,8 @@ class AllRows:
 
     def assign(self, centres: Array) -> None:
         targets = Targets.of(self.lens, centres)
-        labels, distances, margins = several_per_row(
-            lambda block: nearest(block, targets), self.values, self._row_cost
+        labels, distances, margins = gathered(
+            lambda block: nearest(block, targets), [self.values], self._row_cost
         )
         self._surveyed = centres.copy()
         self.relabel(labels)
@@ -90,7 +85,7 @@ class AllRows:
 
     def exchange(self, rows: Array) -> float:
         weights = None if self.weights is None else self.weights[rows]
-        pool = DensePool(*whole(self.values.take(rows, axis=0), weights), self.lens)
+        pool = DensePool(*whole(taken(self.values, rows), weights), self.lens)
         labels = self.labels[rows]
         trace = descent(pool, self.clusters, labels, self.limits, _BORDER_PASSES).trace
         if np.array_equal(labels, self.labels[rows]):

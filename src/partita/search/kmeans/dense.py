@@ -5,18 +5,16 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen
 from partita.models.centres import squared_lengths
-from partita.models.tiles import GROUP, TILE, Lens, Targets, aligned, nearest, pack, rounded_up
+from partita.models.tiles import GROUP, TILE, Lens, Targets, aligned, nearest, packed, rounded_up
 from partita.search.kmeans.exchange import Packed, Scratch, add_rows, descend
 from partita.search.kmeans.moves import Clusters, Limits
-from partita.search.kmeans.seeding import seeded_labels
 from partita.search.relocation import Standing
+from partita.search.seeding import seeded_labels
 
 
 class DensePool:
     def __init__(self, values: Array, weights: Array, counts: Array, lens: Lens) -> None:
-        values, size = frozen(values), rounded_up(len(values), TILE)
-        tiles, stretch = aligned(size * values.shape[1]), np.empty(size)
-        pack(values, 0, len(values), lens, tiles, stretch)
+        values, (tiles, stretch) = frozen(values), packed(values, lens)
         self.weights, self.counts, self.cells = frozen(weights), frozen(counts), values.size
         self._rows = Packed(values, self.weights, self.counts, stretch, tiles, lens, weights.min())
 

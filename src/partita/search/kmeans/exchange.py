@@ -11,7 +11,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.lanes import load, minimum, select_less, splat, store
-from partita.models.tiles import LANES, ROUNDING, TILE, TINY, Lens, measure, seen
+from partita.models.tiles import FIRST, LANES, ROUNDING, TILE, TINY, Lens, measure, seen
 from partita.search.kmeans.moves import Clusters, Limits, is_over, joining_cost, leaving_gain
 from partita.search.relocation import Standing
 
@@ -98,7 +98,7 @@ def _screen(
     cost, listed = 0.0, 0
     for tile in range(-(-n // TILE)):
         first, count = tile * TILE, min(TILE, n - tile * TILE)
-        measure(tiles, tile, narrow, squares, np.intp(0))
+        measure(tiles, tile, narrow, squares, FIRST)
         for lane in range(count):
             at = np.uintp(labels[np.uintp(first + lane)] * TILE + lane)
             own_cost[np.uintp(first + lane)], squares[at] = squares[at], np.inf
@@ -117,9 +117,10 @@ def _screen(
 
         for lane in range(count):
             row = np.uintp(first + lane)
-            home, own = np.uintp(labels[row]), np.float64(own_cost[row])
+            home = np.uintp(labels[row])
+            own: float = np.float64(own_cost[row])
             rival = np.int32(squares[np.uintp(found + TILE + lane)])
-            other = np.float64(squares[np.uintp(found + lane)])
+            other: float = np.float64(squares[np.uintp(found + lane)])
             if not (other > terms[1, home] and own + other < 1e36):
                 other = np.inf
                 for j in range(k):

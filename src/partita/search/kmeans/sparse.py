@@ -133,7 +133,7 @@ def _sweep(
             column, cell = np.uintp(columns[at]), cells[at]
             for j in range(len(products)):
                 products[j] += cell * table[column, j]
-        a = b = np.intp(labels[row])
+        a = b = int(labels[row])
         weight = weights[row]
         saved, paid = 0.0, np.inf
         for j in range(len(products)):
@@ -141,20 +141,23 @@ def _sweep(
             square = max(row_squares[row] + share * (share * squares[j] - 2 * products[j]), 0.0)
             if j == a:
                 own_cost[row], saved = square, leaving_gain(square, masses[j], weight, spherical)
-            elif (cost := joining_cost(square, masses[j], weight, spherical)) < paid:
+                continue
+            cost = joining_cost(square, masses[j], weight, spherical)
+            if cost < paid:
                 b, paid = j, cost
         rivals[row], rival_cost[row] = b, paid / weight
         # Expanded squares are only this exact.
         if not saved - paid > 1e-13 * weight * row_squares[row] or sizes[a] - 1 < min_size:
             continue
-        for j, signed in ((a, -weight), (b, weight)):
+        for side in range(2):
+            j, signed = (b, weight) if side else (a, -weight)
             for at in range(starts[row], starts[row + 1]):
                 table[columns[at], j] += signed * cells[at]
             squares[j] = max(
                 squares[j] + signed * (2 * products[j] + signed * row_squares[row]), 0.0
             )
             masses[j] = math.sqrt(squares[j]) if spherical else masses[j] + signed
-            sizes[j] += 1 if signed > 0 else -1
+            sizes[j] += 1 if side else -1
         labels[row], rivals[row] = b, a
         gained += saved - paid
     return gained

@@ -1,0 +1,90 @@
+"""A scatter criterion on more rows than are searched: passes over blocks, and their border."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.runner import fold, per_row
+from partita.data.rows import Matrix
+from partita.search.problem import Problem
+from partita.search.relocation import blank_standing
+from partita.search.sampling import Sample, taken, whole
+from partita.search.scatter.landscape import Descent
+from partita.search.scatter.objective import Objective, Totals, totals_of
+from partita.search.sizes import filled
+
+_BORDER_PASSES = 10
+
+
+class AllRows:
+    def __init__(
+        self, problem: Problem, objective: Objective, whiten: Callable[[Matrix], Array]
+    ) -> None:
+        self._problem, self._objective, self._whiten = problem, objective, whiten
+        self._values, self._weights, d = problem.rows.values, problem.weights, problem.rows.d
+        self._row_cost = (
+            (d + 8) * (d * problem.k if objective.needs_products else d + problem.k) / 4
+        )
+
+    def nearest(self, totals: Totals) -> Array:
+        def place(block: Matrix) -> Array:
+            return self._placing_costs(block, totals).argmin(axis=1).astype(np.int32)
+
+        return per_row(place, [self._values], self._row_cost)
+
+    def start_from(self, labels: Array) -> None:
+        k, min_size, totals = self._problem.k, self._problem.min_size, self._totals(labels)
+
+        def cost_in(j: int) -> Array:
+            def column(block: Matrix) -> Array:
+                return self._placing_costs(block, totals)[:, j].copy()
+
+            return per_row(column, [self._values], self._row_cost)
+
+        if totals.sizes.min() < min_size:
+            labels = filled(labels, cost_in, np.ones(len(labels)), k, min_size)
+            totals = self._totals(labels)
+        self.labels = labels
+        self._state, self.level = self._objective.state(totals)
+
+    def margins(self) -> Array:
+        def measure(block: Matrix, labels: Array, weights: Array | None) -> Array:
+            standing = blank_standing(labels)
+            # No cluster can spare a row under this floor, so the sweep only looks.
+            rows, visits = self._rows(block, weights), np.arange(len(labels))
+            self._objective.sweep(rows, visits, self._state, standing, math.inf)
+            return standing.rival_cost - standing.own_cost
+
+        return per_row(measure, [self._values, self.labels, self._weights], self._row_cost)
+
+    def exchange(self, rows: Array) -> float:
+        if not math.isfinite(self.level):
+            return 0.0
+        border = self._rows(
+            taken(self._values, rows), None if self._weights is None else self._weights[rows]
+        )
+        descent = Descent(self._objective, border, self._problem.k, 1e-12, _BORDER_PASSES)
+        found = descent.run(
+            self._state, self.level, self.labels[rows], float(self._problem.min_size)
+        )
+        self.labels[rows], self.level = found.standing.labels, found.levels[-1]
+        return found.levels[0] - found.levels[-1]
+
+    def drift(self) -> float:
+        """The metric itself moves, so there is no bound."""
+        return math.inf
+
+    def _rows(self, block: Matrix, weights: Array | None) -> Sample:
+        return whole(frozen(self._whiten(block)), weights)
+
+    def _placing_costs(self, block: Matrix, totals: Totals) -> Array:
+        return self._objective.placing_costs(self._whiten(block), totals)
+
+    def _totals(self, labels: Array) -> Totals:
+        def add_up(block: Matrix, own: Array, weights: Array | None) -> Totals:
+            rows = self._rows(block, weights)
+            return totals_of(rows, own, self._problem.k, self._objective.needs_products)
+
+        return fold(add_up, [self._values, labels, self._weights], Totals.plus, self._row_cost)
