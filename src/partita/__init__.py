@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from partita.api.scatter import scatter as scatter
     from partita.api.score import score as score
     from partita.blocks.pool import thread_limit as thread_limit
+    from partita.data.files.table import read_table as read_table
     from partita.indices.scores import Scores as Scores
 
 # Names load on first use, so that `import partita` and `partita --help` need no NumPy or Numba.
@@ -18,6 +19,7 @@ _HOMES = {
     "Scores": "indices.scores",
     "cluster": "api.cluster",
     "load": "api.clustering",
+    "read_table": "data.files.table",
     "scatter": "api.scatter",
     "score": "api.score",
     "thread_limit": "blocks.pool",

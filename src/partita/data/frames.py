@@ -30,7 +30,8 @@ def named_series(native: Any) -> dict[str, Series]:
     frame = nw.from_native(native, eager_only=True, allow_series=True)
     if isinstance(frame, nw.Series):
         return {str(frame.name or 0): frame}
-    return {str(name): frame.get_column(name) for name in frame.columns}
+    # Polars would take a series' own name for a pattern, if it were * or ^x$.
+    return {str(name): frame.get_column(name).alias("cells") for name in frame.columns}
 
 
 def spelled(cell: Any) -> str:

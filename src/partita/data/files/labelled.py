@@ -29,11 +29,12 @@ def result_columns(
 
 def write_labelled(path: Path, table: Table, results: Mapping[str, pl.Series]) -> None:
     """Writes UTF-8 CSV. A column of the table that has a result's name gains `_input`."""
-    kept = [_inert(*pair) for pair in zip(table.cells, table.frame, strict=True)]
-    names = _defused(pl.Series(table.cells.columns, dtype=pl.String)).to_list()
+    kept = [_inert(cells.alias(""), read) for cells, read in zip(table.cells, table.frame, strict=True)]
+    given = table.cells.columns
+    names = _defused(pl.Series(given, dtype=pl.String)).to_list()
     taken = {*names, *results}
     for at, name in enumerate(names):
-        if name in results or (name != kept[at].name and name in table.cells.columns):
+        if name in results or (name != given[at] and name in given):
             while name in taken:
                 name += "_input"
             taken.add(name)

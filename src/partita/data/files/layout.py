@@ -65,7 +65,7 @@ def ends_in_summary(cells: pl.DataFrame) -> bool:
     """Whether the last row is one of totals or means."""
     for column in cells[:, :2] if cells.height > 2 else ():
         if last := column[-1]:
-            return bool(_SUMMARY.fullmatch(last.strip())) and (column == last).sum() == 1
+            return bool(_SUMMARY.fullmatch(last.strip())) and (column.alias("") == last).sum() == 1
     return False
 
 

@@ -58,11 +58,17 @@ class NumberReader:
         self.cells, self.rows, self.style = cells, rows, style
         self.notices: list[Notice] = []
         self._marks: set[str] | None = None
+        self._name = ""
 
     def read(self, roles: Mapping[str, str]) -> pl.DataFrame:
         plain = self.cells.select(pl.all().cast(pl.Float64, strict=False))
         pairs = zip(self.cells, plain, strict=True)
-        return pl.DataFrame([self._column(*pair, roles.get(pair[0].name)) for pair in pairs])
+        columns = {}
+        for text, numbers in pairs:
+            # Polars would take a series' own name for a pattern, if it were * or ^x$.
+            self._name = text.name
+            columns[text.name] = self._column(text.alias(""), numbers.alias(""), roles.get(text.name))
+        return pl.DataFrame(columns)
 
     def _column(self, text: pl.Series, plain: pl.Series, role: str | None) -> pl.Series:
         if text.dtype != pl.String:
@@ -106,7 +112,7 @@ class NumberReader:
                 return None
             self._note_strays(text, strays, numbers.count())
         if unit:
-            self.notices.append(Notice(f"Read {text.name!r} as numbers in {unit}."))
+            self.notices.append(Notice(f"Read {self._name!r} as numbers in {unit}."))
         return numbers
 
     def _decimal_mark(self, text: pl.Series, digits: pl.Series) -> str:
@@ -123,17 +129,17 @@ class NumberReader:
         if "," in example:
             row = self.rows[text.index_of(doubtful[0]) or 0]
             raise ValueError(
-                f"in column {text.name!r}, row {row}, the comma of {example!r} could mark decimals "
+                f"in column {self._name!r}, row {row}, the comma of {example!r} could mark decimals "
                 "or thousands. Say which with --decimal ',' or --decimal '.'"
             )
         if self.style.separator == ";":
-            fact = f"Took the points in {text.name!r} for decimal points."
+            fact = f"Took the points in {self._name!r} for decimal points."
             self.notices.append(Notice(fact, f"If {example} is in thousands, use --decimal ','."))
         return "."
 
     def _mark_elsewhere(self) -> str | None:
         if self._marks is None:
-            texts = [column for column in self.cells[:, :200] if column.dtype == pl.String]
+            texts = [column.alias("") for column in self.cells[:, :200] if column.dtype == pl.String]
             glances = (_parts(_glance(column))["digits"] for column in texts)
             numeric = (digits for digits in glances if digits.count() > len(digits) / 2)
             self._marks = {mark for digits in numeric if (mark := _proven_mark(digits))}
@@ -142,11 +148,11 @@ class NumberReader:
     def _note_strays(self, text: pl.Series, strays: pl.Series, numbers: int) -> None:
         first = f"{text[strays[0]][:40]!r} in row {self.rows[strays[0]]}"
         if not numbers and len(strays) > 1:
-            raise ValueError(f"column {text.name!r} should hold numbers, but has {first}")
+            raise ValueError(f"column {self._name!r} should hold numbers, but has {first}")
         count = "1 cell is not a number, and counts"
         if len(strays) > 1:
             count = f"{len(strays):,} cells are not numbers, and count"
-        fact = f"In column {text.name!r}, {count} as missing."
+        fact = f"In column {self._name!r}, {count} as missing."
         self.notices.append(Notice(fact, f"See {first}."))
 
 

@@ -17,7 +17,7 @@ def read_sheet(data: bytes, sheet: str | int | None) -> Grid:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _first_with_a_table(book) if sheet is None else _named(book, str(sheet))
-        chosen = book.get_sheet_by_name(name)
+        chosen = book.get_sheet_by_name(name, load_merged_cells=False)
         top = chosen.start[0] if chosen.start else 0
         if chosen.height * chosen.width > _MOST_CELLS:
             raise ValueError(f"sheet {name!r} spans more than the limit of {_MOST_CELLS:,} cells")
@@ -44,7 +44,7 @@ def _first_with_a_table(book: CalamineWorkbook) -> str:
     areas = {}
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             if sheet.height > 10 and sheet.width > 1:
                 return about.name
             areas[about.name] = sheet.height * sheet.width

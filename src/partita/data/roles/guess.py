@@ -60,7 +60,7 @@ def guess(name: str, cells: Series) -> Guess:
 
 def levels_of(cells: Series) -> tuple[str, ...]:
     """The distinct cells, sorted. Spellings that differ only in form count as the commonest."""
-    counts = present(cells).alias("cell").value_counts(name="rows")
+    counts = present(cells).value_counts(name="rows")
     spellings = Counter({spelled(cell): rows for cell, rows in sorted(counts.rows(), key=_by_cell)})
     commonest = {folded(text): text for text, _ in reversed(spellings.most_common())}
     kept = set(commonest.values())

@@ -13,7 +13,7 @@ _THINGS += "|employee|student|member|product|item|store|case|person|participant|
 
 # Each pattern must match the whole name, as lower-case words. The first to match counts.
 _PATTERNS: dict[Hint, str] = {
-    "index": r"|unnamed 0|index|idx|rownames|row|index level 0",
+    "index": r"#?|unnamed 0|index|idx|rownames|row|index level 0",
     "label": r"(true |predicted )?(label|class|target|cluster|truth)s?( input)?( \d+)?",
     "weight": r"(sample|sampling|survey|case|row) weights?",
     "code": rf"id .*|(?!.* of )(.* )?(id|identifier|uuid|guid|code|(zip|post|postal|area)code|zip"
@@ -28,5 +28,5 @@ _PATTERNS: dict[Hint, str] = {
 
 
 def hint(name: str) -> Hint:
-    words = " ".join(map(folded, _WORDS.findall(name)))
+    words = " ".join(map(folded, _WORDS.findall(name))) or name
     return next((kind for kind, pattern in _PATTERNS.items() if re.fullmatch(pattern, words)), None)

@@ -1,0 +1,148 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from partita.data.roles import assign_roles
+from partita.data.rows import as_rows
+
+N = 60
+RNG = np.random.default_rng(0)
+MEASURED = {"a": RNG.normal(size=N), "b": RNG.normal(size=N)}
+LIKERT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
+
+
+def cycle(*values):
+    return [values[at % len(values)] for at in range(N)]
+
+
+def whole(low, high):
+    return np.random.default_rng(1).integers(low, high, N)
+
+
+@pytest.fixture(params=[pl.DataFrame, pd.DataFrame])
+def frame(request):
+    return request.param
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role"),
+    [
+        ("customerID", whole(1, 10**6), "code"),
+        ("Postal Code", whole(10_000, 99_999), "code"),
+        ("order_no", whole(1, 10**6), "code"),
+        ("n", np.arange(N), "code"),
+        ("n", RNG.permutation(N) + 500, "code"),
+        ("n", whole(10**11, 10**12), "code"),
+        ("place", cycle("01234", "99999", "04321"), "code"),
+        ("who", [f"person {at}" for at in range(N)], "code"),
+        ("Last name", cycle("Li", "Diaz"), "code"),
+        ("v", cycle("1", "2.5", "many", "few"), "code"),
+        ("year", cycle(2007, 2008), "date"),
+        ("c", cycle(2007, 2008), "date"),
+        ("c", cycle(20240131, 20231205), "date"),
+        ("c", cycle("31/01/2024", "1/2/2024"), "date"),
+        ("c", cycle(datetime.date(2024, 1, 31), datetime.date(2024, 2, 1)), "date"),
+        ("c", whole(45_000, 45_400), "date"),
+        ("created_at", whole(1_700_000_000, 1_710_000_000), "date"),
+        ("label", cycle(0, 1, 2), "category"),
+        ("island", cycle("Dream", "Biscoe"), "category"),
+        ("member", cycle(True, False), "category"),
+        ("opinion", cycle(*LIKERT), "ordinal"),
+        ("sample_weight", RNG.uniform(size=N), "number"),
+        ("c", cycle(7), "number"),
+        ("c", cycle(1.5, 2.5, None, None, None), "number"),
+    ],
+)
+def test_what_is_left_out(frame, name, cells, role):
+    roles = assign_roles(frame({**MEASURED, name: cells}))
+    assert roles.columns[-1].role == role
+    assert list(roles.left_out) == [name]
+    assert roles.schema.names == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("lines_of_code", whole(1, 10**5)),
+        ("phone_calls", whole(0, 30)),
+        ("lipid", whole(100, 10**4)),
+        ("weight", whole(50, 120)),
+        ("income", np.sort(whole(20_000, 90_000))),
+        ("sales_per_year", whole(0, 5000)),
+        ("time", RNG.uniform(0, 50, N)),
+        ("glycaemic_index", whole(10, 10**4)),
+        ("flag", cycle(0, 1)),
+        ("x", 1.7e9 + RNG.normal(size=N)),
+    ],
+)
+def test_measurements_that_resemble_codes_are_kept(frame, name, cells):
+    assert assign_roles(frame({**MEASURED, name: cells})).left_out == {}
+
+
+def test_a_pattern_yields_when_nothing_else_is_left(frame):
+    assert assign_roles(frame({"id": np.arange(N), "x": np.arange(N)})).schema.names == ["x"]
+
+
+def test_a_survey_is_clustered_on_its_answers(frame):
+    survey = frame(
+        {"age": whole(18, 80), "q1": cycle("Yes", "no", "yes "), "q2": cycle(*LIKERT[::-1])}
+    )
+    schema = assign_roles(survey).schema
+    assert [column.role for column in schema.columns] == ["number", "category", "ordinal"]
+    assert as_rows(survey, like=schema).values[:3, 1:].tolist() == [[1, 4], [0, 3], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("Never", "Rarely", "Often", "Always"),
+        ("low", "medium", "high"),
+        ("Very dissatisfied", "Neither satisfied nor dissatisfied", "Satisfied"),
+        ("under 18", "18-24", "25-64", "100+"),
+    ],
+)
+def test_worded_scales_are_put_in_order(frame, levels):
+    assert assign_roles(frame({"q": cycle(*sorted(levels))})).schema.columns[0].levels == levels
+
+
+def test_a_frames_own_order_is_kept():
+    order = ["bronze", "silver", "gold"]
+    for table in (
+        pd.DataFrame({"q": pd.Categorical(cycle(*order), order, ordered=True)}),
+        pl.DataFrame({"q": pl.Series(cycle(*order), dtype=pl.Enum(order))}),
+    ):
+        assert assign_roles(table).schema.columns[0].levels == tuple(order)
+
+
+def test_overrides(frame):
+    table = frame({**MEASURED, "year": cycle(2007, 2008), "tier": cycle("gold", "tin")})
+    roles = assign_roles(table, {"year": "number", "b": "code", "tier": "ordinal:tin,gold"})
+    assert roles.schema.names == ["a", "year", "tier"]
+    assert as_rows(table, like=roles.schema).values[:2, 2].tolist() == [1, 0]
+    assert assign_roles(table, columns=["year", "tier"]).schema.names == ["year", "tier"]
+    assert assign_roles(table, exclude=["a"]).schema.names == ["b"]
+
+
+def test_levels_match_however_numbers_are_stored():
+    schema = assign_roles(pd.DataFrame({"g": [1.0, 10.0, 2.0, np.nan]}), {"g": "category"}).schema
+    assert as_rows(pl.DataFrame({"g": [10, 2, 5]}), like=schema).values[:, 0].tolist() == [2, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"overrides": {"aa": "number"}}, "unknown column 'aa'"),
+        ({"overrides": {"a": "numbr"}}, "Did you mean 'number'"),
+        ({"overrides": {"tier": "number"}}, "cannot be a number"),
+        ({"overrides": {"tier": "ordinal"}}, "ordinal:gold,tin"),
+        ({"overrides": {"tier": "ordinal:gold"}}, "lacks tin"),
+        ({"columns": ["a"], "reserved": {"a": "the weights"}}, "both a feature and the weights"),
+        ({"exclude": ["a", "b", "tier"]}, "no column is left"),
+    ],
+)
+def test_faults_name_their_cause(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        assign_roles(pl.DataFrame({**MEASURED, "tier": cycle("gold", "tin")}), **arguments)
