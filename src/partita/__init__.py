@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from partita.api.clustering import Clustering as Clustering
     from partita.api.clustering import load as load
     from partita.api.scatter import scatter as scatter
+    from partita.api.score import compare as compare
     from partita.api.score import score as score
     from partita.blocks.pool import thread_limit as thread_limit
     from partita.data.files.table import read_table as read_table
@@ -18,6 +19,7 @@ _HOMES = {
     "Clustering": "api.clustering",
     "Scores": "indices.scores",
     "cluster": "api.cluster",
+    "compare": "api.score",
     "load": "api.clustering",
     "read_table": "data.files.table",
     "scatter": "api.scatter",

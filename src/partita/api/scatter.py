@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
 from partita.data.labels import as_labels
+from partita.data.notebook import html_table
 from partita.data.rows import as_rows
 from partita.data.weights import as_weights
 from partita.summaries import scatter as sums
@@ -49,6 +50,10 @@ class ScatterMatrices:
     def __repr__(self) -> str:
         eigenvalues = np.array2string(self.eigenvalues, precision=4, threshold=8)
         return f"ScatterMatrices(n={self.n:g}, eigenvalues={eigenvalues})"
+
+    def _repr_html_(self) -> str:
+        rows = enumerate(self.eigenvalues[: self._sums.moments.k - 1].tolist(), 1)
+        return html_table(["axis", "between / within scatter"], rows, f"n = {self.n:g}")
 
 
 def scatter(X: Any, labels: Any, *, weights: Any = None) -> ScatterMatrices:

@@ -1,18 +1,30 @@
-"""`score`: judges any labels, from any clusterer, on X as given."""
+"""`score` and `compare`: judge any labels, from any clusterer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from partita.blocks.blas import single_threaded_blas
-from partita.data.arguments import one_of
-from partita.data.labels import as_labels
-from partita.data.rows import as_rows
+from partita.blocks.kernel import Array
+from partita.data.arguments import one_of, whole_number
+from partita.data.labels import NOISE, as_labels
+from partita.data.rows import Rows
 from partita.data.weights import as_weights
-from partita.indices.evaluate import evaluate
-from partita.indices.registry import requested
+from partita.indices.evaluate import evaluate, evaluate_table, obstacle, refuse_past_limits
+from partita.indices.registry import Index, requested
+from partita.indices.sampled import SAMPLED, sampled_silhouettes
 from partita.indices.scores import Scores
-from partita.summaries.noise import NOISE_RULES, settle_noise
+from partita.measures.precomputed import warn_if_distances
+from partita.measures.registry import fit_metric, metric_class, rows_for
+from partita.summaries.contingency import contingency
+from partita.summaries.noise import NOISE_RULES, settle_noise, share_of
 from partita.summaries.partition import Partition
+from partita.summaries.space import Space
+
+#: Up to here the exact silhouette takes about a second, so it is among the default indices.
+MOST_DEFAULT_PAIR_ROWS = 50_000
+_COMPARISONS = ("adjusted_rand", "adjusted_mutual_info", "normalized_mutual_info", "purity")
 
 
 def score(
@@ -23,12 +35,95 @@ def score(
     metric: str = "euclidean",
     weights: Any = None,
     noise: str = "drop",
+    sample: int | None = None,
+    seed: int = 0,
+    d: int | None = None,
+    **metric_options: Any,
 ) -> Scores:
-    """Internal indices of one partition."""
-    chosen = requested(indices, ("calinski_harabasz", "j_w"), "internal")
-    one_of("metric", metric, ["euclidean"])
-    rows = as_rows(X)
+    """Internal indices of one partition of X, which is taken as given.
+
+    `indices` is a name, a list of names, "all", or None for a short set. An undefined index is NaN,
+    with the cause in `.reasons`. `noise` says what becomes of rows labelled -1: "drop",
+    "singletons" or "cluster". With `sample`, the silhouettes are estimated from about that many
+    rows, and `.intervals` says how closely. `d` tells `dbcv` the dimension behind a precomputed
+    matrix. Further keywords go to the metric.
+    """
+    rows = rows_for(metric, X)
     weights = as_weights(weights, rows.n)
     kept = settle_noise(as_labels(labels, rows.n), weights, one_of("noise", noise, NOISE_RULES))
+    affordable = sample is not None or rows.n <= MOST_DEFAULT_PAIR_ROWS
+    chosen = requested(indices, _default_indices(metric, affordable), "internal")
+    if metric != "precomputed":
+        warn_if_distances(rows)
     with single_threaded_blas():
-        return evaluate(Partition(rows, kept.codes, kept.k, weights, kept.coverage), chosen)
+        space = measured(rows, weights, kept.codes >= 0, metric, metric_options, d)
+        partition = Partition(space, *kept)
+        if not (isinstance(indices, str) and indices == "all"):
+            refuse_past_limits(partition, chosen)
+        if sample is None:
+            return evaluate(partition, chosen)
+        rng = np.random.default_rng(whole_number("seed", seed, 0))
+        return _with_estimates(partition, chosen, whole_number("sample", sample, 2), rng)
+
+
+def compare(
+    reference: Any,
+    labels: Any,
+    indices: str | Iterable[str] | None = None,
+    *,
+    weights: Any = None,
+    noise: str = "drop",
+) -> Scores:
+    """External indices: how well `labels` agree with `reference`.
+
+    By default, rows labelled -1 in either are left out, and `.coverage` is the share that remains.
+    """
+    chosen = requested(indices, _COMPARISONS, "external")
+    one_of("noise", noise, NOISE_RULES)
+    first = as_labels(reference, name="reference")
+    second = as_labels(labels, len(first.codes))
+    weights = as_weights(weights, len(first.codes))
+    labelled = np.minimum(first.codes, second.codes) != NOISE
+    a, b = (settle_noise(each, weights, noise) for each in (first, second))
+    counted = np.minimum(a.codes, b.codes) != NOISE
+    fractional = weights is not None and bool((weights[counted] % 1).any())
+    with single_threaded_blas():
+        table = contingency(a.codes, b.codes, b.k, weights)
+        return evaluate_table(table, chosen, share_of(labelled, weights), fractional)
+
+
+def measured(
+    rows: Rows,
+    weights: Array | None,
+    counted: Array,
+    metric: str,
+    options: dict[str, Any],
+    d: int | None,
+) -> Space:
+    """The rows under a metric that has learnt from, and checked, only those that count."""
+    if d is not None and metric != "precomputed":
+        raise ValueError("d is only for metric='precomputed': other rows show their dimension")
+    fit_weights = weights if counted.all() else counted * (1.0 if weights is None else weights)
+    dimensions = None if d is None else whole_number("d", d, 1)
+    return Space(rows, fit_metric(metric, rows, fit_weights, options), weights, dimensions)
+
+
+def _default_indices(metric: str, pairs_are_affordable: bool) -> tuple[str, ...]:
+    if metric_class(metric).name != "euclidean":
+        return SAMPLED
+    silhouette = "silhouette" if pairs_are_affordable else "simplified_silhouette"
+    return silhouette, "calinski_harabasz", "davies_bouldin", "j_w"
+
+
+def _with_estimates(
+    partition: Partition, chosen: Mapping[str, Index], size: int, rng: np.random.Generator
+) -> Scores:
+    if not any(name in chosen for name in SAMPLED):
+        raise ValueError(f"sample applies only to {' and '.join(SAMPLED)}: ask for one of them")
+    if obstacle(next(chosen[name] for name in SAMPLED if name in chosen), partition):
+        return evaluate(partition, chosen)
+    estimates = sampled_silhouettes(partition, size, rng)
+    exact = evaluate(partition, {n: entry for n, entry in chosen.items() if n not in SAMPLED})
+    values = {name: estimates[name].value if name in SAMPLED else exact[name] for name in chosen}
+    intervals = {name: estimates[name].interval for name in SAMPLED if name in chosen}
+    return Scores(values, exact.reasons, exact.coverage, intervals)

@@ -1,19 +1,50 @@
-"""Applies formulas to a partition, so that an undefined index never spoils the others."""
+"""Applies formulas to partitions, so that an undefined index never spoils the others."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial, reduce
+from operator import or_
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen
+from partita.blocks.kernel import Array
 from partita.data.rows import Rows
-from partita.indices.registry import Index, Undefined, by_name
+from partita.indices.registry import Index, Pass, Undefined, by_name
 from partita.indices.scores import Scores
-from partita.summaries.partition import Partition
+from partita.measures.metric import Metric
+from partita.summaries.contingency import Contingency
+from partita.summaries.partition import Partition, partition_of, share_pairs, share_widths
+
+MOST_RANKED_ROWS = 25_000
+MOST_TABLED_CLUSTERS = 4_000
+MOST_SCATTER_COLUMNS, MOST_WIDE_ROWS = 4_000, 2_000
+
+_FRACTIONAL = "counts pairs of rows, so it needs whole-number weights"
 
 
 def evaluate(partition: Partition, indices: Mapping[str, Index]) -> Scores:
-    return collect(indices, lambda entry: value_of(entry, partition), partition.coverage)
+    return evaluate_together([partition], indices)[0]
+
+
+def evaluate_together(
+    partitions: Sequence[Partition], indices: Mapping[str, Index]
+) -> list[Scores]:
+    """Scores partitions of one space, with one pass over its pairs of rows for all of them."""
+    plan_pair_pass(partitions, indices.values())
+    return [collect(indices, partial(value_of, p=each), each.coverage) for each in partitions]
+
+
+def evaluate_table(
+    table: Contingency, indices: Mapping[str, Index], coverage: float, fractional: bool
+) -> Scores:
+    def compute(entry: Index) -> float:
+        if (len(table.cells) == 0) if fractional else (table.n < 2):
+            raise Undefined("needs at least 2 rows")
+        if entry.counts_pairs and fractional:
+            raise Undefined(_FRACTIONAL)
+        return entry.formula(table)
+
+    return collect(indices, compute, coverage)
 
 
 def collect(
@@ -32,28 +63,71 @@ def collect(
     return Scores(values, reasons, coverage)
 
 
-def value_of(entry: Index, partition: Partition) -> float:
-    if reason := obstacle(entry, partition):
+def value_of(entry: Index, p: Partition) -> float:
+    if reason := obstacle(entry, p):
         raise Undefined(reason)
-    return entry.formula(partition)
+    return entry.formula(p)
 
 
-def obstacle(entry: Index, partition: Partition) -> str | None:
+def obstacle(entry: Index, p: Partition) -> str | None:
     """Why the index has no value, if that is plain before any pass over the rows."""
-    if partition.k == 0:
+    if p.k == 0:
         return "no rows are left"
-    if partition.k == 1 and not entry.one_cluster:
+    if not entry.any_metric and p.space.metric.name != "euclidean":
+        return f"rests on means, so on Euclidean distance, not {p.space.metric.name}"
+    if p.k == 1 and not entry.one_cluster:
         return "needs at least 2 clusters"
-    if not entry.degenerate and partition.only_singletons:
+    if not entry.degenerate and p.k == p.rows and p.singletons.all():
         return "every row is a cluster of its own"
-    if not entry.degenerate and partition.rows_are_equal:
+    if not entry.degenerate and p.rows_are_equal:
         return "all rows are equal"
+    if entry.counts_pairs and p.has_fractional_weights:
+        return _FRACTIONAL
+    return _past_limit(entry, p)
+
+
+def _past_limit(entry: Index, p: Partition) -> str | None:
+    if p.rows > MOST_RANKED_ROWS and Pass.SORTED in entry.needs:
+        return f"ranks all pairs of rows, so it takes at most {MOST_RANKED_ROWS:,} rows, not {p.rows:,}"
+    if p.k > MOST_TABLED_CLUSTERS and Pass.CLUSTER_PAIRS in entry.needs:
+        return f"takes at most {MOST_TABLED_CLUSTERS:,} clusters, not {p.k:,}"
+    wide = p.space.rows.d > MOST_SCATTER_COLUMNS and p.rows > MOST_WIDE_ROWS
+    if wide and Pass.SCATTER in entry.needs:
+        return (
+            f"needs scatter matrices, so beyond {MOST_WIDE_ROWS:,} rows it takes at most "
+            f"{MOST_SCATTER_COLUMNS:,} columns, not {p.space.rows.d:,}"
+        )
     return None
 
 
+def refuse_past_limits(p: Partition, indices: Mapping[str, Index]) -> None:
+    """For indices that were asked for by name."""
+    for name, entry in indices.items():
+        if (reason := _past_limit(entry, p)) and reason == obstacle(entry, p):
+            raise ValueError(f"{name} {reason}. Score a part of the data, or choose another index")
+
+
+def plan_pair_pass(partitions: Sequence[Partition], indices: Iterable[Index]) -> None:
+    """Makes the one pass over pairs that gives every partition what these indices will read."""
+    entries = [entry for entry in indices if entry.needs & (Pass.WIDTHS | Pass.PAIRS)]
+    needs = {
+        each: reduce(or_, wanted)
+        for each in partitions
+        if (wanted := [entry.needs for entry in entries if not obstacle(entry, each)])
+    }
+    if any(Pass.PAIRS in wanted for wanted in needs.values()):
+        share_pairs([*needs], [Pass.CLUSTER_PAIRS in wanted for wanted in needs.values()])
+    else:
+        share_widths([*needs])
+
+
 def criterion_value(
-    name: str, rows: Rows, codes: Array, k: int, weights: Array | None = None
+    name: str,
+    rows: Rows,
+    codes: Array,
+    k: int,
+    weights: Array | None = None,
+    metric: Metric | None = None,
 ) -> float:
-    """One index, or NaN, for checked rows with positive weights and k clusters, none empty."""
-    partition = Partition(rows, frozen(codes, np.int32), k, weights)
-    return evaluate(partition, {name: by_name()[name]})[name]
+    """One index, or NaN, for checked rows with positive weights."""
+    return evaluate(partition_of(rows, codes, k, weights, metric), {name: by_name()[name]})[name]

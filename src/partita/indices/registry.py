@@ -13,7 +13,7 @@ Direction = Literal["max", "min", "none"]
 Kind = Literal["internal", "several", "external"]
 _Formula = TypeVar("_Formula", bound=Callable[..., Any])
 
-_FAMILIES = ("scatter",)
+_FAMILIES = ("scatter", "centres", "silhouettes", "pairs", "neighbours", "external")
 
 
 class Undefined(Exception):
@@ -27,9 +27,10 @@ class Pass(Flag):
     MOMENTS = auto()
     SCATTER = auto()
     CENTRES = auto()
+    #: Something for each two clusters, from the pass over centres or over pairs.
+    CLUSTER_PAIRS = auto()
     WIDTHS = auto()
     PAIRS = auto()
-    CLUSTER_PAIRS = auto()
     NEIGHBOURS = auto()
     SORTED = auto()
 
@@ -41,7 +42,7 @@ _COSTS = {
     Pass.CENTRES: "N·k·d",
     Pass.WIDTHS: "N²·d",
     Pass.PAIRS: "N²·d",
-    Pass.CLUSTER_PAIRS: "N²·d",
+    Pass.CLUSTER_PAIRS: "N·k·d",
     Pass.NEIGHBOURS: "N²·d",
     Pass.SORTED: "N²·log N",
 }
@@ -66,6 +67,8 @@ class Index:
     degenerate: bool = False
     #: Whether it counts pairs of rows, which fractional weights give no meaning.
     counts_pairs: bool = False
+    #: Whether rows labelled as noise count against it.
+    counts_noise: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.indices.registry import Pass, Undefined, index
+from partita.summaries.contingency import entropy
 from partita.summaries.partition import Partition
 from partita.summaries.scatter import SINGULAR
 
@@ -167,11 +168,6 @@ def ccc(p: Partition) -> float:
 def size_entropy(p: Partition) -> float:
     """Entropy of the cluster sizes: log k when they are equal."""
     return entropy(p.sizes)
-
-
-def entropy(sizes: Array) -> float:
-    total = sizes.sum()
-    return sizes @ np.log(total / sizes) / total
 
 
 def degrees_of_freedom(p: Partition) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from partita.data.notebook import html_table
 from partita.indices.registry import by_name
 
 Value = TypeVar("Value")
@@ -49,6 +50,11 @@ class Scores(ByIndex[float]):
         width = max(map(len, self), default=0)
         lines = [f"  {name:{width}}  {self[name]:.6g}{self._remark(name)}" for name in self]
         return "\n".join([f"Scores (coverage {self.coverage:.4g})", *lines])
+
+    def _repr_html_(self) -> str:
+        entries = [(by_name()[name], name) for name in self]
+        rows = [(n, self[n], e.direction, self._remark(n).strip() or e.meaning) for e, n in entries]
+        return html_table(["index", "value", "best", ""], rows, f"coverage {self.coverage:.4g}")
 
     def _remark(self, name: str) -> str:
         if name in self.intervals:

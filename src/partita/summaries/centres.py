@@ -1,4 +1,4 @@
-"""Distances from rows to the clusters' means, and between the means."""
+"""Distances from rows to the clusters' means and medoids, and between the means."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -14,7 +14,8 @@ from partita.measures.sparse import CANCELLED, Compressed, compressed
 from partita.measures.tiles import filled
 from partita.summaries.moments import Moments, block_moments, cells_per_row, cost_with_tables
 from partita.summaries.pairs import Labelling, Widths, own_and_other
-from partita.summaries.space import Space
+from partita.summaries.space import Space, by_cluster
+from partita.summaries.tally import Tally, tally
 
 #: Distances u ≤ v are tied when v ≤ u·TIED, so that rounding and units do not matter.
 TIED = 1 + 1e-12
@@ -136,22 +137,33 @@ def rows_near_means(space: Space, codes: Array, means: Means, radius: float) -> 
     """2×k×k: the weight of cluster j near the mean of l, and near the point between both means."""
     k, limit, squared_gaps = means.moments.k, (radius * TIED) ** 2, means.gap_matrix**2
 
-    def task(block: Matrix, codes: Array, weights: Array) -> Array:
+    def task(block: Matrix, codes: Array, weights: Array) -> Tally:
         to_each = means.squared_to_each(block).T
         to_own = to_each[np.arange(len(codes)), codes][:, None]
         # Apollonius' theorem gives the distance to the midpoint.
         to_midpoint = (to_own + to_each) / 2 - squared_gaps[codes] / 4
-        which, rows, others = np.nonzero([to_each <= limit, to_midpoint <= limit])
-        cells = (which * k + np.maximum(codes[rows], 0)) * k + others
-        return np.column_stack([cells, np.where(codes[rows] < 0, 0, weights[rows])])
-
-    def tally(*blocks: Matrix) -> Array:
-        cells, weights = task(*blocks).T
-        return np.bincount(cells.astype(np.intp), weights, 2 * k * k)
+        near = np.array([to_each <= limit, to_midpoint <= limit]) & (codes >= 0)[:, None]
+        which, rows, others = near.nonzero()
+        return tally((which * k + codes[rows]) * k + others, weights[rows])
 
     arrays = [space.rows.values, codes, space.row_weights]
-    cost = min(means.row_cost(arrays[0]), 2**20 / k)
-    return fold(tally, arrays, np.add, cost).reshape(2, k, k)
+    found = fold(task, arrays, Tally.merged, means.row_cost(arrays[0]))
+    return np.bincount(found.cells, found.totals, 2 * k * k).reshape(2, k, k)
+
+
+def to_own_and_nearest_medoid(space: Space, codes: Array, own_sums: Array, k: int) -> Widths:
+    """A medoid is the first member whose summed distance to its cluster ties with the least."""
+    order = by_cluster(codes, k)
+    starts = codes[order].searchsorted(np.arange(k))
+    least = np.minimum.reduceat(own_sums[order], starts)
+    tied = order[own_sums[order] <= least[codes[order]] * TIED]
+    medoids = space.points[tied[codes[tied].searchsorted(np.arange(k))]]
+
+    def task(points: Matrix, codes: Array) -> Array:
+        table = filled(space.metric.pairs(medoids, points), 0, k, len(codes))
+        return np.column_stack(own_and_other(table, codes, np.ones(k)))
+
+    return Widths(*per_row(task, [space.points, codes], (k + 8) * space.pair_cost / 4).T)
 
 
 def widths_from_means(space: Space, labelling: Labelling) -> Widths:

@@ -86,6 +86,12 @@ class Moments:
     def total_ss(self) -> float:
         return self.within_ss + self.between_ss
 
+    def pooled(self) -> "Moments":
+        """The same rows as one cluster."""
+        parts = self.origin, self.relative_grand_mean, self.column_total_ss
+        totals = self.counts.sum(keepdims=True), self.sizes.sum(keepdims=True)
+        return Moments(*totals, *(part[None] for part in parts))
+
     def merged(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
         sizes = self.sizes + other.sizes

@@ -35,7 +35,7 @@ def settle_noise(labels: Labels, weights: Array | None, rule: str) -> Kept:
 
 def share_of(chosen: Array, weights: Array | None) -> float:
     if weights is None:
-        return float(chosen.mean())
+        return np.count_nonzero(chosen) / len(chosen) if len(chosen) else np.nan
     return float(weights[chosen].sum() / weights.sum()) if weights.any() else np.nan
 
 

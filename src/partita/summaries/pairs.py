@@ -85,9 +85,15 @@ def pair_widths(
     return results
 
 
-def pair_sums(space: Space, labellings: Sequence[Labelling], by_clusters: bool) -> list[PairSums]:
+def pair_sums(
+    space: Space, labellings: Sequence[Labelling], by_clusters: Sequence[bool]
+) -> list[PairSums]:
+    """`by_clusters` says for each labelling whether its k×k tables are wanted."""
     sweep = _Pass(space, labellings, None, may_mirror=False)
-    results = [_no_sums(space.rows.n, len(sizes) if by_clusters else 0) for _, sizes in labellings]
+    results = [
+        _no_sums(space.rows.n, len(sizes) * wanted)
+        for (_, sizes), wanted in zip(labellings, by_clusters, strict=True)
+    ]
 
     def finish(rows: Array, tables: Array) -> list[tuple[PairSums, Array, Array, Array]]:
         parts = []
@@ -96,7 +102,7 @@ def pair_sums(space: Space, labellings: Sequence[Labelling], by_clusters: bool) 
             chosen, own = rows, tables[:, slots]
             if not inside.all():
                 chosen, own = rows[inside], own[:, :, inside]
-            if by_clusters and len(chosen):
+            if sums.cluster_sums.size and len(chosen):
                 weights = space.row_weights[chosen]
                 parts.append((sums, *_per_cluster(own, labelling.codes[chosen], weights)))
             _per_row(own, chosen, labelling, sums)

@@ -1,5 +1,6 @@
 """Labelled rows, and every summary of them: each is computed once, when first read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,8 +8,17 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.rows import Rows
+from partita.measures.geometric import Euclidean
+from partita.measures.metric import Metric
+from partita.summaries import centres
 from partita.summaries.moments import Moments, moments
+from partita.summaries.neighbours import Neighbours, find_neighbours
+from partita.summaries.noise import without_gaps
+from partita.summaries.pairs import Labelling, PairSums, Widths, pair_sums, pair_widths
+from partita.summaries.ranks import Ranks, rank_pairs
 from partita.summaries.scatter import Scatter
+from partita.summaries.space import Space
+from partita.summaries.trees import members_of_clusters
 
 
 @dataclass(eq=False)
@@ -16,13 +26,16 @@ class Partition:
     """`codes` are int32. Rows with code -1 take no part; no other has weight 0, and each of the
     k clusters has a row."""
 
-    rows: Rows
+    space: Space
     codes: Array
     k: int
-    weights: Array | None = None
-    #: The share of the weight that is not noise, and the share that takes part.
+    #: The share of the weight that is not labelled as noise.
     coverage: float = 1.0
-    share_kept: float = 1.0
+
+    @cached_property
+    def rows(self) -> int:
+        """How many take part."""
+        return np.count_nonzero(self.codes >= 0)
 
     @cached_property
     def counts(self) -> Array:
@@ -34,30 +47,102 @@ class Partition:
     @cached_property
     def sizes(self) -> Array:
         """The weight of each cluster."""
-        if self.weights is None:
+        if self.space.weights is None:
             return self.counts.astype(np.float64)
-        return np.bincount(self.codes + 1, self.weights, self.k + 1)[1:]
+        return np.bincount(self.codes + 1, self.space.weights, self.k + 1)[1:]
 
     @cached_property
     def n(self) -> float:
         return self.sizes.sum()
 
-    @property
-    def only_singletons(self) -> bool:
-        return bool((self.counts == 1).all() and (self.sizes <= 1).all())
+    @cached_property
+    def weights(self) -> Array:
+        """Each row's weight, or 0 if it takes no part."""
+        return self.space.row_weights * (self.codes >= 0)
+
+    @cached_property
+    def has_fractional_weights(self) -> bool:
+        return self.space.weights is not None and bool((self.weights % 1).any())
+
+    @cached_property
+    def singletons(self) -> Array:
+        """Which clusters are one row that has no copies."""
+        return (self.counts == 1) & (self.sizes <= 1)
 
     @cached_property
     def rows_are_equal(self) -> bool:
-        values = self.rows.values
-        some = np.flatnonzero(self.codes[:256] >= 0)
-        if len(some) and abs(values[some[:1]] - values[some[-1:]]).max() > 0:
+        values, members = self.space.rows.values, self.codes >= 0
+        first, last = members.argmax(), len(members) - 1 - members[::-1].argmax()
+        if abs(values[first : first + 1] - values[last : last + 1]).max() > 0:
             return False
         return bool(moments(values, np.minimum(self.codes, 0), 1).total_ss == 0)
 
+    @property
+    def labelling(self) -> Labelling:
+        return Labelling(self.codes, self.sizes)
+
+    @cached_property
+    def members(self) -> list[Array]:
+        return members_of_clusters(self.codes, self.k)
+
     @cached_property
     def moments(self) -> Moments:
-        return moments(self.rows.values, self.codes, self.k, self.weights)
+        return moments(self.space.rows.values, self.codes, self.k, self.space.weights)
 
     @cached_property
     def scatter(self) -> Scatter:
-        return Scatter(self.rows.values, self.codes, self.moments, self.weights)
+        return Scatter(self.space.rows.values, self.codes, self.moments, self.space.weights)
+
+    @cached_property
+    def means(self) -> centres.Means:
+        return centres.Means(self.moments)
+
+    @cached_property
+    def spreads(self) -> Array:
+        """Each cluster's mean distance from its rows to its mean."""
+        return centres.summed_to_own_mean(self.space, self.codes, self.means) / self.moments.sizes
+
+    @cached_property
+    def to_means(self) -> Widths:
+        """Each row's distance to its own mean, and to the nearest other."""
+        return centres.to_own_and_nearest_mean(self.space, self.codes, self.means)
+
+    @cached_property
+    def widths(self) -> Widths:
+        if self.space.metric.squared_scale:
+            return centres.widths_from_means(self.space, self.labelling)
+        return pair_widths(self.space, [self.labelling])[0]
+
+    @cached_property
+    def pairs(self) -> PairSums:
+        return pair_sums(self.space, [self.labelling], [False])[0]
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        return rank_pairs(self.space, self.codes, self.k)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return find_neighbours(self.space, self.codes, self.k)
+
+
+def partition_of(
+    rows: Rows, codes: Array, k: int, weights: Array | None = None, metric: Metric | None = None
+) -> Partition:
+    """From checked rows with positive weights. Empty clusters are dropped from the numbering."""
+    return Partition(Space(rows, metric or Euclidean(), weights), *without_gaps(codes, k))
+
+
+def share_widths(partitions: Sequence[Partition]) -> None:
+    """Finds `widths` for partitions of one space, in one pass."""
+    if len(partitions) > 1 and not partitions[0].space.metric.squared_scale:
+        found = pair_widths(partitions[0].space, [each.labelling for each in partitions])
+        for partition, widths in zip(partitions, found, strict=True):
+            partition.widths = widths
+
+
+def share_pairs(partitions: Sequence[Partition], by_clusters: Sequence[bool]) -> None:
+    """Finds `pairs` and `widths` for partitions of one space, in one pass."""
+    found = pair_sums(partitions[0].space, [each.labelling for each in partitions], by_clusters)
+    for partition, sums in zip(partitions, found, strict=True):
+        partition.pairs, partition.widths = sums, sums.widths

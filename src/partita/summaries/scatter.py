@@ -10,7 +10,7 @@ from partita.blocks.kernel import Array, frozen, strict_kernel
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix
 from partita.summaries.moments import Moments, cost_with_tables, kernel_weights, moments
-from partita.summaries.span import Span, dense, independent_columns, span_of_total
+from partita.summaries.span import Span, dense, independent_columns, row_products, span_of_total
 
 #: A scatter sum is singular when, with T = I, it has an eigenvalue no greater than this.
 SINGULAR = 1e-12
@@ -107,13 +107,8 @@ class Scatter:
     @cached_property
     def total_eigenvalues(self) -> Array:
         """The r largest eigenvalues of T, descending."""
-        if self._is_wide:
-            values, weights = self._members()
-            rows = dense(values[:, self.moments.column_total_ss > 0]).astype(np.float64)
-            rows -= rows[0].copy()
-            rows = (rows - weights @ rows / weights.sum()) * np.sqrt(weights)[:, None]
-            return np.linalg.eigvalsh(rows @ rows.T)[::-1][: self.span.rank]
-        return np.linalg.eigvalsh(self.total)[::-1][: self.span.rank]
+        sums = row_products(*self._members()) if self._is_wide else self.total
+        return np.linalg.eigvalsh(sums)[::-1][: self.span.rank]
 
     @property
     def _is_wide(self) -> bool:

@@ -1,4 +1,4 @@
-"""Rows under a metric, and labellings of them."""
+"""Weighted rows under a metric."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,8 @@ class Space:
     rows: Rows
     metric: Metric
     weights: Array | None = None
+    #: The dimension of the space, if the rows' columns do not show it.
+    dimensions: int | None = None
 
     @cached_property
     def points(self) -> Matrix:
@@ -24,10 +26,6 @@ class Space:
     @cached_property
     def row_weights(self) -> Array:
         return np.ones(self.rows.n) if self.weights is None else self.weights
-
-    @cached_property
-    def has_fractional_weights(self) -> bool:
-        return self.weights is not None and bool((self.weights % 1).any())
 
     @cached_property
     def pair_cost(self) -> float:

@@ -4,6 +4,8 @@ Going left to right, a column is dropped if it is constant, or if the columns al
 at most 1e-10 of its sum of squares unexplained. The rule does not depend on units.
 """
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -75,15 +77,10 @@ def _cholesky_of_independent(correlation: Array, most: int) -> tuple[Array, Arra
 
 def independent_columns(values: Matrix, weights: Array) -> Array:
     """The columns that the rule keeps, by Gram-Schmidt: for wide data, with no d×d matrix."""
-    n, d = values.shape
-    values = values.tocsc() if is_sparse(values) else values
+    n = len(weights)
     basis = np.empty((n - 1, n))
     kept: list[int] = []
-    for start in range(0, d, _COLUMNS_AT_ONCE):
-        checkpoint()
-        chunk = np.array(dense(values[:, start : start + _COLUMNS_AT_ONCE]).T, np.float64)
-        chunk -= chunk[:, :1].copy()
-        chunk = (chunk - (chunk @ weights / weights.sum())[:, None]) * np.sqrt(weights)
+    for columns, chunk in _centred_columns(values, weights):
         floors = _REDUNDANT * (chunk**2).sum(axis=1)
         earlier = len(kept)
         chunk = _without(basis[:earlier], chunk)
@@ -91,10 +88,33 @@ def independent_columns(values: Matrix, weights: Array) -> Array:
             rest = _without(basis[earlier : len(kept)], chunk[at])
             if rest @ rest > floors[at]:
                 basis[len(kept)] = rest / np.sqrt(rest @ rest)
-                kept.append(start + int(at))
+                kept.append(columns[at])
                 if len(kept) == n - 1:
                     return np.array(kept, np.intp)
     return np.array(kept, np.intp)
+
+
+def row_products(values: Matrix, weights: Array) -> Array:
+    """The N×N matrix that has the same non-zero eigenvalues as T."""
+    if not is_sparse(values):
+        return reduce(np.add, (part.T @ part for _, part in _centred_columns(values, weights)))
+    values = values.astype(np.float64)
+    products, shares = dense(values @ values.T), weights / weights.sum()
+    products -= shares @ products
+    products -= (products @ shares)[:, None]
+    return products * np.sqrt(np.outer(weights, weights))
+
+
+def _centred_columns(values: Matrix, weights: Array) -> Iterator[tuple[Array, Array]]:
+    """Some columns at a time: their positions, and each as a row, centred and times √weight."""
+    filled = np.unique(values.indices) if is_sparse(values) else np.arange(values.shape[1])
+    values = values.tocsc() if is_sparse(values) else values
+    for start in range(0, len(filled), _COLUMNS_AT_ONCE):
+        checkpoint()
+        columns = filled[start : start + _COLUMNS_AT_ONCE]
+        chunk = np.array(dense(values[:, columns]).T, np.float64)
+        chunk -= chunk[:, :1].copy()
+        yield columns, (chunk - (chunk @ weights / weights.sum())[:, None]) * np.sqrt(weights)
 
 
 def _without(basis: Array, vectors: Array) -> Array:

@@ -32,7 +32,7 @@ from partita.search.scatter.pooled import Pooled
 from partita.search.scatter.separate import Separate
 from partita.search.scatter.starts import start_groups
 from partita.search.strategy import explore
-from partita.summaries.partition import Partition
+from partita.summaries.partition import Partition, partition_of
 from partita.summaries.scatter import SINGULAR, Scatter, scatter
 from partita.summaries.span import Span, dense
 
@@ -58,7 +58,7 @@ def search(problem: Problem) -> Solution:
     else:
         problem = _with_room(problem, everything.span.rank)
         found = (_search_j5 if name == "j5" else _search_whitened)(problem, everything.span)
-    partition = Partition(problem.rows, frozen(found.labels), problem.k, problem.weights)
+    partition = partition_of(problem.rows, found.labels, problem.k, problem.weights)
     value = evaluate(partition, {name: by_name()[name]})[name]
     if math.isnan(value) and problem.k > 1:
         raise ValueError(
