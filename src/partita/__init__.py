@@ -7,6 +7,11 @@ if TYPE_CHECKING:
     from partita.api.cluster import cluster as cluster
     from partita.api.clustering import Clustering as Clustering
     from partita.api.clustering import load as load
+    from partita.api.measures import between_sets as between_sets
+    from partita.api.measures import linkage as linkage
+    from partita.api.measures import pairwise as pairwise
+    from partita.api.measures import point_to_set as point_to_set
+    from partita.api.measures import similarity as similarity
     from partita.api.scatter import scatter as scatter
     from partita.api.score import compare as compare
     from partita.api.score import score as score
@@ -18,12 +23,17 @@ if TYPE_CHECKING:
 _HOMES = {
     "Clustering": "api.clustering",
     "Scores": "indices.scores",
+    "between_sets": "api.measures",
     "cluster": "api.cluster",
     "compare": "api.score",
+    "linkage": "api.measures",
     "load": "api.clustering",
+    "pairwise": "api.measures",
+    "point_to_set": "api.measures",
     "read_table": "data.files.table",
     "scatter": "api.scatter",
     "score": "api.score",
+    "similarity": "api.measures",
     "thread_limit": "blocks.pool",
 }
 _MODULES = ("metrics", "plot")

@@ -66,7 +66,11 @@ def point_to_set(
     if one_of("model", model, sets.MODELS).startswith("hyper"):
         sets.require_euclidean(model, metric)
     group = _some_rows(metric, members, "members")
-    if group.d > 1 and isinstance(points, list | tuple | np.ndarray) and np.shape(points[:1]) == (1,):
+    if (
+        group.d > 1
+        and isinstance(points, list | tuple | np.ndarray)
+        and np.shape(points[:1]) == (1,)
+    ):
         points = [points]
     rows = _other_rows(metric, points, "points", group)
     if model == "mean" and (group.schema.categories or group.incomplete().any()):

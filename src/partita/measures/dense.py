@@ -37,8 +37,12 @@ def fills_by_columns(layout: type, step: Callable[..., Any], finish: Callable[..
     `step(total, x, y, pairs, column)` adds one column's term, and `finish(total, pairs)` turns the
     total into a distance. Both compute on vector registers.
     """
-    add = njit(step, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
-    end = njit(finish, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+    add = njit(
+        step, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, fastmath=False
+    )
+    end = njit(
+        finish, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, fastmath=False
+    )
 
     @fills(layout)
     def fill(pairs: Pairs, top: int, bottom: int, left: int, right: int, tile: Array) -> None:

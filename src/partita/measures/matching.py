@@ -77,7 +77,7 @@ class Matching(Metric):
             row, column = divmod(int(faults.argmax()), rows.d)
         raise ValueError(
             f"{self.name} needs cells of 0 or 1, but {name} has {rows.values[row, column]:g} at "
-            f"row {row}, {rows.schema.describe(column)}. Threshold the cells, or use another measure"
+            f"row {row}, {rows.schema.describe(column)}. Threshold it, or use another measure"
         )
 
     def points(self, values: Matrix) -> Matrix:

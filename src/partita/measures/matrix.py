@@ -55,11 +55,15 @@ class Grid(NamedTuple):
         """Stacks `reduce(strip)`, which has one entry for each left point."""
         return np.concatenate(self.map(lambda rows: reduce(self.strip(rows))))
 
-    def matrix(self, symmetric: bool = False, dtype: Any = np.float64) -> Array:
-        out = _room_for(self.height * self.width, dtype).reshape(self.height, self.width)
-        if out.dtype != np.float64:
-            self.map(lambda rows: np.copyto(out[rows], self.strip(rows)))
-        elif symmetric and self.pair_cost >= _WORTH_MIRRORING:
+    def in_single_precision(self, scale: float) -> Array:
+        """The matrix times `scale`, which should bring it within the range of float32."""
+        out = _room_for(self.height * self.width, np.float32).reshape(self.height, self.width)
+        self.map(lambda rows: np.multiply(self.strip(rows), scale, out=out[rows]))
+        return out
+
+    def matrix(self, symmetric: bool = False) -> Array:
+        out = _room_for(self.height * self.width, np.float64).reshape(self.height, self.width)
+        if symmetric and self.pair_cost >= _WORTH_MIRRORING:
             self.map(lambda rows: self._write(rows, _panel_of(rows.start), out), "measuring")
             run(lambda top: _mirror(out, top), range(0, self.height, _MIRROR_SIDE))
         else:

@@ -41,9 +41,9 @@ def metric_class(name: str) -> type[Metric]:
     return getattr(import_module(f"partita.measures.{module}"), kind)
 
 
-def rows_for(name: str, X: Any, **arguments: Any) -> Rows:
+def rows_for(metric: str, X: Any, **arguments: Any) -> Rows:
     """`as_rows`, with categories and missing cells if the metric takes them."""
-    mixed = metric_class(name).takes_mixed
+    mixed = metric_class(metric).takes_mixed
     return as_rows(X, allow_missing=mixed, categories=mixed, **arguments)
 
 

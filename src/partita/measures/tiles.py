@@ -43,7 +43,11 @@ def fill(pairs: Pairs, top: int, bottom: int, left: int, right: int, tile: Array
     _fill_from_python(pairs, top, bottom, left, right, tile)
 
 
-@overload(fill, strict=False, jit_options={"error_model": "numpy", "no_cpython_wrapper": True})
+# A caller's leave to reorder sums must not reach the metric, or d(x, y) could differ from d(y, x).
+_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "fastmath": False}
+
+
+@overload(fill, strict=False, jit_options=_OPTIONS)
 def _filler_for(pairs, top, bottom, left, right, tile):  # type: ignore[no-untyped-def]
     return _FILLERS[pairs.instance_class]
 

@@ -33,7 +33,7 @@ class NearestMembers(Rule):
     """A medoid is a set of one member. Under `precomputed`, members are columns of the matrix."""
 
     kind = "members"
-    shapes = {"positions": "n", "sets": "k", "starts": "s"}  # noqa: RUF012
+    shapes = {"positions": "n", "sets": "k", "starts": "s"}
 
     metric_name: str
     #: The metric's fields, such as the ranges that it learnt.
@@ -95,7 +95,7 @@ class NearestMembers(Rule):
         super().check(k, d)
         n = self._count
         if self.members is None:
-            fits = self.positions is not None and np.isin(self.positions, np.arange(d)).all()
+            fits = set(np.asarray(self.positions).tolist()) <= set(range(d))
         else:
             fits = self.members.shape == (n, d) and self.metric_name != "precomputed"
         ordered = (np.diff(self.starts, prepend=-1, append=n) > 0).all()
@@ -110,7 +110,9 @@ class NearestMembers(Rule):
 
     @property
     def _count(self) -> int:
-        return np.shape(self.positions if self.members is None else self.members)[0]
+        return (
+            np.size(np.asarray(self.positions)) if self.members is None else self.members.shape[0]
+        )
 
     def _measured(self, metric: Metric, block: Matrix, points: Matrix) -> Array:
         if is_sparse(block) and not is_sparse(self.members):

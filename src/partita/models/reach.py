@@ -3,23 +3,57 @@
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.summaries.space import by_cluster
 
-_FENCE_SPREADS = 3.0
+# About one row in five thousand of a Gaussian cluster lies beyond this.
+_DEVIATIONS = 3.5
+_QUARTILES = np.array([0.25, 0.5, 0.75])
+_QUARTILE_DEVIATIONS = 0.6745
 _LEAST_ROWS = 20
+_MOST_CLIPS = 8
 
 
-def fences(distances: Array, labels: Array, k: int) -> Array:
-    """Tukey's far fence on each cluster's distances. Small clusters borrow the fence of all."""
-    if not (labels >= 0).any():
+def fences(distances: Array, labels: Array, k: int, weights: Array | None = None) -> Array:
+    """The `fence` of each cluster's distances. Small clusters borrow the fence of all."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    rows, sizes = by_cluster(labels, k), np.bincount(labels + 1, minlength=k + 1)[1:]
+    if not len(rows):
         return np.zeros(k)
-    pooled = _fence(distances[labels >= 0])
-    owns = (distances[labels == cluster] for cluster in range(k))
-    return np.array(
-        [_fence(own) if len(own) >= _LEAST_ROWS else own.max(initial=pooled) for own in owns]
+    pooled = fence(distances[rows], weights[rows]) if sizes.min() < _LEAST_ROWS else 0.0
+
+    def of_cluster(own: Array) -> float:
+        if len(own) >= _LEAST_ROWS:
+            return fence(distances[own], weights[own])
+        return max(pooled, 3 * float(np.median(distances[own]))) if len(own) else pooled
+
+    return np.array([of_cluster(own) for own in np.split(rows, np.cumsum(sizes)[:-1])])
+
+
+def fence(distances: Array, weights: Array) -> float:
+    """The distance beyond which a row does not belong with the bulk.
+
+    Distances within a Gaussian cluster, to the power 2/3, are nearly normal in any dimension
+    (Wilson and Hilferty). A first fence comes from the quartiles. It then moves to where the mean
+    and spread of the rows inside it put it.
+    """
+    order = np.argsort(distances)
+    roots, weights = np.maximum(distances[order], 0) ** (2 / 3), weights[order]
+    totals = np.cumsum(weights)
+    # Where many rows coincide, as categories do, the quartiles are those of the rest.
+    ties = (
+        totals[np.searchsorted(roots, roots[0], "right") - 1] if roots[0] < 1e-6 * roots[-1] else 0
     )
-
-
-def _fence(distances: Array) -> float:
-    low, high, top = np.quantile(distances, [0.25, 0.75, 0.9])
-    # Repeated rows can put both quartiles on one value.
-    return float(max(high + _FENCE_SPREADS * (high - low), 1.25 * top))
+    base = ties if 0.25 < ties / totals[-1] < 0.9 else 0.0
+    low, middle, high = roots[np.searchsorted(totals[:-1], base + (totals[-1] - base) * _QUARTILES)]
+    limit = middle + _DEVIATIONS * max(middle - low, high - middle) / _QUARTILE_DEVIATIONS
+    # Quartiles that share one value say nothing of the spread, so the start is generous.
+    limit, count = max(limit, 1.6 * high if low == high else 0), 0
+    for _ in range(_MOST_CLIPS):
+        before, count = count, int(np.searchsorted(roots, limit, "right"))
+        if count == before:
+            break
+        mean = np.average(roots[:count], weights=weights[:count])
+        spread = np.sqrt(np.average((roots[:count] - mean) ** 2, weights=weights[:count]))
+        # Few rows tell their spread less surely, as Student's t allows for.
+        limit = max(mean + _DEVIATIONS * spread * (1 + 4 / count), high)
+    return float(limit**1.5 * (1 + 1e-9))

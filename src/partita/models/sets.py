@@ -66,7 +66,7 @@ def _to_shape(points: Array, members: Array, model: str) -> Array:
     columns, weights = (members - origin).T, np.ones(len(members))
     spreads = np.linalg.svd(columns - columns.mean(axis=1, keepdims=True), compute_uv=False)
     rounding = 4 * np.finfo(members.dtype).eps * np.abs(members).max() * np.sqrt(members.size)
-    span, needed = np.count_nonzero(spreads > rounding), len(columns) - 1 + geometry.extra_rows
+    span, needed = int((spreads > rounding).sum()), len(columns) - 1 + geometry.extra_rows
     if span < needed:
         place = ["at one point", "on a line", "in a plane", f"in {span} dimensions"][min(span, 3)]
         noun = "circle" if geometry is SPHERE and len(columns) == 2 else geometry.noun

@@ -7,7 +7,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.labels import NOISE
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, Rows
 from partita.models.parts import Rule
 
 
@@ -28,11 +28,16 @@ class Trimmed(Rule):
     def fitted(self) -> tuple[Any, ...]:
         return getattr(self.rule, "fitted", tuple)()
 
+    def require_measurable(self, rows: Rows) -> None:
+        if require := getattr(self.rule, "require_measurable", None):
+            require(rows)
+
     def distances(self, block: Matrix) -> Array:
         return self.rule.distances(block)
 
     def assign(self, block: Matrix) -> Array:
-        labels, distances = own_distances(self.rule, block)
+        labels = self.rule.assign(block)
+        distances = self.rule.distances(block)[np.arange(len(labels)), labels]
         return np.where(distances > self.limits[labels], NOISE, labels).astype(np.int32)
 
     def certainty(self, block: Matrix, labels: Array) -> Array:
@@ -42,9 +47,3 @@ class Trimmed(Rule):
         if not isinstance(self.rule, Rule):
             raise ValueError("trimmed.rule is not a rule")
         super().check(k, d)
-
-
-def own_distances(rule: Rule, block: Matrix) -> tuple[Array, Array]:
-    """Each row's nearest cluster, and its distance from it."""
-    distances = rule.distances(block)
-    return distances.argmin(axis=1), distances.min(axis=1)

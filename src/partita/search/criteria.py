@@ -17,5 +17,11 @@ FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in nam
 
 
 def solve(problem: Problem) -> Solution:
-    search: Search = import_module(f"partita.search.{FAMILY_OF[problem.criterion]}").search
+    family = FAMILY_OF[problem.criterion]
+    search: Search = import_module(f"partita.search.{family}").search
+    # Shapes can lie in clutter that outnumbers them, so they find their outliers themselves.
+    if problem.outliers and family != "shapes":
+        from partita.search.outliers import trimmed
+
+        return trimmed(search, problem, refines=family != "hierarchy")
     return search(problem)

@@ -29,7 +29,9 @@ def result_columns(
 
 def write_labelled(path: Path, table: Table, results: Mapping[str, pl.Series]) -> None:
     """Writes UTF-8 CSV. A column of the table that has a result's name gains `_input`."""
-    kept = [_inert(cells.alias(""), read) for cells, read in zip(table.cells, table.frame, strict=True)]
+    kept = [
+        _inert(cells.alias(""), read) for cells, read in zip(table.cells, table.frame, strict=True)
+    ]
     given = table.cells.columns
     names = _defused(pl.Series(given, dtype=pl.String)).to_list()
     taken = {*names, *results}

@@ -67,7 +67,9 @@ class NumberReader:
         for text, numbers in pairs:
             # Polars would take a series' own name for a pattern, if it were * or ^x$.
             self._name = text.name
-            columns[text.name] = self._column(text.alias(""), numbers.alias(""), roles.get(text.name))
+            columns[text.name] = self._column(
+                text.alias(""), numbers.alias(""), roles.get(text.name)
+            )
         return pl.DataFrame(columns)
 
     def _column(self, text: pl.Series, plain: pl.Series, role: str | None) -> pl.Series:
@@ -139,7 +141,9 @@ class NumberReader:
 
     def _mark_elsewhere(self) -> str | None:
         if self._marks is None:
-            texts = [column.alias("") for column in self.cells[:, :200] if column.dtype == pl.String]
+            texts = [
+                column.alias("") for column in self.cells[:, :200] if column.dtype == pl.String
+            ]
             glances = (_parts(_glance(column))["digits"] for column in texts)
             numeric = (digits for digits in glances if digits.count() > len(digits) / 2)
             self._marks = {mark for digits in numeric if (mark := _proven_mark(digits))}

@@ -30,7 +30,7 @@ def search(problem: Problem) -> Solution:
     sizes = np.bincount(labels)
     if sizes.min() < problem.min_size:
         raise ValueError(
-            f"the {method} tree cut at k={k} has a cluster of {sizes.min()} rows, and a tree cannot "
+            f"the {method} tree cut at k={k} has a cluster of {sizes.min()} rows, and cannot "
             f"be bent to min_size={problem.min_size}. Try outliers=True, or the criterion medoid"
         )
     value = float(merges[1 - k, 2]) if k > 1 else 0.0

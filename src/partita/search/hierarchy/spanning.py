@@ -38,7 +38,7 @@ def nearest_linkage(space: Space) -> Array:
 @kernel
 def _grow(pairs: Pairs, rows: Array, front: Array, tile: Array, edges: Array) -> int:
     """Adds the nearest outside row to the tree, once for each line of `edges`."""
-    stride, newest = front.shape[1], np.intp(0)
+    stride, newest = front.shape[1], int(np.intp(0))
     for step in range(len(edges)):
         least, choice, origin = np.inf, -1, splat(tile, rows[newest])
         for left in range(0, rows.size, tile.shape[1]):
@@ -48,7 +48,11 @@ def _grow(pairs: Pairs, rows: Array, front: Array, tile: Array, edges: Array) ->
             for at in range(left, right, _LANES):
                 offer, held = load(tile, at - left) + load(front, 2 * stride + at), load(front, at)
                 if less_mask(offer, held):
-                    store(front, stride + at, select_less(offer, held, origin, load(front, stride + at)))
+                    store(
+                        front,
+                        stride + at,
+                        select_less(offer, held, origin, load(front, stride + at)),
+                    )
                     held = minimum(offer, held)
                     store(front, at, held)
                 lowest = minimum(held, lowest)

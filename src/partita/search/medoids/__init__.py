@@ -13,7 +13,7 @@ from partita.models.central import CentrePicker
 from partita.models.members import NearestMembers
 from partita.search.medoids.pool import EFFORTS, Effort, Swapper
 from partita.search.problem import Problem, Solution
-from partita.search.sizes import topped_up
+from partita.search.sizes import filled
 from partita.summaries.space import Space, by_cluster
 
 MOST_CLUSTERS = 4000
@@ -36,7 +36,10 @@ def search(problem: Problem) -> Solution:
     labels = _given_labels(problem, space)
     centres = None if labels is None else _centred(problem, space, labels).centres
     if centres is None or _may_swap_from_start(problem, effort):
-        centres = _swapped(problem, space, effort, centres)
+        weights = frozen(space.row_weights / space.row_weights.mean())
+        centres = Swapper(metric, space.points, weights, problem.k, effort).best(
+            problem.seed, centres
+        )
     best, history, converged = _refined(problem, space, centres)
     rule = NearestMembers.of(problem.rows, metric, best.centres, np.ones(problem.k, np.intp))
     rows = problem.rows.values[best.centres]
@@ -51,51 +54,31 @@ def _may_swap_from_start(problem: Problem, effort: Effort) -> bool:
 
 
 def _given_labels(problem: Problem, space: Space) -> Array | None:
-    labels, centres, metric = problem.start_labels, problem.start_centres, space.metric
-    if centres is not None:
-        if metric.name != "precomputed":
-            metric.check(Rows(centres, problem.rows.schema), name="init")
-            centres = Grid.of(metric, space.points, metric.points(centres)).matrix().T
-        return topped_up(centres.argmin(axis=0).astype(np.int32), centres, 1)
-    if labels is not None and len(np.unique(labels[labels >= 0])) < problem.k:
-        return topped_up(labels, np.zeros((problem.k, len(labels)), np.float32), 1)
-    return labels
+    centres, metric = problem.start_centres, space.metric
+    if centres is None:
+        return problem.start_labels
+    if metric.name != "precomputed":
+        metric.check(Rows(centres, problem.rows.schema), name="init")
+        centres = Grid.of(metric, space.points, metric.points(centres)).matrix().T
+    labels = centres.argmin(axis=0).astype(np.int32)
+    return filled(labels, centres.__getitem__, np.ones(len(labels)), problem.k, 1)
 
 
-def _swapped(problem: Problem, space: Space, effort: Effort, start: Array | None) -> Array:
-    n, size = problem.rows.n, max(effort.rows, 4 * problem.k)
-    weights = space.row_weights / space.row_weights.mean()
-    if n <= size:
-        swapper = Swapper(space.metric, space.points, frozen(weights), problem.k, effort)
-        return swapper.best(problem.seed, start)
-    sample, weights = _sample(space, weights, size, problem.k, problem.seed)
-    swapper = Swapper(space.metric, space.points[sample], frozen(weights), problem.k, effort)
-    return sample[swapper.best(problem.seed)]
-
-
-def _sample(space: Space, weights: Array, size: int, k: int, seed: int) -> tuple[Array, Array]:
-    """Rows, and weights that make them stand for all. Remote rows are likelier to be drawn."""
-    rng = np.random.default_rng(seed)
-    landmarks = space.points[rng.choice(len(weights), min(4 * k, 256), replace=False)]
-    remoteness = Grid.of(space.metric, space.points, landmarks).reduced(lambda d: d.min(axis=1))
-    chances = weights * (2 + remoteness / (remoteness @ weights / len(weights) or 1))
-    # Priority sampling: the first priority left out gives the rest their unbiased weights.
-    priorities = chances / (1 - rng.random(len(weights)))
-    cut, *chosen = np.argpartition(priorities, -size - 1)[-size - 1 :]
-    sample = np.sort(chosen)
-    return sample, weights[sample] * np.maximum(1, priorities[cut] / chances[sample])
-
-
-def _refined(problem: Problem, space: Space, centres: Array) -> tuple[_Partition, list[float], bool]:
+def _refined(
+    problem: Problem, space: Space, centres: Array
+) -> tuple[_Partition, list[float], bool]:
     """Assigns rows and picks centres in turn, and keeps the best pass.
 
     Median centres and least sizes can make a pass lose, and so lead round in a circle.
     """
     best = latest = _Partition(np.empty(0), centres, np.inf)
-    history, seen = [], {centres.tobytes()}
+    history: list[float] = []
+    seen = {centres.tobytes()}
     for _ in range(problem.max_passes or _MOST_PASSES):
         announce("refining", 1 - 0.7 ** len(history))
-        latest = _centred(problem, space, _assigned(space, latest.centres, problem.min_size), latest)
+        latest = _centred(
+            problem, space, _assigned(space, latest.centres, problem.min_size), latest
+        )
         best = latest if latest.value <= best.value else best
         history.append(best.value)
         if latest.centres.tobytes() in seen:
@@ -121,6 +104,7 @@ def _assigned(space: Space, centres: Array, least: int) -> Array:
     labels[centres] = np.arange(len(centres))
     if np.bincount(labels).min() >= least:
         return labels
-    costs = grid.matrix(dtype=np.float32).T * space.row_weights.astype(np.float32)
+    costs = grid.matrix().T
+    costs *= space.row_weights
     costs[:, centres] = np.where(np.eye(len(centres)), 0, np.inf)
-    return topped_up(labels, costs, least)
+    return filled(labels, costs.__getitem__, np.ones(len(labels)), len(centres), least)

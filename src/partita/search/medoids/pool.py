@@ -4,7 +4,9 @@ Only the distances from the rows to the pool are held. A pass over all candidate
 finds those that would improve the best solution most, and they form the next pool.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -102,6 +104,9 @@ class Swapper:
     def best(self, seed: int, start: Array | None = None) -> Array:
         """The positions of the medoids. A `start` is only descended from."""
         n, rng = len(self.weights), np.random.default_rng(seed)
+        if start is None and n > (most := max(self.effort.rows, 4 * self.k)):
+            sample, smaller = self._sampled(most, rng)
+            return sample[smaller.best(seed)]
         size = max(min(self.effort.pool, _POOL_CELLS // n), 3 * self.k)
         if start is not None:
             return self._screened(start, size, rng)
@@ -110,13 +115,37 @@ class Swapper:
         medoids = self._explored(self._shuffled(rng)[:size], seed)
         return self._screened(medoids, size, rng) if self.effort.screens else medoids
 
+    def _sampled(self, size: int, rng: Generator) -> tuple[Array, "Swapper"]:
+        """Priority sampling: the first priority left out gives the rest their unbiased weights."""
+        chances, priorities = self._priorities(rng)
+        highest = np.argpartition(priorities, -size - 1)[-size - 1 :]
+        sample = np.sort(highest[1:])
+        weights = self.weights[sample] * np.maximum(1, priorities[highest[0]] / chances[sample])
+        return sample, replace(self, points=self.points[sample], weights=frozen(weights))
+
     def _explored(self, candidates: Array, seed: int) -> Array:
         pool = self._pool(candidates)
         plan = self.effort.plan._replace(threaded=pool.matrix.size > _WORTH_THREADS)
         return candidates[explore(pool, plan, seed)[0].chosen]
 
+    def _priorities(self, rng: Generator) -> tuple[Array, Array]:
+        """Each row's chance to be drawn, which is greater if it is remote, and a draw."""
+        n = len(self.weights)
+        landmarks = rng.choice(n, min(4 * self.k, 256, n), replace=False)
+        remoteness = self._grid(landmarks).reduced(lambda gaps: gaps.min(axis=1))
+        chances = self.weights * (
+            2 + remoteness / (np.average(remoteness, weights=self.weights) or 1)
+        )
+        return chances, chances / (1 - rng.random(n))
+
     def _shuffled(self, rng: Generator) -> Array:
-        return np.argsort(rng.exponential(size=len(self.weights)) / self.weights)
+        return np.argsort(-self._priorities(rng)[1])
+
+    @cached_property
+    def _scale(self) -> float:
+        """A power of two, so that whole distances stay exact in single precision."""
+        first = Grid.of(self.metric, self.points[:1], self.points).strip(slice(0, 1))
+        return math.ldexp(1, -math.frexp(first.max())[1])
 
     def _screened(self, medoids: Array, size: int, rng: Generator) -> Array:
         """Searches on among the most promising candidates, until no row is a better medoid."""
@@ -141,19 +170,19 @@ class Swapper:
 
     def _promising(self, medoids: Array) -> Array | None:
         """All rows, the best replacements for each medoid first. None if no swap gains."""
-        n = len(self.weights)
-        slots, gaps = _two_nearest(self._grid(medoids).matrix(dtype=np.float32))
+        n, scale = len(self.weights), self._scale
+        slots, gaps = _two_nearest(self._grid(medoids).in_single_precision(self._scale))
         blocks = [
-            (rows, self.weights[rows], slots[:, rows].copy(), gaps[:, rows].copy())
+            (rows, (self.weights[rows], slots[:, rows].copy(), gaps[:, rows].copy()))
             for rows in _stretches(n, _SCREEN_ROWS)
         ]
 
         def best_swaps(candidates: slice) -> tuple[Array, Array]:
             grid = self._grid(candidates)
             table = np.zeros((self.k + 1, grid.width))
-            for rows, *terms in blocks:
+            for rows, terms in blocks:
                 checkpoint()
-                add_terms(frozen(grid.strip(rows), np.float32), *terms, table)
+                add_terms(frozen(grid.strip(rows) * scale, np.float32), *terms, table)
             return table[-1] + table[:-1].min(axis=0), table[:-1].argmin(axis=0)
 
         found = run(best_swaps, _stretches(n, _SCREEN_CANDIDATES), "trying swaps")
@@ -166,7 +195,7 @@ class Swapper:
 
     def _pool(self, candidates: Array) -> _Pool:
         kicks = int(self.effort.kicks + self.effort.kicks_per_medoid * self.k)
-        matrix = frozen(self._grid(candidates).matrix(dtype=np.float32))
+        matrix = frozen(self._grid(candidates).in_single_precision(self._scale))
         return _Pool(candidates, matrix, self.weights, self.k, kicks)
 
     def _grid(self, candidates: Array | slice) -> Grid:

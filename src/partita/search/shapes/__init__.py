@@ -15,7 +15,7 @@ from partita.models.shapes import NearestPlane, NearestSphere
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Problem, Solution
 from partita.search.shapes.explore import Scene, Trial, explore
-from partita.search.sizes import topped_up
+from partita.search.sizes import filled
 
 MOST_COLUMNS = 256
 # Independent explorations, and the rounds of each.
@@ -130,8 +130,21 @@ def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Ar
     limit = scene.band(nearest, len(shapes), guess).limit() if scene.outliers else np.inf
     labels = np.where(nearest > limit, NOISE, closest).astype(np.int32)
     if np.bincount(labels + 1, minlength=len(shapes) + 1)[1:].min() < least:
-        labels = topped_up(labels, scene.distances(shapes) ** 2 * scene.weights, least)
+        labels = _enlarged(scene, shapes, limit, least)
     return labels, limit
+
+
+def _enlarged(scene: Scene, shapes: Array, limit: float, least: int) -> Array:
+    """Labels that give each shape `least` rows, even if some of them lie beyond the limit."""
+    distances = scene.distances(shapes)
+    k, n = distances.shape
+    costs = distances**2 * scene.weights
+    labels = filled(distances.argmin(axis=0), costs.__getitem__, np.ones(n), k, least)
+    for cluster in range(k):
+        members = np.flatnonzero(labels == cluster)
+        spare = members[np.argsort(distances[cluster, members], kind="stable")[least:]]
+        labels[spare[distances[cluster, spare] > limit]] = NOISE
+    return labels.astype(np.int32)
 
 
 def _fitted(scene: Scene, labels: Array, starts: Array) -> tuple[Array, float]:

@@ -71,7 +71,7 @@ def explore(scene: Scene, k: int, rounds: int, rng: np.random.Generator) -> Tria
         limit = _working_limit(scene, best)
         shapes = best.shapes.copy()
         if turn % 2:
-            lost = rng.choice(k, min(k, rng.integers(1, 4)), replace=False)
+            lost = rng.choice(k, min(k, int(rng.integers(1, 4))), replace=False)
             shapes[lost] = _through_neighbours(scene, scene.columns, len(lost), rng)
             shapes = _alternated(scene, shapes, best.limit)[0]
         if scene.outliers or turn % 4 < 3:

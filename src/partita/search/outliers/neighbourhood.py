@@ -1,0 +1,76 @@
+"""What the distances to a sample of the rows say about outliers, before any cluster is known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.data.rows import Matrix
+from partita.measures.matrix import Grid
+from partita.measures.metric import Metric
+from partita.measures.registry import fit_metric
+from partita.search.problem import Problem
+
+_NEIGHBOURS = 4
+_JUDGED_ROWS = 1000
+_UNIT_FREE = ("j1", "j2", "j3", "j4", "j5", "j6", "scott_symons")
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    metric: Metric
+    points: Matrix
+    #: Positions of some rows, in random order.
+    sample: Array
+    rank: int
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Neighbourhood":
+        rows, k = problem.rows, problem.k
+        sample = np.random.default_rng(problem.seed).permutation(rows.n)[: max(2000, 40 * k)]
+        rank = min(_NEIGHBOURS, max(1, len(sample) // (4 * k)), len(sample) - 1)
+        metric = fit_metric(problem.metric, rows, problem.weights, problem.metric_options)
+        points = metric.points(rows.values)
+        if problem.criterion in _UNIT_FREE and not rows.sparse:
+            low, high = np.quantile(points[sample], [0.1, 0.9], axis=0)
+            points = points / np.where(high > low, high - low, np.inf)
+        return cls(metric, points, sample, rank)
+
+    @cached_property
+    def isolation(self) -> Array:
+        """How far each row is from its few nearest neighbours."""
+        grid = Grid.of(self.metric, self.points, self.points[self.sample])
+        return grid.reduced(lambda gaps: np.partition(gaps, self.rank)[:, self.rank].copy())
+
+    def isolation_around(self, rows: Array) -> Array:
+        """The median isolation of the neighbours of each of these rows."""
+        grid = Grid.of(self.metric, self.points[rows], self.points[self.sample])
+        count, isolation = min(2 * self.rank + 1, len(self.sample)), self.isolation[self.sample]
+        return grid.reduced(
+            lambda gaps: np.median(isolation[np.argpartition(gaps, count - 1)[:, :count]], axis=1)
+        )
+
+    def most_compact(self, labellings: list[Array]) -> int:
+        """Which labelling describes the rows most briefly.
+
+        A row costs the name of its cluster and the log of that cluster's volume. An outlier may be
+        anywhere. Volumes need a dimension, which shows in how alike a cluster's distances are.
+        """
+        rows = self.sample[:_JUDGED_ROWS]
+        gaps = Grid.of(self.metric, self.points[rows], self.points[rows]).matrix()
+        own = labellings[0][rows]
+        within = gaps[(own == own[:, None]) & (own >= 0) & (gaps > 0)]
+        if len(within) < 4 or not np.ptp(within):
+            return 0
+        dimension = max(1.0, 1 / (2 * np.log(within).var()))
+
+        def length(labels: Array) -> float:
+            peers = ((labels == labels[:, None]) | (labels < 0)[:, None]) & ~np.eye(
+                len(rows), dtype=bool
+            )
+            widths = (gaps * peers).sum(axis=1) / np.maximum(peers.sum(axis=1), 1)
+            shares = np.bincount(labels + 1)[labels + 1] / len(labels)
+            return (dimension * np.log(np.maximum(widths, within.min())) - np.log(shares)).sum()
+
+        return int(np.argmin([length(labels[rows]) for labels in labellings]))
