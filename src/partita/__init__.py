@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from partita.api.scatter import scatter as scatter
     from partita.api.score import compare as compare
     from partita.api.score import score as score
+    from partita.api.stability import stability as stability
     from partita.blocks.pool import thread_limit as thread_limit
     from partita.data.files.table import read_table as read_table
     from partita.indices.scores import Scores as Scores
@@ -34,6 +35,7 @@ _HOMES = {
     "scatter": "api.scatter",
     "score": "api.score",
     "similarity": "api.measures",
+    "stability": "api.stability",
     "thread_limit": "blocks.pool",
 }
 _MODULES = ("metrics", "plot")

@@ -103,20 +103,14 @@ class Clustering:
         from partita.api.score import score
 
         rows = self.clustered_rows() if X is None else self.rows_like(X)
-        own = self._are_clustered(rows)
-        labels, weights = (self.labels, self.weights) if own else (self.predict(rows), None)
-        if self.metric == "precomputed":
-            cells = rows.values
-        else:
-            gaps = (
-                np.isnan(rows.values).all(axis=1) if self.metric == "gower" else rows.incomplete()
-            )
-            if gaps.any():
-                rows, labels = rows.take(np.flatnonzero(~gaps)), labels[~gaps]
-                weights = None if weights is None else weights[~gaps]
-            cells = self.model.transform(rows) if self.model.steps else rows
+        labels, weights = self.labels_and_weights(rows)
+        if self.metric != "precomputed":
+            if not (kept := self.measurable(rows)).all():
+                rows, labels = rows.take(np.flatnonzero(kept)), labels[kept]
+                weights = None if weights is None else weights[kept]
+            rows = self.model.transformed_rows(rows)
         options = self.metric_options
-        return score(cells, labels, indices, metric=self.metric, weights=weights, **options)
+        return score(rows, labels, indices, metric=self.metric, weights=weights, **options)
 
     def report(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Writes one HTML page that explains the result."""
@@ -143,6 +137,18 @@ class Clustering:
         if self.rows is None:
             raise ValueError("a loaded model holds no rows: pass X")
         return self.rows
+
+    def labels_and_weights(self, rows: Rows) -> tuple[Array, Array | None]:
+        """Those of the fit if these are the clustered rows, and otherwise predicted labels."""
+        if self._are_clustered(rows):
+            return self.labels, self.weights
+        return self.predict(rows), None
+
+    def measurable(self, rows: Rows) -> Array:
+        """Which rows have the cells that the metric needs."""
+        if self.metric == "gower":
+            return np.isnan(rows.values).sum(axis=1) < rows.d
+        return ~rows.incomplete()
 
     def _are_clustered(self, rows: Rows) -> bool:
         own, other = getattr(self.rows, "values", None), rows.values

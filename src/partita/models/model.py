@@ -7,7 +7,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
-from partita.data.rows import Matrix, Rows, is_sparse, rows_with_gaps
+from partita.data.rows import Matrix, Rows, as_rows, is_sparse, rows_with_gaps
 from partita.data.schema import Schema
 from partita.models.parts import Rule, Step
 
@@ -23,6 +23,9 @@ class Model:
         if not self.steps:
             return rows.values
         return per_row(self._transformed, [rows.values], self._row_cost)
+
+    def transformed_rows(self, rows: Rows) -> Rows:
+        return as_rows(self.transform(rows), check=False) if self.steps else rows
 
     def assign(self, rows: Rows, complete: bool = False) -> Array:
         """Each row's cluster, or -1 if all its cells are missing. `complete` says none are."""

@@ -33,6 +33,8 @@ class Part:
                 value.check(k, d)
             elif name in self.shapes and value is not None:
                 axes = self.shapes[name]
+                if value.dtype.kind not in "biuf":
+                    raise ValueError(f"{self.kind}.{name} does not hold numbers")
                 if np.ndim(value) != len(axes) or any(
                     lengths.setdefault(axis, length) != length
                     for axis, length in zip(axes, value.shape, strict=True)

@@ -37,6 +37,21 @@ FREE = Family("clusters with shapes of their own", "scott_symons", FULL, shared=
 FAMILIES = (SPHERES, UPRIGHT, ALIKE, FREE)
 
 
+def family_of(mixture: Mixture) -> Family:
+    shared = (mixture.whiteners == mixture.whiteners[0]).all()
+    if np.tril(mixture.whiteners, -1).any():
+        return ALIKE if shared else FREE
+    return SPHERES if shared else UPRIGHT
+
+
+def as_evidence(weights: Array | None, n: int) -> Array:
+    """Weights that sum to Kish's effective number of rows, whatever their own scale."""
+    if weights is None:
+        return np.ones(n)
+    shares = weights / weights.sum()
+    return shares / (shares @ shares)
+
+
 class Sample:
     """Rows laid out for the kernel. `dof` is the least degrees of freedom of a cluster's tails."""
 

@@ -33,10 +33,10 @@ class Ladder:
         below = self.fits.get((family, k - 1))
         starts = [] if below is None else self._splits(below)
         if family is SPHERES:
-            starts += [_seeded(sample.rows, k, self.rng) for _ in range(self.starts)]
+            starts += [seeded(sample.rows, k, self.rng) for _ in range(self.starts)]
         if family is ALIKE:
             count = 2 * self.starts if sample.n <= _SMALL_SAMPLE else -(-self.starts // 3)
-            starts += [_seeded(self.whitened, k, self.rng) for _ in range(count)]
+            starts += [seeded(self.whitened, k, self.rng) for _ in range(count)]
         return starts
 
     def _splits(self, fit: Fit) -> list[Array]:
@@ -62,7 +62,7 @@ def far_half(rows: Array) -> Array:
     return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
 
 
-def _seeded(rows: Array, k: int, rng: Generator) -> Array:
+def seeded(rows: Array, k: int, rng: Generator) -> Array:
     """Labels around k spread-out rows. Chances are capped, or stray rows would take the seeds."""
     n = len(rows)
     norms = np.einsum("ij,ij->i", rows, rows)

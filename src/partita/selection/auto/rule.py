@@ -11,21 +11,20 @@ from numpy.random import Generator
 from partita.blocks.kernel import Array, frozen
 from partita.data.distinct import distinct_rows
 from partita.data.labels import NOISE
-from partita.data.rows import Rows, as_rows
-from partita.data.schema import Schema
+from partita.data.rows import as_rows
 from partita.indices.evaluate import criterion_value
 from partita.models.model import Model
 from partita.models.parts import Rule
 from partita.models.reach import fences
 from partita.models.trimmed import Trimmed
 from partita.search.criteria import solve
-from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, best_fit
+from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, as_evidence, best_fit
 from partita.search.problem import Problem, Solution
 from partita.search.sizes import filled
 from partita.selection.auto.segments import with_segments
 from partita.selection.auto.survey import Survey
 from partita.selection.auto.verdict import Verdict, best_partition, doubted, is_clear_cut
-from partita.selection.auto.views import View, views_of
+from partita.selection.auto.views import View, blurred, views_of
 from partita.selection.auto.vote import Entry
 from partita.selection.choice import Choice, Counts
 from partita.summaries.span import dense
@@ -62,7 +61,7 @@ def choose(problem: Problem, counts: Counts) -> Choice:
         return _by_means(problem, counts.least, views[:1])
 
     survey = Survey(
-        rows[:surveyed], _as_evidence(weights[:surveyed]), views, problem.effort, problem.seed
+        rows[:surveyed], as_evidence(weights[:surveyed], n), views, problem.effort, problem.seed
     )
     least_rows = max(_LEAST_ROWS, problem.min_size * len(survey.rows) / n)
     started = problem.start_labels is not None or problem.start_centres is not None
@@ -75,7 +74,7 @@ def choose(problem: Problem, counts: Counts) -> Choice:
     def larger_sample(view: View) -> Sample:
         if len(rows) == len(survey.rows):
             return survey.sample(view)
-        return Sample(view.blurred(rows, rng)[0], _as_evidence(weights))
+        return Sample(blurred(view.apply(rows), rng)[0], as_evidence(weights, len(rows)))
 
     def finish(options: Counts) -> _Outcome:
         verdict = _decide(survey, options, least_rows, rng)
@@ -91,12 +90,6 @@ def choose(problem: Problem, counts: Counts) -> Choice:
         if fewer.segments and fewer.fit.smallest < _TINY_SHARE * len(rows):
             return _choice(problem, *fewer)
     return _choice(problem, *finish(counts))
-
-
-def _as_evidence(weights: Array) -> Array:
-    """Scaled to sum to Kish's effective number of rows, whatever their own scale."""
-    shares = weights / weights.sum()
-    return shares / (shares @ shares)
 
 
 def _start(problem: Problem, drawn: Array, survey: Survey) -> Array:
@@ -158,11 +151,10 @@ def _segmented(sample: Sample, fit: Fit, view: View, counts: Counts, least: int)
 
 def _choice(problem: Problem, verdict: Verdict, view: View, fit: Fit, segments: int) -> Choice:
     model = Model(fit.k, problem.rows.schema, view.steps, fit.mixture)
-    cells = frozen(model.transform(problem.rows))
-    rows = Rows(cells, Schema(cells.shape[1]))
+    rows = model.transformed_rows(problem.rows)
     labels = Model(fit.k, rows.schema, (), fit.mixture).assign(rows, complete=True)
     if np.bincount(labels, minlength=fit.k).min() < problem.min_size:
-        costs = -fit.mixture.log_odds(cells)
+        costs = -fit.mixture.log_odds(rows.values)
         labels = filled(labels, lambda j: costs[:, j], np.ones(rows.n), fit.k, problem.min_size)
     rule: Rule = fit.mixture
     if problem.outliers:

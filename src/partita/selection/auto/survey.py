@@ -7,7 +7,7 @@ from partita.blocks.pool import run
 from partita.blocks.progress import announce
 from partita.search.mixture.fit import FAMILIES, Fit, Sample, best_fit
 from partita.search.mixture.ladder import Ladder
-from partita.selection.auto.views import View
+from partita.selection.auto.views import View, blurred
 from partita.selection.auto.vote import Entry
 
 
@@ -22,7 +22,7 @@ class Survey:
         for view in views:
             # Each view draws the same blur, so that chance favours none of them.
             rng = np.random.default_rng([seed, 1])
-            cells, self._volumes[view] = view.blurred(rows, rng)
+            cells, self._volumes[view] = blurred(view.apply(rows), rng)
             self._ladders[view] = Ladder(Sample(cells, weights), effort, rng)
 
     def sample(self, view: View) -> Sample:

@@ -38,32 +38,27 @@ class View:
     def reduced(self) -> bool:
         return isinstance(self.steps[-1], Project)
 
-    def blurred(self, rows: Matrix, rng: Generator) -> tuple[Array, float]:
-        """The rows with their ties spread out, and the log of the volume that they stand for.
 
-        Unblurred, each value of a 0/1 or rounded column would be a cluster of infinite density.
-        Adding the volume makes likelihoods comparable between views.
-        """
-        cells = self.apply(rows)
-        if self.reduced:
-            return cells, 0.0
-        volume = 0.0
-        for column in cells.T:
-            values, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-            if len(values) == 1:
-                continue
-            steps = np.diff(values, prepend=-np.inf, append=np.inf)
-            spacing = _STEP_BLUR * np.minimum(steps[:-1], steps[1:])
-            ties = _TIE_BLUR * (counts - 1) / len(column)
-            # A few equal cells far from the rest are still far.
-            blur = np.maximum(ties, np.minimum(spacing, _most_blur(counts, spacing)))
-            column += blur[places] * rng.standard_normal(len(column))
-            volume += float(counts @ np.log(np.maximum(ties, spacing)))
-        return cells, volume
+def blurred(rows: Array, rng: Generator) -> tuple[Array, float]:
+    """The rows with their ties spread out, and the log of the volume that they stand for.
 
-
-def _most_blur(counts: Array, spacing: Array) -> Array:
-    return np.where(counts > 1, 4 * np.median(spacing), 0)
+    Unblurred, each value of a 0/1 or rounded column would be a cluster of infinite density.
+    Adding the volume makes likelihoods comparable between views.
+    """
+    columns, volume = np.array(rows.T, order="C"), 0.0
+    for column in columns:
+        values, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        if len(values) == 1:
+            continue
+        steps = np.diff(values, prepend=-np.inf, append=np.inf)
+        spacing = _STEP_BLUR * np.minimum(steps[:-1], steps[1:])
+        ties = _TIE_BLUR * (counts - 1) / len(column)
+        volume += float(counts @ np.log(np.maximum(ties, spacing)))
+        if len(values) < len(column):
+            # A few equal cells far from the rest stay far.
+            rounding = np.minimum(spacing, 4 * np.median(spacing)) * (counts > 1)
+            column += np.maximum(ties, rounding)[places] * rng.standard_normal(len(column))
+    return columns.T, volume
 
 
 def views_of(rows: Array, least_axes: int) -> list[View]:

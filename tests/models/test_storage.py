@@ -1,0 +1,100 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import partita as pt
+from partita.search.criteria import FAMILY_OF
+
+
+@pytest.fixture
+def saved(blobs, tmp_path):
+    path = tmp_path / "model.npz"
+    pt.cluster(np.c_[np.ones(120), blobs[0]]).save(path)
+    return path
+
+
+def rewrite(path, change):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    description = json.loads(str(arrays["description"]))
+    change(arrays, description)
+    np.savez(path, **arrays | {"description": json.dumps(description)})
+
+
+@pytest.mark.filterwarnings("ignore:.*holds those rows")
+@pytest.mark.parametrize("criterion", ["auto", *FAMILY_OF])
+def test_a_loaded_model_is_whole(criterion, blobs, tmp_path):
+    frame = pd.DataFrame(blobs[0], columns=["x", "größe", "$part"])
+    result = pt.cluster(frame, 2, criterion, effort="quick")
+    result.save(tmp_path / "any name")
+    loaded = pt.load(tmp_path / "any name")
+    moved = frame * 1.7 - 1
+    assert np.array_equal(loaded.predict(moved), result.predict(moved))
+    assert np.array_equal(loaded.is_far(moved), result.is_far(moved))
+    assert np.array_equal(loaded.centres, result.centres)
+    for name in (
+        "k",
+        "criterion",
+        "value",
+        "sizes",
+        "history",
+        "candidates",
+        "columns",
+        "settings",
+    ):
+        assert getattr(loaded, name) == getattr(result, name)
+    assert len(loaded.labels) == 0
+
+
+def test_the_file_holds_no_rows_and_no_pickle(saved):
+    with np.load(saved, allow_pickle=False) as archive:
+        assert max(archive[name].size for name in archive) < 120
+
+
+def test_a_file_cut_short_is_named(saved):
+    whole = saved.read_bytes()
+    for length in (0, 10, len(whole) // 2, len(whole) - 5):
+        saved.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match=r"model\.npz is damaged"):
+            pt.load(saved)
+
+
+def test_a_future_format_is_refused(saved):
+    rewrite(saved, lambda arrays, _: arrays.update(format=99))
+    with pytest.raises(ValueError, match=r"model\.npz has model format 99"):
+        pt.load(saved)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda arrays, about: arrays.update({about["rule"]["means"]["$array"]: np.ones((3, 9))}),
+        lambda arrays, about: arrays.update(
+            {about["rule"]["means"]["$array"]: np.full((3, 3), "a")}
+        ),
+        lambda arrays, about: arrays.update({about["steps"][0]["columns"]["$array"]: [1, 2, 70]}),
+        lambda _, about: about.update(k=7),
+        lambda _, about: about["rule"].update({"$part": "os:system"}),
+        lambda _, about: about["facts"].pop("value"),
+    ],
+)
+def test_stored_shapes_and_names_are_not_trusted(saved, change):
+    rewrite(saved, change)
+    with pytest.raises(ValueError, match=r"model\.npz is damaged"):
+        pt.load(saved)
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
+    before, result = saved.read_bytes(), pt.load(saved)
+
+    def run_out_of_room(file, **_):
+        file.write(b"half")
+        raise OSError("disk full")
+
+    monkeypatch.setattr(np, "savez_compressed", run_out_of_room)
+    with pytest.raises(OSError, match="disk full"):
+        result.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]

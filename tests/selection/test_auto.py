@@ -1,0 +1,196 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+import partita as pt
+from benchmarks import tables
+
+
+def groups(n, d, k, gap=6, seed=0):
+    return tables.groups(np.random.default_rng(seed), n, d, k, gap)
+
+
+@pytest.mark.parametrize("name", ["iris", "wine"])
+def test_classic_tables(name, request):
+    X, classes = request.getfixturevalue(name)
+    result = pt.cluster(X)
+    assert result.k == 3
+    assert adjusted_rand_score(classes, result.labels) > 0.9
+
+
+def test_the_labelled_reference_tables(shared):
+    labelled = [*tables.tables_in(shared / "data" / "labelled")]
+    unaided = [adjusted_rand_score(t.classes, pt.cluster(t.rows).labels) for t in labelled]
+    given = [
+        adjusted_rand_score(t.classes, pt.cluster(t.rows, t.classes.max() + 1).labels)
+        for t in labelled
+    ]
+    assert np.mean(unaided) >= 0.80
+    assert np.mean(given) >= 0.87
+
+
+def test_units_and_zero_points_do_not_matter(wine):
+    X, _ = wine
+    rescaled = X * np.geomspace(1e-9, 1e6, 13) + 1.7e9 * (np.arange(13) == 12)
+    assert np.array_equal(pt.cluster(rescaled).labels, pt.cluster(X).labels)
+
+
+def test_constant_and_repeated_columns_change_nothing(iris):
+    X, _ = iris
+    padded = np.c_[X, np.full(len(X), 7), 2 * X[:, 0], X.sum(axis=1)]
+    assert np.array_equal(pt.cluster(padded).labels, pt.cluster(X).labels)
+
+
+def test_the_result_is_the_same_on_one_thread():
+    X, _ = groups(2500, 3, 3)
+    X = np.exp(X / 3)
+    with pt.thread_limit(1):
+        alone = pt.cluster(X)
+    together = pt.cluster(X)
+    assert (together.value, together.candidates) == (alone.value, alone.candidates)
+
+
+@pytest.mark.parametrize("kind", tables.NO_CLUSTERS)
+def test_no_clusters_is_said_plainly(kind):
+    result = pt.cluster(tables.NO_CLUSTERS[kind](np.random.default_rng(0), 400, 4))
+    assert result.k == 1
+    assert "no clusters" in result.explanation
+    assert result.candidates[0].k == 1
+    assert result.runner_up.score <= result.candidates[0].score
+
+
+@pytest.mark.parametrize("k", [2, 5, 15])
+def test_separate_clusters_give_their_number(k):
+    assert pt.cluster(groups(900, 3, k, 8)[0]).k == k
+
+
+@pytest.mark.parametrize("k", [None, 4])
+def test_a_distinct_half_percent_is_found(k):
+    X, _ = groups(60_000, 4, 3)
+    X[-300:] = 20 + np.random.default_rng(1).normal(size=(300, 4))
+    result = pt.cluster(X, k)
+    assert result.k == 4
+    assert np.flatnonzero(result.labels == 3).tolist() == list(range(59_700, 60_000))
+
+
+@pytest.mark.parametrize("kind", range(len(tables.GENERATED)))
+def test_awkward_columns(kind):
+    make, (n, d, k), *_ = tables.GENERATED[kind]
+    X, classes = make(np.random.default_rng(7), max(n, 80), d, k)
+    assert adjusted_rand_score(classes, pt.cluster(X).labels) > 0.75
+
+
+def test_wide_tables_are_reduced_without_a_square_matrix():
+    import tracemalloc
+
+    X, classes = groups(60, 8000, 3, 50)
+    tracemalloc.start()
+    result = pt.cluster(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert adjusted_rand_score(classes, result.labels) == 1
+    assert "principal axes" in result.notices[0]
+    assert peak < 8000 * 8000 * 8 / 4
+
+
+def test_the_value_and_centres_belong_to_the_labels(wine):
+    X, _ = wine
+    result = pt.cluster(X)
+    scores = pt.score(result.transform(X), result.labels, result.criterion)
+    assert result.value == pytest.approx(scores[result.criterion], rel=1e-10)
+    assert result.score(X, result.criterion)[result.criterion] == pytest.approx(result.value)
+    np.testing.assert_allclose(result.centres, [X[result.labels == j].mean(0) for j in range(3)])
+    assert np.array_equal(result.predict(X), result.labels)
+
+
+def test_wrong_labels_are_the_unsure_ones(iris):
+    X, classes = iris
+    result = pt.cluster(X)
+    commonest = [np.bincount(classes[result.labels == j]).argmax() for j in range(3)]
+    wrong = np.take(commonest, result.labels) != classes
+    assert result.certainty()[wrong].mean() < 0.9 < 0.95 < result.certainty()[~wrong].mean()
+
+
+def test_rescaled_weights_give_the_same_answer(iris):
+    weights = np.random.default_rng(0).uniform(0.5, 2, 150)
+    first, second = (pt.cluster(iris[0], weights=weights * scale) for scale in (1, 1e4))
+    assert np.array_equal(first.labels, second.labels)
+
+
+def test_min_size_holds():
+    X, _ = groups(300, 2, 4, 10)
+    assert min(pt.cluster(X, 4, min_size=70).sizes) >= 70
+    assert min(pt.cluster(X, min_size=90).sizes) >= 90
+
+
+def test_a_range_is_kept_to(blobs):
+    assert pt.cluster(blobs[0], range(4, 7)).k in (4, 5, 6)
+    assert pt.cluster(blobs[0], [1, 2]).k == 2
+    assert pt.cluster(blobs[0], 1).k == 1
+
+
+def test_init_is_refined(blobs):
+    X, classes = blobs
+    spoilt = np.where(np.arange(120) % 9 == 0, (classes + 1) % 3, classes)
+    assert np.array_equal(pt.cluster(X, init=spoilt).labels, classes)
+    assert np.array_equal(pt.cluster(X, init=X[[0, 60, 110]]).labels, classes)
+
+
+def test_outliers_get_no_cluster(blobs):
+    X = np.r_[blobs[0], [[60, -40, 9], [-35, 30, 50]]]
+    result = pt.cluster(X, outliers=True)
+    assert result.labels.tolist() == [*blobs[1], -1, -1]
+    assert np.array_equal(result.predict(X), result.labels)
+
+
+def test_sparse_rows_give_the_dense_answer(blobs):
+    assert np.array_equal(pt.cluster(sparse.csr_array(blobs[0])).labels, blobs[1])
+
+
+@pytest.mark.parametrize(
+    ("X", "k", "labels"),
+    [
+        ([0, 1, 2, 10, 11, 12], None, [0, 0, 0, 1, 1, 1]),
+        ([0.5, 10.5, 1.5, 11.5, 2.5, 12.5], 2, [0, 1, 0, 1, 0, 1]),
+        ([1, 2, 9], 3, [0, 1, 2]),
+        ([4, 4, 4, 4], None, [0, 0, 0, 0]),
+        ([1, 2], None, [0, 0]),
+    ],
+)
+def test_tiny_tables(X, k, labels):
+    assert pt.cluster(X, k).labels.tolist() == labels
+
+
+@pytest.mark.parametrize(("metric", "criterion"), [("cosine", "j_w"), ("manhattan", "medoid")])
+def test_other_metrics_choose_k_by_silhouette(metric, criterion):
+    result = pt.cluster(groups(200, 6, 4, 14)[0], metric=metric)
+    assert (result.k, result.criterion) == (4, criterion)
+    assert result.candidates[0].scored_by == "silhouette"
+
+
+def test_a_table_of_words_goes_to_gower():
+    rng = np.random.default_rng(0)
+    classes = np.arange(90) % 3
+    answers = np.where(rng.random((90, 6)) < 0.1, rng.integers(3, size=(90, 6)), classes[:, None])
+    result = pt.cluster(pd.DataFrame(np.array(["red", "tea", "bus"])[answers], columns=[*"abcdef"]))
+    assert (result.k, result.metric) == (3, "gower")
+    assert adjusted_rand_score(classes, result.labels) > 0.9
+
+
+@pytest.mark.parametrize("criterion", ["j_w", "j4", "j1", "scott_symons", "medoid", "ward"])
+def test_named_criteria_choose_k(criterion):
+    assert pt.cluster(groups(240, 2, 3, 12)[0], criterion=criterion).k == 3
+    assert pt.cluster(np.random.default_rng(0).normal(size=(240, 2)), criterion=criterion).k == 1
+
+
+def test_a_named_criterion_widens_its_range():
+    assert pt.cluster(groups(600, 4, 15, 14)[0], criterion="j_w").k == 15
+
+
+def test_the_number_of_lines_is_found():
+    rng = np.random.default_rng(0)
+    x, line = rng.uniform(-1, 1, 180), np.arange(180) % 3
+    X = np.c_[x, (line - 1) * (x + 0.3) + 0.005 * rng.normal(size=180)]
+    assert pt.cluster(X, range(1, 6), "hyperplane").k == 3

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from scipy.stats import multivariate_t
+
+from partita.search.mixture.fit import FAMILIES, Climb, Sample, family_of
+
+
+def densities(mixture, rows, columns=slice(None)):
+    pairs = zip(mixture.means, mixture.covariances(), strict=True)
+    laws = [multivariate_t(m[columns], c[columns][:, columns], mixture.dof) for m, c in pairs]
+    return np.array([law.logpdf(rows[:, columns]) for law in laws]).T
+
+
+@pytest.fixture(params=FAMILIES, ids=lambda family: family.description)
+def climb(request):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=333)
+    rows = rng.normal(size=(333, 7)) @ rng.normal(size=(7, 7)) + 4 * rng.normal(size=(3, 7))[labels]
+    return Climb(Sample(rows, rng.uniform(0.5, 2, 333)), request.param, labels, 3).advance()
+
+
+def test_the_likelihood_is_that_of_the_definition(climb):
+    sample, sizes = climb.sample, climb.state.sizes
+    background = multivariate_t(sample.rows.mean(0), np.diag(2.5**2 * sample.rows.var(0)), 3)
+    each = np.c_[densities(climb.fit().mixture, sample.rows), background.logpdf(sample.rows)]
+    shares = np.maximum(sizes, 0.5) / sizes.sum()
+    expected = sample.weights @ logsumexp(each + np.log(shares), axis=1)
+    assert climb.likelihood == pytest.approx(expected, rel=1e-10)
+
+
+def test_one_step_gives_the_weighted_means_and_blended_covariances(climb):
+    from partita.search.mixture.kernels import DIAGONAL, ROUND, iterate
+
+    sample, state, family = climb.sample, climb.state, climb.family
+    sizes = state.members[:3].sum(axis=1)
+    pulls = (state.members[:3] * state.pulls)[:, : sample.n]
+    own = np.array([np.cov(sample.rows.T, aweights=pull, bias=True) for pull in pulls])
+    pooled = np.average(own, axis=0, weights=pulls.sum(axis=1))
+    kept = (sizes / (sizes + family.pooling(7)))[:, None, None]
+    expected = kept * own + (1 - kept) * pooled
+    if family.form == DIAGONAL:
+        expected *= np.eye(7)
+    if family.form == ROUND:
+        expected = np.array([np.trace(pooled) / 7 * np.eye(7)] * 3)
+    data = sample.columns, sample.padded_weights, sample.background
+    iterate(*data, state, family.form, family.pooling(7), sample.dof, 1)
+    mixture = climb.fit().mixture
+    np.testing.assert_allclose(mixture.means, pulls @ sample.rows / pulls.sum(axis=1)[:, None])
+    np.testing.assert_allclose(mixture.covariances(), expected, atol=1e-5)
+    assert family_of(mixture) is family
+
+
+def test_a_row_with_gaps_is_placed_by_the_marginal_density(climb):
+    mixture, rows = climb.fit().mixture, climb.sample.rows.copy()
+    rows[:, [1, 4]] = np.nan
+    expected = densities(mixture, rows, [0, 2, 3, 5, 6]) + np.log(mixture.shares)
+    np.testing.assert_allclose(mixture.log_odds(rows), expected)
