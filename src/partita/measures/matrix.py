@@ -15,8 +15,8 @@ Result = TypeVar("Result")
 
 #: The most distances that one array may hold: 16 GiB.
 MOST_CELLS = 1 << 31
-_STRIP_CELLS = 1 << 18
-_STRIP_COST = 1 << 27
+_STRIP_CELLS = 1 << 17
+_STRIP_COST = 1 << 24
 # Below this cost, measuring a pair again is quicker than copying it across the diagonal.
 _WORTH_MIRRORING = 56
 
@@ -44,10 +44,11 @@ class Grid(NamedTuple):
     def map(self, task: Callable[[slice], Result], stage: str = "") -> list[Result]:
         """Calls `task(rows)` on all cores, for strips that fit in the cache if they can."""
         width = max(self.width, 1)
-        by_cost = int(_STRIP_COST / (width * self.pair_cost))
-        wanted = max(_STRIP_CELLS // width, min(32, 16 * _STRIP_CELLS // width))
-        length = max(1, min(wanted, max(by_cost, 4)))
-        length -= length % 4 if length > 4 else 0
+        cached = min(_STRIP_CELLS // width, int(_STRIP_COST / (width * self.pair_cost)))
+        # Each strip reads all right points once, so it has a tile's rows unless they are very long.
+        longest = max(cached, min(self.tile_shape[0], 16 * _STRIP_CELLS // width), 4)
+        count = max(1, -(-self.height // longest))
+        length = max(4, -(-self.height // (4 * count)) * 4)
         tops = range(0, max(self.height, 1), length)
         return run(task, [slice(top, min(top + length, self.height)) for top in tops], stage)
 
