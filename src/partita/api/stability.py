@@ -51,13 +51,12 @@ def stability(
 def _of_result(X: Any, result: Clustering) -> Subject:
     rows = result.rows_like(X)
     labels, weights = result.labels_and_weights(rows)
+    usable = result.measurable(rows) & (True if weights is None else weights > 0)
+    labels = np.where(usable, labels, NOISE)
     rule = getattr(result.model.rule, "rule", result.model.rule)
 
     def recluster(drawn: Array, seed: int) -> Array:
-        found = np.full(len(drawn), NOISE)
-        some = result.measurable(rows.take(drawn))
-        if weights is not None:
-            some &= weights[drawn] > 0
+        found, some = np.full(len(drawn), NOISE), usable[drawn]
         if some.sum() > 1:
             found[some] = fit(drawn[some], seed)
         return found
