@@ -8,8 +8,9 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.data.rows import Matrix, is_sparse, rows_with_gaps
+from partita.models.nearest import Targets, nearest
 from partita.models.parts import Rule
-from partita.models.tiles import Targets, lens_for, nearest
+from partita.models.tiles import lens_for
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,19 +14,16 @@ from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
 from partita.blocks.lanes import (
     VECTOR_BYTES,
     fma,
-    less_mask,
     load,
-    maximum,
-    minimum,
-    select_less,
     splat,
-    sqrt,
     store,
 )
+from partita.blocks.shuffles import interleave
 
 LANES = VECTOR_BYTES // 4
 #: The rows in a tile, and the centres measured against it at once: eight registers of sums.
 TILE, GROUP = 2 * LANES, 4
+_RIFFLES = TILE.bit_length() - 1
 #: Twice float32's rounding error, and a distance whose square it still holds.
 ROUNDING, TINY = 2.0**-23, 1e-17
 #: A literal 0 would be a type of its own, for which `measure` would be compiled again.
@@ -76,24 +73,16 @@ def rounded_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def padded(centres: Array) -> Array:
-    """Centres as float32, made up to whole groups with centres that are never nearest."""
-    narrow = np.full((rounded_up(len(centres), GROUP), centres.shape[1]), np.inf, np.float32)
-    with np.errstate(over="ignore"):
-        narrow[: len(centres)] = centres
-    return narrow
-
-
-def pass_cost(k: int, d: int) -> float:
-    """What `nearest` costs a row, for the block runner, which counts scalar operations."""
-    return (k + 16) * (d + 4) / 32
+def origins_of(lens: Lens) -> Array:
+    return lens.origin[None].repeat(TILE, axis=0).reshape(-1)
 
 
 def packed(values: Array, lens: Lens) -> tuple[Array, Array]:
     """All rows in tiles, and the factor by which the lens stretches each."""
     size = rounded_up(len(values), TILE)
     tiles, stretch = aligned(size * values.shape[1]), np.empty(size)
-    pack(frozen(values), 0, len(values), lens, tiles, stretch)
+    spare = aligned(2 * TILE * values.shape[1])
+    pack(frozen(values).reshape(-1), 0, lens, origins_of(lens), spare, tiles, stretch)
     return tiles, stretch
 
 
@@ -104,21 +93,49 @@ def seen(cell: float, stretch: float, origin: float) -> float:
 
 
 @kernel
-def pack(values: Array, first: int, last: int, lens: Lens, tiles: Array, stretch: Array) -> None:
-    """Fills `tiles` with rows `first` to `last`, and `stretch` with the factor of each."""
-    d, origin = values.shape[1], lens.origin
-    for place in range(-(-(last - first) // TILE) * TILE):
-        row = np.uintp(min(first + place, last - 1))
-        factor = lens.scale
+def pack(
+    cells: Array, first: int, lens: Lens, origins: Array, spare: Array, tiles: Array, stretch: Array
+) -> None:
+    """Fills `tiles` from row `first` on, and `stretch` with each row's factor.
+
+    `cells` are the rows end to end, and `origins` is the origin once for each row of a tile.
+    """
+    d, size = len(lens.origin), len(origins)
+    for tile in range(len(stretch) // TILE):
+        start = (first + tile * TILE) * d
+        count = min(size, len(cells) - start)
+        if count <= 0:
+            break
+        for lane in range(TILE):
+            stretch[np.uintp(tile * TILE + lane)] = lens.scale
         if lens.spherical:
-            squares = 0.0
-            for column in range(d):
-                squares += np.float64(values[row, column]) * values[row, column]
-            factor = 1 / math.sqrt(squares)
-        stretch[place] = factor
-        at = place // TILE * TILE * d + place % TILE
-        for column in range(d):
-            tiles[np.uintp(at + column * TILE)] = values[row, column] * factor - origin[column]
+            for lane in range(count // d):
+                row, squares = np.uintp(start + lane * d), 0.0
+                for column in range(np.uintp(d)):
+                    squares += np.float64(cells[row + column]) * cells[row + column]
+                stretch[tile * TILE + lane] = factor = 1 / math.sqrt(squares)
+                for column in range(np.uintp(d)):
+                    spare[np.uintp(lane * d) + column] = cells[row + column] * factor
+        else:
+            for cell in range(np.uintp(count)):
+                spare[cell] = cells[np.uintp(start) + cell] * lens.scale - origins[cell]
+        for padding in range(count, size):
+            spare[padding] = spare[padding - d]
+        # Each riffle of the two halves doubles a cell's position, modulo size - 1. Doing so
+        # log₂(TILE) times turns rows into columns, whatever their length.
+        source = 0
+        for _riffle in range(_RIFFLES - 1):
+            for at in range(0, size // 2, LANES):
+                low, high = interleave(
+                    load(spare, source + at), load(spare, source + size // 2 + at)
+                )
+                store(spare, size - source + 2 * at, low)
+                store(spare, size - source + 2 * at + LANES, high)
+            source = size - source
+        for at in range(0, size // 2, LANES):
+            low, high = interleave(load(spare, source + at), load(spare, source + size // 2 + at))
+            store(tiles, tile * size + 2 * at, low)
+            store(tiles, tile * size + 2 * at + LANES, high)
 
 
 @kernel
@@ -148,85 +165,3 @@ def measure(tiles: Array, tile: int, centres: Array, out: Array, start: int) -> 
         store(out, at + 5 * LANES, b2)
         store(out, at + 6 * LANES, a3)
         store(out, at + 7 * LANES, b3)
-
-
-class Targets(NamedTuple):
-    """Centres as a lens sees them. `narrow` is their float32 copy."""
-
-    lens: Lens
-    centres: Array
-    narrow: Array
-
-    @classmethod
-    def of(cls, lens: Lens, seen: Array) -> "Targets":
-        return cls(lens, frozen(seen), padded(seen))
-
-
-def nearest(block: Array, targets: Targets) -> tuple[Array, Array, Array]:
-    """Each row's nearest centre, its distance, and at least how much farther the next one is.
-
-    Labels are those of float64 arithmetic. NaN cells are left out of a row's distances.
-    """
-    n, d = block.shape
-    size = rounded_up(n, TILE)
-    labels, found = np.empty(size, np.int32), np.empty((2, size), np.float32)
-    work = aligned(TILE * (d + len(targets.narrow) + 1))
-    _nearest(frozen(block), targets, work, np.empty(TILE), labels, found)
-    return labels[:n], found[0, :n], found[1, :n]
-
-
-@kernel
-def _nearest(
-    values: Array, targets: Targets, work: Array, stretch: Array, labels: Array, found: Array
-) -> None:
-    n, d = values.shape
-    lens, centres, narrow = targets
-    squares, winners = TILE * d, TILE * (d + len(narrow))
-    # Rounding moves a distance by a share of itself, and by a share of the row's own length.
-    shrink, blur = splat(work, 1 - ROUNDING * (d + 8)), splat(work, 4 * ROUNDING)
-    for tile in range(-(-n // TILE)):
-        first = tile * TILE
-        pack(values, first, min(first + TILE, n), lens, work, stretch)
-        measure(work, FIRST, narrow, work, squares)
-        for half in range(0, TILE, LANES):
-            best = second = splat(work, 1e38)
-            winner = j = length = splat(work, 0)
-            for centre in range(len(centres)):
-                square = load(work, squares + centre * TILE + half)
-                winner = select_less(square, best, j, winner)
-                second = minimum(maximum(square, best), second)
-                best = minimum(square, best)
-                j += splat(work, 1)
-            for column in range(d):
-                cell = load(work, column * TILE + half)
-                length = fma(cell, cell, length)
-            best, second = sqrt(best), sqrt(second)
-            margin = second * shrink - best - fma(sqrt(length), blur, splat(work, TINY))
-            store(found, first + half, best)
-            store(found, len(labels) + first + half, margin)
-            store(work, winners, winner)
-            for lane in range(LANES):
-                labels[np.uintp(first + half + lane)] = np.int32(work[np.uintp(winners + lane)])
-            settled = less_mask(splat(work, 0), margin)
-            if settled != (1 << LANES) - 1:
-                for row in range(first + half, min(first + half + LANES, n)):
-                    if not found[1, row] > 0:
-                        labels[row], found[0, row], found[1, row] = _exactly(
-                            values, row, stretch[row - first], lens.origin, centres
-                        )
-
-
-@kernel
-def _exactly(
-    values: Array, row: int, stretch: float, origin: Array, centres: Array
-) -> tuple[int, float, float]:
-    winner, best, second = 0, np.inf, np.inf
-    for centre in range(len(centres)):
-        square = 0.0
-        for column in range(len(origin)):
-            gap = seen(values[row, column], stretch, origin[column]) - centres[centre, column]
-            square += gap * gap if gap == gap else 0.0
-        second = min(second, max(square, best))
-        if square < best:
-            winner, best = centre, square
-    return winner, math.sqrt(best), math.sqrt(second) - math.sqrt(best)

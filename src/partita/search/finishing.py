@@ -5,21 +5,25 @@ exchanged, to convergence, while the rest stay in their clusters' sums. That doe
 many plain passes.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
 from partita.blocks.progress import announce
+from partita.search.optimum import Found
 
 _MOST_BORDER_CELLS = 1 << 22
-_BORDER_SHARE = 1 / 8
-_BORDER_PER_MOVER = 24
+_BORDER_SHARE = 1 / 6
+_BORDER_PER_MOVER = 16
+_MOST_REPEATS = 20
 
 
 class Unfinished(Protocol):
     """A partition of all rows, which these calls change in place."""
+
+    labels: Array
 
     def margins(self) -> Array:
         """Each row's distance from changing sides, negative if it should."""
@@ -31,18 +35,11 @@ class Unfinished(Protocol):
         """A bound on how much any margin has shrunk since it was measured."""
 
 
-class Finish(NamedTuple):
-    #: How far the cost stood above its final value after each pass.
-    excess: Array
-    #: Whether it ended before the passes ran out, and whether no row is left that should move.
-    converged: bool
-    exact: bool
-
-
-def finish(partition: Unfinished, width: int, least_gain: float, passes: int) -> Finish:
+def finish(partition: Unfinished, width: int, least_gain: float, passes: int) -> tuple[Found, bool]:
+    """Also says whether it went on until no row was left that should move."""
     gains: list[float] = []
     at_once = max(1024, _MOST_BORDER_CELLS // (width + 8))
-    for _ in range(passes):
+    while len(gains) < passes:
         announce("finishing on all rows", 1 - 0.7 ** len(gains))
         margins = partition.margins()
         reach = _border_width(margins, partition.drift())
@@ -54,15 +51,16 @@ def finish(partition: Unfinished, width: int, least_gain: float, passes: int) ->
             gain += partition.exchange(border[part::parts])
         gains.append(gain)
         # By the triangle inequality, no row beyond the border has come to prefer another cluster.
-        if partition.drift() <= reach and (parts <= 1 or gain == 0):
-            return Finish(_excess(gains), True, True)
-        if 0 < gain <= least_gain or (gain == 0 and len(gains) > 1):
-            return Finish(_excess(gains), True, gain == 0)
-    return Finish(_excess(gains), False, False)
-
-
-def _excess(gains: list[float]) -> Array:
-    return np.cumsum([0.0, *gains[:0:-1]])[::-1]
+        for _ in range(_MOST_REPEATS if parts == 1 else 0):
+            if not gain or partition.drift() > reach:
+                break
+            gain = partition.exchange(border)
+            gains[-1] += gain
+        if not gain and partition.drift() <= reach:
+            return (Found(partition.labels, gains, True), True)
+        if 0 < gains[-1] <= least_gain or (gains[-1] == 0 and partition.drift() == np.inf):
+            return (Found(partition.labels, gains, True), gains[-1] == 0)
+    return (Found(partition.labels, gains, False), False)
 
 
 def _border_width(margins: Array, drift: float) -> float:

@@ -1,11 +1,12 @@
 """Weighted samples to search on, which keep far and small clusters in view.
 
-Given rough centres, a row's chance grows with its weight, with its share of the error, and with
-its share of its own rough cluster. Its weight in the sample is its own over that chance, so the
-sample's sums estimate those of all rows.
+A row's chance grows with its weight, and with its share of the error around rough centres. Its
+weight in the sample is its own over that chance, so the sample's sums estimate those of all rows.
+One pass draws it: the error is first guessed from a pilot, and any excess is thinned out after.
 """
 
 import operator
+import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,13 +16,17 @@ from numpy.random import Generator
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix
-from partita.models.tiles import Targets, lens_for, nearest, packed, pass_cost
+from partita.models.nearest import Targets, nearest, pass_cost
+from partita.models.tiles import lens_for, packed
 from partita.search.problem import Problem
 from partita.search.seeding import seeded_labels
 from partita.summaries.moments import kernel_weights, moments
 from partita.summaries.span import dense
 
-_PILOT_ROWS, _MOST_ROUGH_CENTRES = 1024, 16
+_PILOT_ROWS, _MOST_ROUGH_CENTRES = 1024, 12
+# A smaller rough cluster gets no centre, so that its rows stand out by their error.
+_LEAST_ROUGH_SIZE = 12
+_SHARE_BY_ERROR = 0.4
 
 
 class Sample(NamedTuple):
@@ -31,12 +36,12 @@ class Sample(NamedTuple):
     counts: Array
 
 
-class _Survey(NamedTuple):
-    #: Each row's rough cluster, and its distance from that one's centre.
-    labels: Array
-    distances: Array
-    #: The weight of each rough cluster, and last the error of all.
-    totals: Array
+class _Catch(NamedTuple):
+    """The rows drawn from one block, with the weight, error and chance of each."""
+
+    values: Array
+    facts: Array
+    block_error: float
 
 
 def whole(values: Matrix, weights: Array | None) -> Sample:
@@ -44,95 +49,97 @@ def whole(values: Matrix, weights: Array | None) -> Sample:
     return Sample(values, ones if weights is None else frozen(weights), ones)
 
 
-def sample_of(problem: Problem, size: int, view: Callable[[Matrix], Array] = dense) -> Sample:
-    """At most `size` distinct rows. `view` gives the columns in which distance counts."""
-    values, weights, rng = problem.rows.values, problem.weights, np.random.default_rng(problem.seed)
-    targets = _rough_centres(problem, view, rng)
-    k, d = targets.centres.shape
-
-    def locate(block: Matrix, weights: Array | None) -> _Survey:
-        labels, distances, _ = nearest(view(block), targets)
-        survey = _Survey(labels, distances, np.zeros(k + 1))
-        _add_up(labels, distances, kernel_weights(weights), survey.totals)
-        return survey
-
-    labels, distances, totals = gathered(locate, [values, weights], pass_cost(k, d))
-    survey = _Survey(labels, distances, totals.reshape(-1, k + 1).sum(axis=0))
-    rows, counts = _drawn(survey, weights, size, rng)
-    sample_weights = counts if weights is None else counts * weights[rows]
-    return Sample(taken(values, rows), frozen(sample_weights), frozen(counts))
-
-
-def gathered(
-    task: Callable[..., tuple[Array, ...]], arrays: list[Matrix], row_cost: float
-) -> list[Array]:
-    """`per_row` for a task that returns several arrays."""
-    parts = fold(lambda *blocks: [task(*blocks)], arrays, operator.add, row_cost)
-    return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
-
-
 def taken(values: Matrix, rows: Array) -> Matrix:
     # Several times faster than indexing, where rows are short.
     return values.take(rows, axis=0) if isinstance(values, np.ndarray) else values[rows]
 
 
-def _rough_centres(problem: Problem, view: Callable[[Matrix], Array], rng: Generator) -> Targets:
+def sample_of(problem: Problem, size: int, view: Callable[[Matrix], Array] = dense) -> Sample:
+    """About `size` distinct dense rows. `view` gives the columns in which distance counts."""
+    rng, weights = np.random.default_rng(problem.seed), problem.weights
+    targets, typical_error = _rough_fit(problem, view, rng)
+    total_weight = problem.rows.n if weights is None else float(weights.sum())
+    by_weight = (1 - _SHARE_BY_ERROR) * size / total_weight
+
+    def by_error(total_error: float) -> float:
+        return _SHARE_BY_ERROR * size / max(total_error, 1e-30 * total_weight)
+
+    def catch(block: Matrix, weights: Array | None) -> list[_Catch]:
+        distances = nearest(view(block), targets)[1]
+        # Luck comes from the block's contents, since a task may not know its position.
+        luck = np.random.default_rng([problem.seed, zlib.crc32(distances[:256].tobytes())])
+        rows, facts = np.empty(len(distances), np.intp), np.empty((len(distances), 3))
+        rates = by_weight, by_error(typical_error * total_weight)
+        count, error = _draw(
+            distances, kernel_weights(weights), rates, luck.random(256), rows, facts
+        )
+        return [_Catch(dense(taken(block, rows[:count])), facts[:count].copy(), error)]
+
+    cost = pass_cost(*targets.centres.shape)
+    catches = fold(catch, [problem.rows.values, weights], operator.add, cost, "sampling")
+    own_weights, errors, chances = np.concatenate([caught.facts for caught in catches]).T
+    total_error = sum(caught.block_error for caught in catches)
+    due = np.minimum(chances, by_weight * own_weights + by_error(total_error) * errors)
+    kept = np.flatnonzero(rng.random(len(due)) * chances <= due)
+    values = np.concatenate([caught.values for caught in catches])
+    catches.clear()
+    values = taken(values, kept)
+    return Sample(values, frozen((own_weights / due)[kept]), frozen(1 / due[kept]))
+
+
+def thinned(sample: Sample, size: int, seed: int) -> Sample:
+    """About `size` of a sample's rows. Those that were certain to be drawn still are."""
+    certain = sample.counts == 1
+    share = min(1.0, max(size - certain.sum(), size / 2) / len(certain))
+    rows = np.flatnonzero(certain | (np.random.default_rng(seed).random(len(certain)) < share))
+    growth = np.where(certain[rows], 1, 1 / share)
+    weights, counts = sample.weights[rows] * growth, sample.counts[rows] * growth
+    return Sample(taken(sample.values, rows), frozen(weights), frozen(counts))
+
+
+def _rough_fit(
+    problem: Problem, view: Callable[[Matrix], Array], rng: Generator
+) -> tuple[Targets, float]:
+    """Rough centres, and the mean squared distance to them of the rows in their clusters."""
     k, rows = min(problem.k, _MOST_ROUGH_CENTRES), rng.integers(problem.rows.n, size=_PILOT_ROWS)
     pilot = frozen(view(taken(problem.rows.values, rows)))
     lens = lens_for(pilot, problem.metric == "cosine")
     labels = seeded_labels(packed(pilot, lens)[0], np.ones(len(rows)), k, rng)
     summary = moments(pilot, labels, k)
-    return Targets.of(lens, lens.seen(summary.means[summary.counts > 0]))
-
-
-def _drawn(
-    survey: _Survey, weights: Array | None, size: int, rng: Generator
-) -> tuple[Array, Array]:
-    masses, error = survey.totals[:-1], survey.totals[-1]
-    own_share = np.divide(1, masses * np.count_nonzero(masses), where=masses > 0, out=0 * masses)
-    by_cluster = size * (0.6 / masses.sum() + 0.1 * own_share)
-    by_error = size * 0.3 / error if 0 < error < np.inf else 0.0
-    rows, counts = np.empty(size, np.intp), np.empty(size)
-    marks = np.arange(size) + rng.random(size)
-    count = _draw(survey, kernel_weights(weights), by_cluster, by_error, marks, rows, counts)
-    return rows[:count], counts[:count]
-
-
-@kernel
-def _add_up(labels: Array, distances: Array, weights: Array, totals: Array) -> None:
-    error = 0.0
-    for row in range(len(labels)):
-        weight = weights[row] if len(weights) else 1.0
-        totals[np.uintp(labels[row])] += weight
-        error += weight * np.float64(distances[row]) * distances[row]
-    totals[-1] = error
+    large = summary.counts >= _LEAST_ROUGH_SIZE
+    targets = Targets.of(lens, lens.seen(summary.means[large]))
+    return targets, float(np.mean(nearest(pilot, targets)[1][large[labels]] ** 2, dtype=np.float64))
 
 
 @kernel
 def _draw(
-    survey: _Survey,
+    distances: Array,
     weights: Array,
-    by_cluster: Array,
-    by_error: float,
-    marks: Array,
+    rates: tuple[float, float],
+    luck: Array,
     rows: Array,
-    counts: Array,
-) -> int:
-    """Lays the rows' chances end to end, and takes those that hold a mark or are certain."""
-    labels, distances, _ = survey
-    way, passed, count = 0.0, 0, 0
-    for row in range(len(labels)):
-        square = min(np.float64(distances[row]) * distances[row], 1e300)
-        chance = by_cluster[np.uintp(labels[row])] + by_error * square
-        chance *= weights[row] if len(weights) else 1.0
-        hits = 0
-        if chance >= 1:
-            chance, hits = 1.0, 1
-        else:
+    facts: Array,
+) -> tuple[int, float]:
+    """Lays the chances end to end, with one mark in each unit, and takes the rows that hold one."""
+    way, passed, mark = 0.0, 0, luck[0]
+    count, total_error = 0, 0.0
+    for row in range(len(distances)):
+        weight = weights[row] if len(weights) else 1.0
+        error = weight * min(np.float64(distances[row]) * distances[row], 1e100)
+        total_error += error
+        chance = rates[0] * weight + rates[1] * error
+        if chance < 0.5:
             way += chance
-            while passed < len(marks) and marks[passed] < way:
+            if way <= mark:
+                continue
+            hits = 0
+            while mark < way:
                 passed, hits = passed + 1, hits + 1
-        if hits and count < len(rows):
-            rows[count], counts[count] = row, hits / chance
-            count += 1
-    return count
+                mark = passed + luck[passed % len(luck)]
+            chance /= hits
+        else:
+            chance = 1.0
+        rows[count] = row
+        facts[count, 0], facts[count, 1], facts[count, 2] = weight, error, chance
+        count += 1
+    return count, total_error

@@ -1,11 +1,11 @@
 """`j_w`: k-means, and spherical k-means under the cosine metric."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import run
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix, is_sparse
 from partita.models.centres import NearestCentre, squared_lengths
@@ -14,24 +14,15 @@ from partita.search.finishing import finish
 from partita.search.kmeans.all_rows import AllRows
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.effort import Budget, budget
-from partita.search.kmeans.landscape import MOST_PASSES, KMeansLandscape, Optimum
+from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.kmeans.sparse import SparsePool
+from partita.search.optimum import MOST_PASSES, Found, Optimum, polished
 from partita.search.problem import Problem, Solution
-from partita.search.sampling import sample_of, whole
-from partita.search.sizes import filled
-from partita.search.strategy import explore
+from partita.search.sampling import sample_of, thinned, whole
+from partita.search.strategy import explore, walk
 from partita.summaries.moments import Moments, cost_with_tables, moments
 
 _EXACT = 1e-13
-
-
-class _Found(NamedTuple):
-    labels: Array
-    #: How far the cost stood above its final value after each pass, as the lens sees it.
-    excess: Array
-    converged: bool
-    #: The centres that gave the labels, where those are not quite the clusters' means.
-    centres: Array | None = None
 
 
 def search(problem: Problem) -> Solution:
@@ -39,20 +30,17 @@ def search(problem: Problem) -> Solution:
     lens = Lens(np.zeros(values.shape[1]), 1.0, spherical)
     if not is_sparse(values):
         lens = lens_for(values, spherical)
-    allowed = budget(problem.effort, problem.rows.n, problem.rows.d, problem.k)
+    allowed, assigners = budget(problem.effort, problem.rows.n, problem.rows.d, problem.k), None
     if problem.k == 1:
-        found = _Found(np.zeros(values.shape[0], np.int32), np.zeros(1), True)
+        found = Found(np.zeros(values.shape[0], np.int32), [], True)
     elif is_sparse(values) or len(values) <= allowed.rows:
         found = _search_whole(problem, values, lens, allowed)
     else:
-        found = _search_sample(problem, values, lens, allowed)
+        found, assigners = _search_sample(problem, values, lens, allowed)
     labels = frozen(found.labels)
-    measure = _directions if spherical else _means
-    centres, value = measure(values if spherical else problem.rows.values, labels, problem)
+    centres, value = (_directions if spherical else _means)(values, labels, problem)
     history = value + found.excess / (2 if spherical else lens.scale) / lens.scale
-    rule = NearestCentre(
-        centres if found.centres is None else lens.unseen(found.centres), spherical
-    )
+    rule = NearestCentre(centres if assigners is None else assigners, spherical)
     return Solution(labels, value, rule, tuple(history.tolist()), found.converged, centres)
 
 
@@ -73,7 +61,7 @@ def _checked(problem: Problem) -> Matrix:
     return values
 
 
-def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget) -> _Found:
+def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget) -> Found:
     rows = whole(values, problem.weights)
     if is_sparse(values):
         landscape = _landscape(problem, SparsePool(values, rows.weights, lens.spherical), allowed)
@@ -88,21 +76,13 @@ def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget)
     else:
         best = explore(landscape, allowed.plan, problem.seed)[0]
         if problem.max_passes is None:
-            best = _polished(exact, best)
-    costs = np.minimum.accumulate(best.trace[1:])
-    return _Found(best.standing.labels, costs - costs[-1], best.converged)
+            best = polished(best, exact.within_sizes)
+    return Found(best.labels, best.gains, best.converged)
 
 
 def _landscape(problem: Problem, pool: DensePool | SparsePool, allowed: Budget) -> KMeansLandscape:
     passes = problem.max_passes or MOST_PASSES
     return KMeansLandscape(pool, problem.k, problem.min_size, allowed.tolerance, passes)
-
-
-def _polished(exact: KMeansLandscape, rough: Optimum) -> Optimum:
-    if rough.trace[-1] == rough.trace[-2]:
-        return rough
-    fine = exact.within_sizes(rough.standing.labels)
-    return fine._replace(trace=rough.trace + fine.trace[1:])
 
 
 def _start_centres(problem: Problem, values: Matrix, lens: Lens) -> Array | None:
@@ -114,33 +94,42 @@ def _start_centres(problem: Problem, values: Matrix, lens: Lens) -> Array | None
     return None
 
 
-def _search_sample(problem: Problem, values: Array, lens: Lens, allowed: Budget) -> _Found:
-    if (centres := _start_centres(problem, values, lens)) is not None:
-        return _finished(problem, AllRows(values, problem.weights, lens, centres), allowed)
-    landscape = _landscape(problem, DensePool(*sample_of(problem, allowed.rows), lens), allowed)
-    best = explore(landscape, allowed.plan, problem.seed)[0]
-    centres = landscape.centres(best)
-    del landscape
-    return _finished(problem, AllRows(values, problem.weights, lens, centres), allowed)
+def _sample_centres(problem: Problem, lens: Lens, allowed: Budget) -> Array:
+    reviewed = allowed.review_rows >= 2 * allowed.rows
+    large = small = sample_of(problem, allowed.review_rows if reviewed else allowed.rows)
+    if reviewed:
+        small = thinned(large, allowed.rows, problem.seed)
+    first = _landscape(problem, DensePool(*small, lens), allowed)
+    optima = explore(first, allowed.plan, problem.seed)
+    if not reviewed:
+        return first.centres(optima[0])
+    second = _landscape(problem, DensePool(*large, lens), allowed)
+    second = replace(second, tolerance=allowed.tolerance / 4)
+
+    def review(turn: int) -> Optimum:
+        start = second.settle(second.pool.nearest(first.centres(optima[turn % len(optima)])))
+        return walk(second, start, allowed.review, np.random.default_rng([problem.seed, turn]))
+
+    return second.centres(min(run(review, range(allowed.review.starts)), key=lambda o: o.cost))
 
 
-def _finished(problem: Problem, rows: AllRows, allowed: Budget) -> _Found:
-    k, passes = problem.k, problem.max_passes or MOST_PASSES
-    least_gain = allowed.final_tolerance * rows.cost
-    rows.limits = rows.limits._replace(min_size=float(problem.min_size))
-    if rows.clusters.sizes.min() < problem.min_size:
-        centres, ones = rows.clusters.centres, np.ones(len(rows.labels))
-        rows.relabel(
-            filled(rows.labels, lambda j: rows.squares_to(centres[j]), ones, k, problem.min_size)
-        )
-    excess, converged, exact = finish(rows, rows.values.shape[1], least_gain, passes)
-    found = _Found(rows.labels, excess, converged)
-    if not exact:
-        # So that `predict` gives the same labels, even though a few rows are still moving.
-        nearest_labels = rows.nearest()
-        if np.bincount(nearest_labels, minlength=k).min() >= problem.min_size:
-            return found._replace(labels=nearest_labels, centres=rows.clusters.centres)
-    return found
+def _search_sample(
+    problem: Problem, values: Array, lens: Lens, allowed: Budget
+) -> tuple[Found, Array | None]:
+    """Also gives the centres that assigned the rows, where those are not quite their means."""
+    centres = _start_centres(problem, values, lens)
+    if centres is None:
+        centres = _sample_centres(problem, lens, allowed)
+    rows = AllRows(values, problem.weights, lens, centres, problem.min_size)
+    least_gain, passes = allowed.final_tolerance * rows.cost, problem.max_passes or MOST_PASSES
+    found, exact = finish(rows, values.shape[1], least_gain, passes)
+    if exact:
+        return found, None
+    # So that `predict` gives the same labels, even though a few rows are still moving.
+    labels = rows.nearest()
+    if np.bincount(labels, minlength=problem.k).min() < problem.min_size:
+        return found, None
+    return found._replace(labels=labels), lens.unseen(rows.clusters.centres)
 
 
 def _means(values: Matrix, labels: Array, problem: Problem) -> tuple[Array, float]:

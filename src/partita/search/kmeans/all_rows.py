@@ -1,79 +1,112 @@
 """k-means on more dense rows than are worth packing: passes over blocks, and their border."""
 
-import operator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold, per_row
 from partita.models.centres import squared_lengths
-from partita.models.tiles import Lens, Targets, nearest, pass_cost
+from partita.models.nearest import Targets, nearest, pass_cost
+from partita.models.tiles import Lens
 from partita.search.kmeans.dense import DensePool, averaged, blank_totals, squares_to
 from partita.search.kmeans.exchange import add_rows
 from partita.search.kmeans.landscape import descent
 from partita.search.kmeans.moves import Clusters, Limits
-from partita.search.sampling import gathered, taken, whole
+from partita.search.sampling import taken, whole
+from partita.search.sizes import filled
+from partita.summaries.moments import UNWEIGHTED, kernel_weights
 
-_BORDER_PASSES = 30
+# The border is only part of the rows, so its descent ends early. `_LEAD` is the share of their
+# last step by which centres are expected to move on.
+_BORDER_PASSES, _FADING, _LEAD = 30, 0.3, 0.8
+
+
+class _Pass(NamedTuple):
+    labels: list[Array]
+    margins: list[Array]
+    totals: Clusters
+    error: float
+
+    def plus(self, other: "_Pass") -> "_Pass":
+        totals = _added(self.totals, other.totals)
+        return _Pass(
+            self.labels + other.labels,
+            self.margins + other.margins,
+            totals,
+            self.error + other.error,
+        )
+
+
+def _added(first: Clusters, second: Clusters) -> Clusters:
+    return Clusters(*map(np.add, first, second))
 
 
 class AllRows:
-    """Starts with each row at the nearest of `centres`."""
+    """Starts with each row at the nearest of `centres`, as far as `min_size` allows."""
 
-    def __init__(self, values: Array, weights: Array | None, lens: Lens, centres: Array) -> None:
+    def __init__(
+        self, values: Array, weights: Array | None, lens: Lens, centres: Array, min_size: int
+    ) -> None:
         self.values, self.weights, self.lens = values, weights, lens
-        self.limits = Limits(0.5, 1e-12)
-        self._row_cost = pass_cost(*centres.shape)
-        self.assign(centres)
-
-    def assign(self, centres: Array) -> None:
-        targets = Targets.of(self.lens, centres)
-        labels, distances, margins = gathered(
-            lambda block: nearest(block, targets), [self.values], self._row_cost
-        )
-        self._surveyed = centres.copy()
-        self.relabel(labels)
-        self._margins: Array | None = margins
-        distances *= distances
-        error = (
-            distances.sum(dtype=np.float64) if self.weights is None else self.weights @ distances
-        )
+        self._limits = Limits(float(min_size), 1e-12, fading=_FADING)
+        self._row_cost, self._surveyed = pass_cost(*centres.shape), centres
+        found = self._first_pass(Targets.of(lens, centres))
+        self.labels = np.concatenate(found.labels)
+        self._margins: Array | None = np.concatenate(found.margins)
+        self.clusters = averaged(found.totals, lens.spherical)
         shifts = squared_lengths(self.clusters.centres - centres)
-        #: Only as exact as float32.
-        self.cost = max(float(error - self.clusters.masses @ shifts), 0.0)
+        #: At the start, and only as exact as float32.
+        self.cost = max(found.error - float(self.clusters.masses @ shifts), 0.0)
+        if self.clusters.sizes.min() < min_size:
+            self._fill(min_size)
+        self._earlier = self.clusters.centres.copy()
 
-    def relabel(self, labels: Array) -> None:
-        k, d = self._surveyed.shape
+    def _first_pass(self, targets: Targets) -> _Pass:
+        def survey(block: Array, weights: Array | None) -> _Pass:
+            labels, distances, margins = nearest(block, targets)
+            squares = np.square(distances, dtype=np.float64)
+            error = squares.sum() if weights is None else weights @ squares
+            return _Pass([labels], [margins], self._totals(block, labels, weights), float(error))
 
-        def totals_of(block: Array, own: Array, weights: Array | None) -> Clusters:
-            rows, totals = whole(frozen(block), weights), blank_totals(k, d)
-            if self.lens.spherical:
-                stretch = 1 / np.sqrt(squared_lengths(block))
-            else:
-                stretch = np.full(len(block), self.lens.scale)
-            add_rows(*rows, stretch, self.lens.origin, own, totals)
-            return totals
+        return fold(survey, [self.values, self.weights], _Pass.plus, self._row_cost)
 
-        def merged(first: Clusters, second: Clusters) -> Clusters:
-            return Clusters(*map(operator.add, first, second))
+    def _fill(self, min_size: int) -> None:
+        centres, ones = self._surveyed, np.ones(len(self.labels))
 
-        totals = fold(totals_of, [self.values, labels, self.weights], merged, (d + 8) / 2)
-        self.labels, self._margins = labels, None
+        def squares(j: int) -> Array:
+            task = partial(squares_to, lens=self.lens, centre=centres[j])
+            return per_row(task, [self.values], pass_cost(1, centres.shape[1]))
+
+        self.labels, self._margins = (
+            filled(self.labels, squares, ones, len(centres), min_size),
+            None,
+        )
+        totals = fold(
+            self._totals, [self.values, self.labels, self.weights], _added, self._row_cost
+        )
         self.clusters = averaged(totals, self.lens.spherical)
+
+    def _totals(self, block: Array, labels: Array, weights: Array | None) -> Clusters:
+        stretch = 1 / np.sqrt(squared_lengths(block)) if self.lens.spherical else np.empty(0)
+        totals = blank_totals(*self._surveyed.shape)
+        add_rows(
+            frozen(block), kernel_weights(weights), UNWEIGHTED, stretch, self.lens, labels, totals
+        )
+        return totals
 
     def nearest(self) -> Array:
         targets = Targets.of(self.lens, self.clusters.centres)
         return per_row(lambda block: nearest(block, targets)[0], [self.values], self._row_cost)
 
-    def squares_to(self, centre: Array) -> Array:
-        cost = pass_cost(1, len(centre))
-        return per_row(lambda block: squares_to(block, self.lens, centre), [self.values], cost)
-
     def margins(self) -> Array:
         if self._margins is not None:
             margins, self._margins = self._margins, None
             return margins
-        self._surveyed = self.clusters.centres.copy()
+        # Centres tend to keep moving the same way, so the border is drawn where they are heading.
+        now = self.clusters.centres.copy()
+        self._surveyed, self._earlier = now + _LEAD * (now - self._earlier), now
         targets = Targets.of(self.lens, self._surveyed)
 
         def signed_margins(block: Array, labels: Array) -> Array:
@@ -87,13 +120,9 @@ class AllRows:
         weights = None if self.weights is None else self.weights[rows]
         pool = DensePool(*whole(taken(self.values, rows), weights), self.lens)
         labels = self.labels[rows]
-        trace = descent(pool, self.clusters, labels, self.limits, _BORDER_PASSES).trace
-        if np.array_equal(labels, self.labels[rows]):
-            return 0.0
+        gain = sum(descent(pool, self.clusters, labels, self._limits, _BORDER_PASSES).gains)
         self.labels[rows] = labels
-        gain = max(trace[0] - trace[-1], 1e-300)
-        self.cost -= gain
-        return gain
+        return gain if gain > 1e-14 * self.cost else 0.0
 
     def drift(self) -> float:
         shifts = np.sqrt(squared_lengths(self.clusters.centres - self._surveyed))

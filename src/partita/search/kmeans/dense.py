@@ -5,7 +5,8 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen
 from partita.models.centres import squared_lengths
-from partita.models.tiles import GROUP, TILE, Lens, Targets, aligned, nearest, packed, rounded_up
+from partita.models.nearest import Targets, nearest
+from partita.models.tiles import GROUP, TILE, Lens, aligned, packed, rounded_up
 from partita.search.kmeans.exchange import Packed, Scratch, add_rows, descend
 from partita.search.kmeans.moves import Clusters, Limits
 from partita.search.relocation import Standing
@@ -30,17 +31,17 @@ class DensePool:
     def tally(self, labels: Array, k: int) -> Clusters:
         values, weights, counts, stretch, _, lens, _ = self._rows
         totals = blank_totals(k, values.shape[1])
-        add_rows(values, weights, counts, stretch, lens.origin, labels, totals)
+        add_rows(values, weights, counts, stretch, lens, labels, totals)
         return averaged(totals, lens.spherical)
 
     def descend(
-        self, clusters: Clusters, standing: Standing, limits: Limits, trace: Array
-    ) -> tuple[int, bool]:
+        self, clusters: Clusters, standing: Standing, limits: Limits, gains: Array
+    ) -> tuple[float, int, bool]:
         k, d = clusters.centres.shape
         narrow = np.zeros((rounded_up(k, GROUP), d), np.float32)
         squares, terms = aligned((len(narrow) + 2) * TILE), np.empty((2, k), np.float32)
         scratch = Scratch(narrow, squares, terms, np.empty(len(self.weights), np.int32))
-        return descend(self._rows, clusters, standing, limits, scratch, trace)
+        return descend(self._rows, clusters, standing, limits, scratch, gains)
 
 
 def squares_to(block: Array, lens: Lens, centre: Array) -> Array:

@@ -4,28 +4,54 @@ from typing import NamedTuple
 
 from partita.search.strategy import Plan
 
+# A descent over fewer operations than this is too short to be worth handing to a thread.
+_LEAST_THREADED_WORK = 1 << 19
+
 
 class Budget(NamedTuple):
     #: The rows to search on, and the share of the cost below which a pass's gain ends a descent.
     rows: int
     plan: Plan
     tolerance: float
-    #: The same share when finishing on all rows, and how many optima are finished.
+    #: The same share when finishing on all rows.
     final_tolerance: float
-    finalists: int = 1
+    #: A larger sample, on which the best optima walk on, so that chance does not pick among them.
+    review_rows: int = 0
+    review: Plan = Plan()
 
 
 def budget(effort: str, n: int, d: int, k: int) -> Budget:
-    threaded = n * (k + 16) * (d + 4) > 1 << 19
-    batch = max(1, k // 8)
-    if effort == "quick":
-        rows = max(4096, 64 * k)
-        plan = Plan(1, 1, 0, 3, 12, batch, negligible=1e-3)
-        return Budget(rows, plan, 1e-3, 1e-4)
-    if effort == "normal":
-        rows = max(20000, 128 * k)
-        plan = Plan(4, 2, 2, 8, 100, batch, threaded=threaded)
-        return Budget(rows, plan, 1e-4, 1e-7)
-    rows = max(100000, 512 * k)
-    plan = Plan(16, 8, 10, 20, 400, batch, threaded=threaded)
-    return Budget(rows, plan, 1e-5, 0.0)
+    return {"quick": _quick, "normal": _normal, "thorough": _thorough}[effort](n, d, k)
+
+
+def _quick(n: int, d: int, k: int) -> Budget:
+    rows, tries = max(4096, 64 * k), 3 + k // 16
+    plan = Plan(1, 1, 0, min(tries, 6), min(4 * tries, 24), 1 + k // 8, negligible=1e-3)
+    return Budget(rows, plan, 1e-3, 1.5e-4, min(n // 8, 8 * rows, (1 << 20) // d))
+
+
+def _normal(n: int, d: int, k: int) -> Budget:
+    rows = max(min(20_000, (1 << 20) // d), 128 * k, 4096)
+    work = _work(min(n, rows), d, k)
+    if work < 1 << 23:
+        plan = Plan(4, 2, 2, 6 + min(k, 60) // 6, 100, 1 + k // 8)
+    else:
+        plan = Plan(2, 2, 2 if k <= 200 else 1, 6, 20, 1 + k // 8, negligible=2e-4)
+    plan = plan._replace(threaded=work > _LEAST_THREADED_WORK)
+    review = Plan(2, patience=8, relocations=16, negligible=1e-4)
+    return Budget(rows, plan, 1e-4, 1e-7, min(n // 4, (1 << 21) // d), review)
+
+
+def _thorough(n: int, d: int, k: int) -> Budget:
+    rows = max(min(100_000, (1 << 22) // d), 256 * k, 20_000)
+    work = _work(min(n, rows), d, k)
+    if work < 1 << 23:
+        plan = Plan(16, 8, 10, 20, 400, 1 + k // 8, threaded=work > _LEAST_THREADED_WORK)
+    else:
+        plan = Plan(8, 4, 6, 12, 60, 1 + k // 8, negligible=1e-5)
+    review = Plan(8, patience=12, relocations=40, negligible=1e-5)
+    return Budget(rows, plan, 1e-5, 0.0, min(n // 2, (1 << 23) // d), review)
+
+
+def _work(n: int, d: int, k: int) -> int:
+    return n * (k + 16) * (d + 4)

@@ -42,15 +42,17 @@ def add_rows(
     weights: Array,
     counts: Array,
     stretch: Array,
-    origin: Array,
+    lens: Lens,
     labels: Array,
     totals: Clusters,
 ) -> None:
-    sums, masses, sizes = totals
+    """An empty array stands for ones, or for the lens's own scale."""
+    (sums, masses, sizes), origin = totals, lens.origin
     for row in range(len(values)):
-        j, weight, factor = np.uintp(labels[row]), weights[row], stretch[row]
+        j, weight = np.uintp(labels[row]), weights[row] if len(weights) else 1.0
+        factor = stretch[row] if len(stretch) else lens.scale
         masses[j] += weight
-        sizes[j] += counts[row]
+        sizes[j] += counts[row] if len(counts) else 1.0
         for column in range(len(origin)):
             sums[j, column] += weight * seen(values[row, column], factor, origin[column])
 
@@ -62,17 +64,17 @@ def descend(
     standing: Standing,
     limits: Limits,
     scratch: Scratch,
-    trace: Array,
-) -> tuple[int, bool]:
-    """Fills `trace` with the cost before the first pass and after each. Says if it finished."""
-    for done in range(1, len(trace)):
+    gains: Array,
+) -> tuple[float, int, bool]:
+    """Fills `gains`, one a pass. Returns the cost, the number of passes, and if it finished."""
+    cost = total = 0.0
+    for done in range(1, len(gains) + 1):
         cost, listed = _screen(rows, clusters, standing, scratch)
-        trace[done - 1] = cost
         gain = _transfer(rows, clusters, standing, limits, scratch.shortlist[:listed])
-        trace[done] = cost = max(cost - gain, 0.0)
-        if is_over(limits, cost, gain, done):
-            return done, True
-    return len(trace) - 1, False
+        gains[done - 1], total, cost = gain, total + gain, max(cost - gain, 0.0)
+        if is_over(limits, cost, gain, done) or gain < limits.fading * total:
+            return cost, done, True
+    return cost, len(gains), False
 
 
 @kernel

@@ -1,7 +1,6 @@
 """k-means as the global strategy sees it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -12,37 +11,26 @@ from partita.models.centres import squared_lengths
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.moves import Clusters, Limits
 from partita.search.kmeans.sparse import SparsePool
-from partita.search.relocation import Standing, blank_standing, relocated
+from partita.search.optimum import Optimum, within_floor
+from partita.search.relocation import blank_standing, relocated
 from partita.search.sizes import filled
 
-MOST_PASSES = 1000
 _WORK_PER_CALL = 1 << 33
-
-
-class Optimum(NamedTuple):
-    standing: Standing
-    #: The cost at the start, and after each pass.
-    trace: list[float]
-    converged: bool
-
-    @property
-    def cost(self) -> float:
-        return self.trace[-1]
 
 
 def descent(
     pool: DensePool | SparsePool, clusters: Clusters, labels: Array, limits: Limits, passes: int
 ) -> Optimum:
     """Changes `clusters` and `labels` in place."""
-    standing, trace, over = blank_standing(labels), list[float](), False
+    standing, gains, over = blank_standing(labels), list[float](), False
     at_once = 1 + _WORK_PER_CALL // ((len(clusters.sizes) + 100) * (pool.cells + 8 * len(labels)))
     while passes and not over:
         checkpoint()
-        costs = np.empty(min(at_once, passes) + 1)
-        done, over = pool.descend(clusters, standing, limits, costs)
-        trace[-1:] = costs[: done + 1].tolist()
+        more = np.empty(min(at_once, passes))
+        cost, done, over = pool.descend(clusters, standing, limits, more)
+        gains += more[:done].tolist()
         passes -= done
-    return Optimum(standing, trace, over)
+    return Optimum(standing, gains, over)
 
 
 @dataclass(frozen=True)
@@ -69,7 +57,7 @@ class KMeansLandscape:
         return self.settle(self.pool.nearest(centres))
 
     def centres(self, optimum: Optimum) -> Array:
-        return self.pool.tally(optimum.standing.labels, self.k).centres
+        return self.pool.tally(optimum.labels, self.k).centres
 
     def settle(self, labels: Array, bar: float = np.inf) -> Optimum:
         """Descends from `labels`, which it may change, to clusters that are all large enough."""
@@ -79,24 +67,16 @@ class KMeansLandscape:
         )
         if clusters.sizes.min() >= self.min_size or optimum.cost > bar:
             return optimum
-        best = self._filled(labels, clusters.centres)
-        # Rows cannot leave a cluster at the floor one by one, so assign them all afresh.
-        for _ in range(min(self.passes, 30) - 1):
-            centres = self.centres(best)
-            again = self._filled(self.pool.nearest(centres), centres)
-            gain = best.cost - again.cost
-            if gain > 0:
-                best = again._replace(trace=best.trace + again.trace[-1:])
-            if gain <= self.tolerance * best.cost or best.cost - 4 * gain > bar:
-                break
-        return best
+        return within_floor(labels, self._refilled, self.tolerance, self.passes, bar)
 
-    def _filled(self, labels: Array, centres: Array) -> Optimum:
-        pool = self.pool
-        labels = filled(
-            labels, lambda j: pool.squares_to(centres[j]), pool.counts, self.k, self.min_size
+    def _refilled(self, labels: Array, afresh: bool) -> Optimum:
+        pool, centres = self.pool, self.pool.tally(labels, self.k).centres
+        labels = pool.nearest(centres) if afresh else labels
+        return self.within_sizes(
+            filled(
+                labels, lambda j: pool.squares_to(centres[j]), pool.counts, self.k, self.min_size
+            )
         )
-        return self.within_sizes(labels)
 
     def within_sizes(self, labels: Array) -> Optimum:
         """Descends from `labels`, which it changes, and lets no cluster shrink past the floor."""

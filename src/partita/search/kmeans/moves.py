@@ -24,6 +24,8 @@ class Limits(NamedTuple):
     min_size: float
     tolerance: float
     bar: float = math.inf
+    #: On dense rows, it also ends once a pass gains less than this share of all its gains.
+    fading: float = 0.0
 
 
 @kernel

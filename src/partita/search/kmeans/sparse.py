@@ -76,8 +76,8 @@ class SparsePool:
         return averaged(Clusters(table.T, masses, sizes), self._rows.spherical)
 
     def descend(
-        self, clusters: Clusters, standing: Standing, limits: Limits, trace: Array
-    ) -> tuple[int, bool]:
+        self, clusters: Clusters, standing: Standing, limits: Limits, gains: Array
+    ) -> tuple[float, int, bool]:
         (centres, masses, sizes), n = clusters, len(self.weights)
         centres *= masses[:, None]
         sums = _Sums(centres.T, squared_lengths(centres), masses, sizes)
@@ -85,18 +85,18 @@ class SparsePool:
             1 + _WORK_PER_CALL * n // (len(masses) * self.cells + 1),
             np.empty(len(masses)),
         )
-        trace[0], over = self._cost(sums), False
-        for done in range(1, len(trace)):
+        cost, over = self._cost(sums), False
+        for done in range(1, len(gains) + 1):
             gain = 0.0
             for first in range(0, n, step):
                 checkpoint()
                 span = first, min(first + step, n)
                 gain += _sweep(self._rows, span, sums, standing, limits.min_size, products)
-            trace[done] = max(trace[done - 1] - gain, 0)
-            if over := is_over(limits, trace[done], gain, done):
+            gains[done - 1], cost = gain, max(cost - gain, 0.0)
+            if over := is_over(limits, cost, gain, done):
                 break
         centres /= np.maximum(masses, 1e-300)[:, None]
-        return done, over
+        return cost, done, over
 
     def _cost(self, sums: _Sums) -> float:
         if self._rows.spherical:

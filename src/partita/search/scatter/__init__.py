@@ -7,7 +7,6 @@ rows whitened by T.
 import math
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +16,12 @@ from partita.indices.evaluate import evaluate
 from partita.indices.registry import by_name
 from partita.models.centres import NearestCentre
 from partita.models.mahalanobis import NearestMahalanobis
+from partita.models.tiles import lens_for
 from partita.search import kmeans
 from partita.search.finishing import finish
+from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.effort import Budget
-from partita.search.kmeans.landscape import MOST_PASSES
+from partita.search.optimum import MOST_PASSES, Found, polished
 from partita.search.problem import Problem, Solution
 from partita.search.sampling import Sample, sample_of, whole
 from partita.search.scatter.all_rows import AllRows
@@ -40,19 +41,12 @@ MOST_COLUMNS = 2000
 MOST_DENSIFIED_CELLS = 1 << 28
 
 
-class _Found(NamedTuple):
-    labels: Array
-    #: How far the level stood above its final value after each pass.
-    excess: Array
-    converged: bool
-
-
 def search(problem: Problem) -> Solution:
     _check(problem)
     values, name = problem.rows.values, problem.criterion
     everything = scatter(values, np.zeros(problem.rows.n, np.int32), 1, problem.weights)
     if problem.k == 1:
-        found = _Found(np.zeros(problem.rows.n, np.int32), np.zeros(1), True)
+        found = Found(np.zeros(problem.rows.n, np.int32), [], True)
     elif name in ("j_b", "j_b2"):
         found = _search_between(problem, everything)
     else:
@@ -104,32 +98,39 @@ def _with_room(problem: Problem, rank: int) -> Problem:
     return replace(problem, min_size=max(problem.min_size, rank + 1)) if separate else problem
 
 
-def _search_j5(problem: Problem, span: Span) -> _Found:
+def _search_j5(problem: Problem, span: Span) -> Found:
     whitened = per_row(span.whiten, [problem.rows.values], 8 * problem.rows.d)
     centres = None if problem.start_centres is None else span.whiten(problem.start_centres)
     rows = replace(problem.rows, values=frozen(whitened))
     found = kmeans.search(replace(problem, rows=rows, criterion="j_w", start_centres=centres))
-    return _Found(found.labels, np.subtract(found.history, found.value), found.converged)
+    return Found(found.labels, [0.0, *-np.diff(found.history)], found.converged)
 
 
-def _search_between(problem: Problem, everything: Scatter) -> _Found:
+def _search_between(problem: Problem, everything: Scatter) -> Found:
     summary = everything.moments
     scale = math.sqrt(summary.n / summary.total_ss)
     centred = (dense(problem.rows.values) - summary.grand_mean) * scale
     rows = with_values(whole(centred, problem.weights), centred)
     n, d, k = problem.rows.n, problem.rows.d, problem.k
     outlying = partial(outlying_labels, centred, k, problem.min_size)
+    seeds = DensePool(*rows, lens_for(centred))
     # A sample would do away with the very rows that decide these criteria.
     allowed = budget(problem.effort, n, d, k)
     objective, passes = Between(problem.criterion == "j_b2"), problem.max_passes or MOST_PASSES
     landscape = ScatterLandscape(
-        objective, rows, k, allowed.tolerance, passes, problem.min_size, [[outlying]]
+        objective,
+        rows,
+        k,
+        allowed.tolerance,
+        passes,
+        problem.min_size,
+        [[outlying], [partial(seeds.seeded, k)]],
     )
     found = _search_whole(problem, landscape, allowed, _start_labels(problem, None))
-    return found._replace(excess=found.excess / scale**2)
+    return found._replace(gains=[gain / scale**2 for gain in found.gains])
 
 
-def _search_whitened(problem: Problem, span: Span) -> _Found:
+def _search_whitened(problem: Problem, span: Span) -> Found:
     allowed = budget(problem.effort, problem.rows.n, span.rank, problem.k)
     values, labels = problem.rows.values, _start_labels(problem, span)
     if problem.rows.n <= allowed.rows:
@@ -141,12 +142,11 @@ def _search_whitened(problem: Problem, span: Span) -> _Found:
         sample = sample_of(problem, allowed.rows, span.whiten)
         landscape = _landscape(problem, sample, span, allowed)
         best = explore(landscape, allowed.plan, problem.seed)[0]
-        labels = rows.nearest(landscape.totals(best.standing.labels))
+        labels = rows.nearest(landscape.totals(best.labels))
     rows.start_from(labels)
     least_gain = allowed.final_tolerance * span.rank
     least_gain *= total_weight if problem.criterion == "scott_symons" else 1
-    done = finish(rows, span.rank, least_gain, problem.max_passes or MOST_PASSES)
-    return _Found(rows.labels, done.excess, done.converged)
+    return finish(rows, span.rank, least_gain, problem.max_passes or MOST_PASSES)[0]
 
 
 def _objective(problem: Problem, total: Array, total_weight: float) -> Objective:
@@ -169,22 +169,15 @@ def _landscape(problem: Problem, rows: Sample, span: Span, allowed: Budget) -> S
 
 def _search_whole(
     problem: Problem, landscape: ScatterLandscape, allowed: Budget, labels: Array | None
-) -> _Found:
+) -> Found:
     exact = replace(landscape, tolerance=1e-13)
     if labels is not None:
         best = exact.settle(labels)
     else:
         best = explore(landscape, allowed.plan, problem.seed)[0]
-        if (
-            problem.max_passes is None
-            and len(best.levels) > 1
-            and best.levels[-1] != best.levels[-2]
-        ):
-            polished = exact.within_sizes(best.standing.labels)
-            best = polished._replace(levels=best.levels + polished.levels[1:])
-    levels = np.minimum.accumulate(best.levels[1:] or best.levels)
-    excess = levels - levels[-1] if math.isfinite(levels[-1]) else np.zeros(1)
-    return _Found(best.standing.labels, excess, best.converged)
+        if problem.max_passes is None:
+            best = polished(best, exact.within_sizes)
+    return Found(best.labels, best.gains, best.converged)
 
 
 def _start_labels(problem: Problem, span: Span | None) -> Array | None:

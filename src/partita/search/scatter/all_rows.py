@@ -69,8 +69,9 @@ class AllRows:
         found = descent.run(
             self._state, self.level, self.labels[rows], float(self._problem.min_size)
         )
-        self.labels[rows], self.level = found.standing.labels, found.levels[-1]
-        return found.levels[0] - found.levels[-1]
+        self.labels[rows], gain = found.labels, sum(found.gains)
+        self.level -= gain
+        return gain
 
     def drift(self) -> float:
         """The metric itself moves, so there is no bound."""

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
+from partita.search.optimum import Optimum, within_floor
 from partita.search.relocation import Standing, blank_standing, relocated
 from partita.search.sampling import Sample
 from partita.search.scatter.objective import Objective, Totals, totals_of
@@ -19,14 +20,6 @@ _WORK_PER_CALL = 1 << 27
 _LEAST_ROWS_FOR_SHORTLIST = 400
 
 Start = Callable[[Generator], Array]
-
-
-class Optimum(NamedTuple):
-    standing: Standing
-    #: The level at the start, and after each pass.
-    levels: list[float]
-    converged: bool
-    cost: float
 
 
 @dataclass(frozen=True)
@@ -43,9 +36,9 @@ class Descent:
         self, state: Any, level: float, labels: Array, min_size: float, bar: float = math.inf
     ) -> Optimum:
         """Changes `state` and `labels` in place."""
-        standing, levels, everyone = blank_standing(labels), [level], np.arange(len(labels))
+        standing, gains, everyone = blank_standing(labels), list[float](), np.arange(len(labels))
         cost, over = self.objective.cost(level), not math.isfinite(level)
-        while not over and len(levels) <= self.passes:
+        while not over and len(gains) < self.passes:
             gain = last = self.sweep(everyone, state, standing, min_size)
             if len(labels) >= _LEAST_ROWS_FOR_SHORTLIST and 0 < gain < math.inf:
                 margins = standing.rival_cost - standing.own_cost
@@ -53,11 +46,12 @@ class Descent:
                 while 0.03 * gain < last < math.inf:
                     last = self.sweep(closest, state, standing, min_size)
                     gain += last
-            levels.append(levels[-1] - gain)
-            before, cost = cost, self.objective.cost(levels[-1])
-            hopeless = len(levels) > 3 and cost - 6 * (before - cost) > bar
+            gains.append(gain)
+            level -= gain
+            before, cost = cost, self.objective.cost(level)
+            hopeless = len(gains) > 2 and cost - 6 * (before - cost) > bar
             over = not 0 < gain < math.inf or before - cost < self.tolerance * cost or hopeless
-        return Optimum(standing, levels, over, cost)
+        return Optimum(standing, cost, gains, over)
 
     def sweep(self, visits: Array, state: Any, standing: Standing, min_size: float) -> float:
         d, gain = self.rows.values.shape[1], 0.0
@@ -92,12 +86,12 @@ class ScatterLandscape(Descent):
 
     def separations(self, first: Optimum, second: Optimum) -> Array:
         """The share of two clusters' rows that they do not have in common."""
-        pairs = first.standing.labels * self.k + second.standing.labels
+        pairs = first.labels * self.k + second.labels
         shared = np.bincount(pairs, minlength=self.k**2).reshape(self.k, self.k)
         return 1 - 2 * shared / (shared.sum(axis=1)[:, None] + shared.sum(axis=0) + 1)
 
     def combine(self, first: Optimum, kept: Array, second: Optimum, taken: Array) -> Optimum:
-        a, b = self.totals(first.standing.labels), self.totals(second.standing.labels)
+        a, b = self.totals(first.labels), self.totals(second.labels)
         costs = [self.objective.placing_costs(self.rows.values, totals) for totals in (a, b)]
         costs = [cost - cost.min(axis=1, keepdims=True) for cost in costs]
         mixed = np.hstack([costs[0][:, kept], costs[1][:, taken]])
@@ -111,30 +105,22 @@ class ScatterLandscape(Descent):
         totals, least = self.totals(labels), self.objective.least_size
         if least > 1 and totals.sizes.min() < least:
             # With rows to spare, or the cluster would keep the accidental shape of its first few.
-            labels = self._filled(labels, totals, min(2 * least, len(labels) // self.k))
+            labels = self._filled(labels, min(2 * least, len(labels) // self.k))
             totals = self.totals(labels)
         state, level = self.objective.state(totals)
         found = self.run(state, level, labels, least - 0.5, bar)
         if state.sizes.min() >= self.min_size or found.cost > bar:
             return found
-        best = self.within_sizes(self._filled(labels, self.totals(labels), self.min_size))
-        # Rows cannot leave a cluster at the floor one by one, so assign them all afresh.
-        for _ in range(min(self.passes, 20) - 1):
-            again = self.within_sizes(
-                self._filled(None, self.totals(best.standing.labels), self.min_size)
-            )
-            gain = best.cost - again.cost
-            if gain > 0:
-                best = again._replace(levels=best.levels + again.levels[-1:])
-            if not gain > self.tolerance * best.cost or best.cost - 4 * gain > bar:
-                break
-        return best
+        return within_floor(labels, self._refilled, self.tolerance, self.passes, bar)
 
     def within_sizes(self, labels: Array) -> Optimum:
         """Descends from `labels`, which it changes, and lets no cluster shrink past the floor."""
         return self.run(*self.objective.state(self.totals(labels)), labels, float(self.min_size))
 
-    def _filled(self, labels: Array | None, totals: Totals, size: int) -> Array:
-        costs = self.objective.placing_costs(self.rows.values, totals)
-        labels = costs.argmin(axis=1).astype(np.int32) if labels is None else labels
+    def _refilled(self, labels: Array, afresh: bool) -> Optimum:
+        return self.within_sizes(self._filled(labels, self.min_size, afresh))
+
+    def _filled(self, labels: Array, size: int, afresh: bool = False) -> Array:
+        costs = self.objective.placing_costs(self.rows.values, self.totals(labels))
+        labels = costs.argmin(axis=1).astype(np.int32) if afresh else labels
         return filled(labels, lambda j: costs[:, j], self.rows.counts, self.k, size)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.models.tiles import Lens
 from partita.search.kmeans.dense import blank_totals
 from partita.search.kmeans.exchange import add_rows
 from partita.search.relocation import Standing
@@ -54,8 +55,8 @@ class Objective(Protocol):
 
 def totals_of(rows: Sample, labels: Array, k: int, with_products: bool) -> Totals:
     values, weights, _ = rows
-    (n, d), totals = values.shape, blank_totals(k, values.shape[1])
-    add_rows(*rows, np.ones(n), np.zeros(d), labels, totals)
+    d, totals = values.shape[1], blank_totals(k, values.shape[1])
+    add_rows(*rows, np.empty(0), Lens(np.zeros(d), 1.0, False), labels, totals)
     products = np.empty((k if with_products else 0, d, d))
     for j in range(len(products)):
         members = values[labels == j]

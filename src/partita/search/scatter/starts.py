@@ -28,7 +28,7 @@ def start_groups(rows: Sample, whitening: Array, k: int, varied: bool) -> list[l
 
     def by_k_means(rng: Generator) -> Array:
         plan = Plan(patience=2, relocations=k if len(rows.weights) > 1000 else 0, negligible=1e-2)
-        return walk(plain, plain.start(rng), plan, rng).standing.labels
+        return walk(plain, plain.start(rng), plan, rng).labels
 
     def at_random(rng: Generator) -> Array:
         return (rng.permutation(len(rows.weights)) % k).astype(np.int32)
