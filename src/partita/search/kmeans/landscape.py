@@ -30,7 +30,7 @@ def descent(
         cost, done, over = pool.descend(clusters, standing, limits, more)
         gains += more[:done].tolist()
         passes -= done
-    return Optimum(standing, gains, over)
+    return Optimum(standing, cost, gains, over)
 
 
 @dataclass(frozen=True)
