@@ -12,15 +12,23 @@ from numba import njit
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.lanes import absolute, fma, load, splat, sqrt, store
+from partita.blocks.pool import run
 from partita.measures.tiles import PANEL, Pairs, aligned_zeros, fills
 
 _LANES = PANEL // 2
+_CELLS_AT_ONCE = 1 << 18
 
 
 def in_panels(rows: Array) -> Array:
     """Rows as [panel, column, row in panel], so that one load takes a column of several rows."""
     panels = aligned_zeros(-(-len(rows) // PANEL), rows.shape[1], PANEL)
-    _transpose(frozen(rows, np.float64), panels)
+    step = max(1, _CELLS_AT_ONCE // (PANEL * rows.shape[1]))
+
+    def transpose(first: int) -> None:
+        block = rows[first * PANEL : (first + step) * PANEL]
+        _transpose(frozen(block, np.float64), panels[first : first + step])
+
+    run(transpose, range(0, len(panels), step))
     return frozen(panels)
 
 

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.runner import per_row
+from partita.blocks.pool import run
+from partita.blocks.runner import per_row, spans
 from partita.data.rows import Matrix, Rows, is_sparse
 from partita.measures.dense import EuclideanPairs, ManhattanPairs, SquaredPairs, in_panels
 from partita.measures.metric import Metric
@@ -93,7 +94,7 @@ def unit_rows(values: Matrix) -> Matrix:
         unit.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(unit.indptr))
         return unit
     unit = np.empty(values.shape)
-    _scale_to_unit(frozen(values), unit)
+    run(lambda rows: _scale_to_unit(frozen(values[rows]), unit[rows]), spans(*values.shape))
     return frozen(unit)
 
 

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 MOST_CELLS = 1 << 31
 _STRIP_CELLS = 1 << 17
 _STRIP_COST = 1 << 24
+_LONGEST_CALL = 1 << 31
 # Below this cost, measuring a pair again is quicker than copying it across the diagonal.
 _WORTH_MIRRORING = 56
 
@@ -45,8 +46,10 @@ class Grid(NamedTuple):
         """Calls `task(rows)` on all cores, for strips that fit in the cache if they can."""
         width = max(self.width, 1)
         cached = min(_STRIP_CELLS // width, int(_STRIP_COST / (width * self.pair_cost)))
-        # Each strip reads all right points once, so it has a tile's rows unless they are very long.
-        longest = max(cached, min(self.tile_shape[0], 16 * _STRIP_CELLS // width), 4)
+        # Each strip reads all right points once, which must be little beside its arithmetic.
+        worthwhile = min(max(self.tile_shape[0], int(self.pair_cost) // 6), 128)
+        longest = max(cached, min(worthwhile, 32 * _STRIP_CELLS // width), 4)
+        longest = min(longest, max(4, int(_LONGEST_CALL / (width * self.pair_cost))))
         count = max(1, -(-self.height // longest))
         length = max(4, -(-self.height // (4 * count)) * 4)
         tops = range(0, max(self.height, 1), length)
@@ -110,10 +113,10 @@ def _write_tiles(
     """`corner` is the pair that belongs in `out[0, 0]`."""
     start, stop, first, last = bounds
     height, width = tile.shape
-    for top in range(start, stop, height):
-        bottom = min(top + height, stop)
-        for left in range(first, last, width):
-            right = min(left + width, last)
+    for left in range(first, last, width):
+        right = min(left + width, last)
+        for top in range(start, stop, height):
+            bottom = min(top + height, stop)
             fill(pairs, top, bottom, left, right, tile)
             for row in range(top, bottom):
                 source, line = np.uint64(row - top), np.uint64(row - corner[0])

@@ -23,8 +23,8 @@ from partita.search.strategy import Plan, explore
 _POOL_CELLS = 1 << 25
 _SCREEN_ROWS, _SCREEN_CANDIDATES = 192, 384
 _WORTH_THREADS = 40_000
-# A kick rewrites about 1/k of the matrix a few times. This many cells take well under a second.
-_KICK_CELLS_PER_CALL = 1 << 27
+# A kick rewrites about 1/k of the matrix some dozens of times. This keeps a call under a second.
+_KICK_CELLS_PER_CALL = 1 << 25
 _MOST_SCREENINGS = 8
 
 
@@ -33,20 +33,29 @@ class Effort(NamedTuple):
     rows: int
     #: Candidates in a pool, if memory allows.
     pool: int
-    #: Kicks in one relocation: a fixed number, and more for each medoid.
+    plan: Plan
+    #: Kicks in one relocation: a fixed number and more for each medoid, times a boost for size.
     kicks: int
     kicks_per_medoid: float
-    plan: Plan
+    most_boost: float = 1
     #: Contenders for a large cluster's centre that are measured against all its rows.
-    finalists: int
+    finalists: int = 256
     #: Whether rows outside the first pool are tried too.
     screens: bool = True
 
 
+_ONE_WALK = Plan(patience=1, relocations=1)
 EFFORTS = {
-    "quick": Effort(4_000, 512, 2, 0.2, Plan(patience=1, relocations=1), 64, screens=False),
-    "normal": Effort(20_000, 1536, 4, 0.5, Plan(2, patience=1, relocations=1), 256),
-    "thorough": Effort(40_000, 4096, 16, 2.0, Plan(16, 8, 8, patience=2, relocations=6), 1024),
+    "quick": Effort(4_000, 512, _ONE_WALK, 2, 0.2, finalists=64, screens=False),
+    "normal": Effort(20_000, 1536, _ONE_WALK._replace(starts=2), 4, 0.5, most_boost=3),
+    "thorough": Effort(
+        30_000,
+        3072,
+        Plan(starts=12, population=6, generations=5, patience=2, relocations=4),
+        16,
+        2.0,
+        finalists=1024,
+    ),
 }
 
 
@@ -75,12 +84,7 @@ class _Pool:
         return self.descend(rng.permutation(len(self.candidates))[: self.k])
 
     def relocate(self, optimum: Medoids, count: int, rng: Generator) -> Medoids:
-        most = max(1, _KICK_CELLS_PER_CALL * self.k // self.matrix.size)
-        for done in range(0, self.kicks, most):
-            checkpoint()
-            draws = rng.random((min(most, self.kicks - done), KICK_DRAWS))
-            optimum = self.descend(optimum.chosen, draws)
-        return optimum
+        return self.descend(optimum.chosen, rng.random((self.kicks, KICK_DRAWS)))
 
     def separations(self, first: Medoids, second: Medoids) -> Array:
         return self.matrix[np.ix_(self.candidates[first.chosen], second.chosen)]
@@ -194,8 +198,11 @@ class Swapper:
         return grouped[np.lexsort((costs[grouped], ranks))]
 
     def _pool(self, candidates: Array) -> _Pool:
-        kicks = int(self.effort.kicks + self.effort.kicks_per_medoid * self.k)
+        # More rows have more local optima.
+        boost = min(max(len(self.weights) / 500, 1), self.effort.most_boost)
+        kicks = int(boost * (self.effort.kicks + self.effort.kicks_per_medoid * self.k))
         matrix = frozen(self._grid(candidates).in_single_precision(self._scale))
+        kicks = min(kicks, max(2, _KICK_CELLS_PER_CALL * self.k // matrix.size))
         return _Pool(candidates, matrix, self.weights, self.k, kicks)
 
     def _grid(self, candidates: Array | slice) -> Grid:
