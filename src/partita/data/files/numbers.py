@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,55 +53,76 @@ class Style(NamedTuple):
     separator: str | None
 
 
-class NumberReader:
-    """Turns a table's text into numbers where it can, and keeps a notice of each liberty taken."""
+@dataclass
+class _Context:
+    """What the columns of one table share. `rows` holds each row's number in the file."""
 
-    def __init__(self, cells: pl.DataFrame, rows: pl.Series, style: Style) -> None:
-        self.cells, self.rows, self.style = cells, rows, style
-        self.notices: list[Notice] = []
-        self._marks: set[str] | None = None
-        self._name = ""
+    cells: pl.DataFrame
+    rows: pl.Series
+    style: Style
+    notices: list[Notice] = field(default_factory=list)
 
-    def read(self, roles: Mapping[str, str]) -> pl.DataFrame:
-        plain = self.cells.select(pl.all().cast(pl.Float64, strict=False))
-        pairs = zip(self.cells, plain, strict=True)
-        columns = {}
-        for text, numbers in pairs:
-            # Polars would take a series' own name for a pattern, if it were * or ^x$.
-            self._name = text.name
-            columns[text.name] = self._column(
-                text.alias(""), numbers.alias(""), roles.get(text.name)
-            )
-        return pl.DataFrame(columns)
+    @cached_property
+    def proven_mark(self) -> str | None:
+        """The decimal mark, if the columns that leave no doubt agree on it."""
+        texts = (column for column in self.cells[:, :200] if column.dtype == pl.String)
+        glances = (_parts(_glance(text.alias("")))["digits"] for text in texts)
+        marks = {_proven_mark(digits) for digits in glances if digits.count() > len(digits) / 2}
+        marks.discard(None)
+        return marks.pop() if len(marks) == 1 else None
 
-    def _column(self, text: pl.Series, plain: pl.Series, role: str | None) -> pl.Series:
-        if text.dtype != pl.String:
-            return text
-        is_plain = plain.null_count() == text.null_count() and not self._points_may_group(text)
-        numbers = plain if is_plain else self._parsed(text, plain, role)
+
+def read_numbers(
+    cells: pl.DataFrame, rows: pl.Series, style: Style, roles: Mapping[str, str]
+) -> tuple[pl.DataFrame, list[Notice]]:
+    """Turns text into numbers where it can, with a notice of each liberty taken."""
+    context = _Context(cells, rows, style)
+    plain = cells.select(pl.col(pl.String).cast(pl.Float64, strict=False))
+    columns = cells.to_dict()
+    for name, numbers in plain.to_dict().items():
+        # Polars would take a series' own name for a pattern, if it were * or ^x$.
+        column = _TextColumn(name, columns[name].alias(""), roles.get(name), context)
+        columns[name] = column.read(numbers.alias(""))
+    return pl.DataFrame(columns), context.notices
+
+
+@dataclass
+class _TextColumn:
+    name: str
+    text: pl.Series
+    role: str | None
+    context: _Context
+
+    def read(self, plain: pl.Series) -> pl.Series:
+        """`plain` holds the cells that are numbers as a program writes them."""
+        is_plain = plain.null_count() == self.text.null_count() and not self._points_may_group()
+        numbers = plain if is_plain else self._parsed(plain)
         if numbers is None:
-            return _words(text)
-        values = numbers.to_numpy()
-        if any((part > np.floor(part)).any() for part in (values[:_GLANCE], values)):
+            return _words(self.text)
+        if _has_fractions(numbers[:_GLANCE]) or _has_fractions(numbers):
             return numbers
-        if role != "number" and text.str.contains(_CODE).any():
-            return _words(text)
+        if self.role != "number" and self.text.str.contains(_CODE).any():
+            return _words(self.text)
         whole = numbers.cast(pl.Int64, strict=False)
-        return whole if whole.null_count() == np.isnan(values).sum() else numbers
+        return whole if whole.null_count() == np.isnan(numbers.to_numpy()).sum() else numbers
 
-    def _points_may_group(self, text: pl.Series) -> bool:
+    def _points_may_group(self) -> bool:
         """Whether 1.234 might be over a thousand here."""
-        if self.style.decimal:
-            return self.style.decimal == ","
-        first = str(text.first(ignore_nulls=True))
-        return self.style.separator != "," and bool(re.match(_WRITTEN_WITH[","], first.lstrip("-")))
+        decimal, separator = self.context.style
+        if decimal or separator == ",":
+            return decimal == ","
+        first = str(self.text.first(ignore_nulls=True)).lstrip("-")
+        return bool(re.match(_WRITTEN_WITH[","], first)) and bool(
+            self.text[:_GLANCE].str.contains(r"^-?[0-9]+(\.[0-9]{3})?$").all()
+            and self.text.str.contains(".", literal=True).any()
+        )
 
-    def _parsed(self, text: pl.Series, plain: pl.Series, role: str | None) -> pl.Series | None:
-        glance = _parts(_glance(text))
-        known = glance.filter(~pl.col("missing"))
-        if role != "number" and known["digits"].count() < _MOSTLY * known.height:
+    def _parsed(self, plain: pl.Series) -> pl.Series | None:
+        text = self.text
+        known = _parts(_glance(text)).filter(~pl.col("missing"))
+        if self.role != "number" and known["digits"].count() < _MOSTLY * known.height:
             return None
-        point = self._decimal_mark(text, known["digits"].drop_nulls())
+        point = self.context.style.decimal or self._decimal_mark(known["digits"].drop_nulls())
         unit = _usual_unit(known)
         if point == ",":
             plain = text.str.replace_many([",", "."], [".", "_"]).cast(pl.Float64, strict=False)
@@ -109,55 +132,49 @@ class NumberReader:
         strays = at.filter(values.is_null() & ~parts["missing"])
         numbers = plain.clone().scatter(at, values)
         if len(strays):
-            allowed = {None: 1 - _MOSTLY, "number": 1}.get(role, 0)
+            allowed = {None: 1 - _MOSTLY, "number": 1}.get(self.role, 0)
             if len(strays) > allowed * (len(strays) + numbers.count()):
                 return None
-            self._note_strays(text, strays, numbers.count())
+            self._note_strays(strays, numbers.count())
         if unit:
-            self.notices.append(Notice(f"Read {self._name!r} as numbers in {unit}."))
+            self.context.notices.append(Notice(f"Read {self.name!r} as numbers in {unit}."))
         return numbers
 
-    def _decimal_mark(self, text: pl.Series, digits: pl.Series) -> str:
-        if self.style.decimal:
-            return self.style.decimal
+    def _decimal_mark(self, digits: pl.Series) -> str:
         if mark := _proven_mark(digits):
             return mark
-        doubtful = text.filter(text.str.contains("[0-9][.,][0-9]"))
-        if not len(doubtful):
+        at = self.text.str.contains(r"^[^0-9]*[0-9]+[.,][0-9]+[^0-9]*$").arg_true()
+        if not len(at):
             return "."
-        if mark := _proven_mark(_parts(_glance(doubtful))["digits"]) or self._mark_elsewhere():
+        doubtful = self.text.gather(at)
+        if mark := _proven_mark(_parts(_glance(doubtful))["digits"]) or self.context.proven_mark:
             return mark
         example = doubtful[0].strip()
         if "," in example:
-            row = self.rows[text.index_of(doubtful[0]) or 0]
             raise ValueError(
-                f"in column {self._name!r}, row {row}, the comma of {example!r} could mark decimals "
-                "or thousands. Say which with --decimal ',' or --decimal '.'"
+                f"in column {self.name!r}, row {self.context.rows[at[0]]}, the comma of {example!r} "
+                "could mark decimals or thousands. Say which with --decimal ',' or --decimal '.'"
             )
-        if self.style.separator == ";":
-            fact = f"Took the points in {self._name!r} for decimal points."
-            self.notices.append(Notice(fact, f"If {example} is in thousands, use --decimal ','."))
+        if self.context.style.separator == ";":
+            fact = f"Took the points in {self.name!r} for decimal points."
+            advice = f"If {example} is in thousands, use --decimal ','."
+            self.context.notices.append(Notice(fact, advice))
         return "."
 
-    def _mark_elsewhere(self) -> str | None:
-        if self._marks is None:
-            texts = [
-                column.alias("") for column in self.cells[:, :200] if column.dtype == pl.String
-            ]
-            glances = (_parts(_glance(column))["digits"] for column in texts)
-            numeric = (digits for digits in glances if digits.count() > len(digits) / 2)
-            self._marks = {mark for digits in numeric if (mark := _proven_mark(digits))}
-        return next(iter(self._marks)) if len(self._marks) == 1 else None
-
-    def _note_strays(self, text: pl.Series, strays: pl.Series, numbers: int) -> None:
-        first = f"{text[strays[0]][:40]!r} in row {self.rows[strays[0]]}"
+    def _note_strays(self, strays: pl.Series, numbers: int) -> None:
+        first = f"{self.text[strays[0]][:40]!r} in row {self.context.rows[strays[0]]}"
         if not numbers and len(strays) > 1:
-            raise ValueError(f"column {self._name!r} should hold numbers, but has {first}")
+            raise ValueError(f"column {self.name!r} should hold numbers, but has {first}")
         count = "1 cell is not a number, and counts"
         if len(strays) > 1:
             count = f"{len(strays):,} cells are not numbers, and count"
-        fact = f"In column {self._name!r}, {count} as missing."
-        self.notices.append(Notice(fact, f"See {first}."))
+        fact = f"In column {self.name!r}, {count} as missing."
+        self.context.notices.append(Notice(fact, f"See {first}."))
+
+
+def _has_fractions(numbers: pl.Series) -> bool:
+    values = numbers.to_numpy()
+    return bool((values > np.floor(values)).any())
 
 
 def _glance(text: pl.Series) -> pl.Series:

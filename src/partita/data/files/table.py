@@ -17,7 +17,7 @@ import polars as pl
 from partita.data.files.delimited import read_delimited
 from partita.data.files.grid import Grid, Notice, check_size
 from partita.data.files.layout import Body, ends_in_summary, find_body, turned
-from partita.data.files.numbers import NumberReader, Style
+from partita.data.files.numbers import Style, read_numbers
 from partita.data.frames import folded
 
 _SIGNATURES = {
@@ -172,9 +172,8 @@ def _table(body: Body, style: Style, roles: Mapping[str, str], from_text: bool) 
     if from_text and ends_in_summary(cells):
         data = pl.concat([cells[:-1], cells.clear(1)])
         notices.append(Notice(f"Row {body.numbers[-1]} holds totals, so it is not clustered."))
-    reader = NumberReader(data, body.numbers, style)
-    frame = reader.read({name: role.partition(":")[0] for name, role in roles.items()})
-    return Table(frame, cells, (*body.notices, *notices, *reader.notices))
+    frame, liberties = read_numbers(data, body.numbers, style, roles)
+    return Table(frame, cells, (*body.notices, *notices, *liberties))
 
 
 def _unique_names(names: list[str], wanted: Mapping[str, str]) -> tuple[list[str], list[Notice]]:

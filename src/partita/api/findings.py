@@ -1,0 +1,241 @@
+"""Examines a result, and gathers what the report and the plots show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import partita
+from partita.api.clustering import Clustering
+from partita.blocks.blas import single_threaded_blas
+from partita.blocks.kernel import Array, frozen
+from partita.data.frames import encode, named_series
+from partita.data.labels import NOISE
+from partita.data.roles import ColumnRole, Roles, assign_roles
+from partita.data.rows import Rows
+from partita.data.schema import Column, Schema
+from partita.indices.scores import Scores
+from partita.indices.silhouettes import row_widths
+from partita.measures.registry import fit_metric
+from partita.report import projection as layout
+from partita.report.findings import Findings, Silhouettes
+from partita.report.profiles import LEAST_ROWS, Grouping, Profile, of_levels, profiles
+from partita.report.projection import Projection
+from partita.summaries.partition import partition_of
+
+# Up to this many rows are drawn, and have every pair measured. Beyond it a sample stands in.
+_SAMPLE_ROWS = 4000
+_SAMPLE_CELLS = 4_000_000
+_CURVE_POINTS = 40
+_RESAMPLES = 20
+_MOST_DESCRIBING_COLUMNS = 30
+_MOST_COLUMNS_FOR_SCATTER = 100
+
+
+@dataclass(eq=False)
+class Examination:
+    """Each part is computed when first read. `data` is a frame of the rows with more columns."""
+
+    result: Clustering
+    data: Any = None
+    details: bool = False
+    given_roles: Roles | None = None
+    notices: list[str] = field(default_factory=list)
+
+    @cached_property
+    def rows(self) -> Rows:
+        if self.result.rows is None:
+            raise ValueError("a loaded model holds no rows to report on: use the fitted result")
+        return self.result.rows
+
+    @cached_property
+    def columns(self) -> tuple[ColumnRole, ...]:
+        """The features, then what was left out."""
+        if self.given_roles is not None:
+            return self.given_roles.columns
+        known = self.rows.schema.columns or [Column(f"column {at}") for at in range(self.rows.d)]
+        columns = {c.name: ColumnRole(c.name, c.role, c.levels) for c in known}
+        reasons = self.result.settings.get("left_out") or {}
+        if self.data is not None and self.rows.schema.columns is not None:
+            for other in assign_roles(self.data).columns:
+                reason = reasons.get(other.name) or other.left_out or "not chosen"
+                columns.setdefault(
+                    other.name, ColumnRole(other.name, other.role, other.levels, reason)
+                )
+        elif self.data is not None:
+            worded = (c for c in assign_roles(self.data).columns if c.levels)
+            columns |= {c.name: ColumnRole(c.name, c.role, c.levels, "not chosen") for c in worded}
+        others = (ColumnRole(name, "code", (), why) for name, why in reasons.items())
+        return (*columns.values(), *(other for other in others if other.name not in columns))
+
+    @cached_property
+    def profiles(self) -> tuple[Profile, ...]:
+        result = self.result
+        least_rows = 1 if self.details else LEAST_ROWS
+        grouping = Grouping(frozen(result.labels), result.k, result.weights, least_rows)
+        found = [] if result.metric == "precomputed" else profiles(self.rows, grouping)
+        series = {} if self.data is None else named_series(self.data)
+        if (n := min(map(len, series.values()), default=self.rows.n)) != self.rows.n:
+            raise ValueError(f"data has {n} rows, but {self.rows.n} were clustered")
+        others = [c for c in self.columns if c.left_out and len(c.levels) > 1]
+        for column in others[:_MOST_DESCRIBING_COLUMNS]:
+            described = of_levels(column, encode(series[column.name], column), grouping)
+            found.append(described._replace(used=False))
+        return tuple(sorted(found, key=lambda profile: -profile.separation))
+
+    @cached_property
+    def projection(self) -> Projection | None:
+        rows, labels = self._sample
+        if rows.n < 2:
+            return None
+        result, rng = self.result, np.random.default_rng(0)
+        mixed = result.metric == "gower"
+        if rows.d <= 2 and not mixed and result.metric != "precomputed":
+            plain = layout.as_columns(rows, labels, rng)
+            shapes = result.models if rows.d == 2 else ()
+            return plain._replace(shapes=shapes) if shapes else layout.shaken(plain, rng)
+        values = layout.as_numbers(self._as_clustered(rows), rescale=mixed)
+        discriminant = not (mixed or result.models or result.metric == "precomputed")
+        return layout.shaken(layout.projected(values, labels, discriminant), rng)
+
+    @cached_property
+    def silhouettes(self) -> Silhouettes | None:
+        result, (rows, labels) = self.result, self._sample
+        weights = None if result.weights is None else result.weights[self._drawn]
+        found = np.unique(labels[labels != NOISE])
+        if not 1 < len(found) < np.count_nonzero(labels != NOISE):
+            return None
+        widths = _widths(self._as_clustered(rows), labels, weights, result)
+        means, curves = np.full(result.k, np.nan), np.full((result.k, _CURVE_POINTS), np.nan)
+        for label in found:
+            own = labels == label
+            means[label] = np.average(
+                widths[own], weights=None if weights is None else weights[own]
+            )
+            curves[label] = np.quantile(widths[own], np.linspace(1, 0, _CURVE_POINTS))
+        usable = self._usable
+        masses = None if result.weights is None else result.weights[usable]
+        sizes = np.bincount(result.labels[usable] + 1, masses, result.k + 1)[1:]
+        overall = float(np.average(means[found], weights=sizes[found]))
+        return Silhouettes(means, curves, overall, rows.n if rows.n < len(usable) else None)
+
+    @cached_property
+    def stability(self) -> Array | None:
+        if self.result.k == 1:
+            return None
+        try:
+            seed = self.result.settings["seed"]
+            return partita.stability(
+                self.rows, self.result, resamples=_RESAMPLES, seed=seed
+            ).per_cluster
+        except ValueError as error:
+            self.notices.append(f"Stability could not be measured: {error}.")
+            return None
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        """The silhouette, and a few indices that are cheap at this size."""
+        widths, result = self.silhouettes, self.result
+        if widths is None:
+            return None
+        names = ["dunn"] if widths.sample is None else []
+        if result.metric == "euclidean":
+            names = ["calinski_harabasz", "davies_bouldin", *names, "j_w"]
+            names += ["j4"] * (self.rows.d <= _MOST_COLUMNS_FOR_SCATTER and not self.rows.sparse)
+        others = result.score(None, names) if names else Scores({}, {}, 1.0)
+        return Scores({"silhouette": widths.overall, **others}, others.reasons, others.coverage)
+
+    @cached_property
+    def unplaced(self) -> int:
+        """The rows that have no values at all."""
+        if self.rows.sparse:
+            return 0
+        return int(np.isnan(self.rows.values[self.result.labels == NOISE]).all(axis=1).sum())
+
+    @cached_property
+    def _usable(self) -> Array:
+        """The positions of the rows that distances can be measured from."""
+        kept, weights = self.result.measurable(self.rows), self.result.weights
+        return np.flatnonzero(kept if weights is None else kept & (weights > 0))
+
+    @cached_property
+    def _drawn(self) -> Array:
+        size = _SAMPLE_ROWS if self.rows.sparse else max(500, _SAMPLE_CELLS // self.rows.d)
+        rng = np.random.default_rng(0)
+        labels = self.result.labels[self._usable]
+        return self._usable[layout.stratified(labels, min(size, _SAMPLE_ROWS), rng)]
+
+    @cached_property
+    def _sample(self) -> tuple[Rows, Array]:
+        drawn = self._drawn
+        if self.result.metric == "precomputed":
+            rows = Rows(frozen(self.rows.values[np.ix_(drawn, drawn)]), Schema(len(drawn)))
+        else:
+            rows = self.rows.take(drawn)
+        return rows, self.result.labels[drawn]
+
+    def _as_clustered(self, rows: Rows) -> Rows:
+        # A sample of a precomputed matrix has its own columns already.
+        precomputed = self.result.metric == "precomputed"
+        return rows if precomputed else self.result.model.transformed_rows(rows)
+
+
+def _widths(rows: Rows, labels: Array, weights: Array | None, result: Clustering) -> Array:
+    counted = (labels != NOISE) * (1.0 if weights is None else weights)
+    metric = fit_metric(result.metric, rows, counted, result.metric_options)
+    return row_widths(partition_of(rows, frozen(labels), result.k, weights, metric))
+
+
+def gather_findings(
+    result: Clustering,
+    *,
+    data: Any = None,
+    roles: Roles | None = None,
+    title: str = "",
+    command: str = "",
+    notices: Sequence[str] = (),
+    details: bool = False,
+) -> Findings:
+    examined = Examination(result, data, details, roles, [*notices, *result.notices])
+    with single_threaded_blas():
+        return Findings(
+            title=title,
+            n=examined.rows.n,
+            sizes=result.sizes,
+            outliers=int(np.count_nonzero(result.labels == NOISE)) - examined.unplaced,
+            unplaced=examined.unplaced,
+            weighted=result.weights is not None,
+            criterion=result.criterion,
+            metric=result.metric,
+            value=result.value,
+            explanation=result.explanation,
+            candidates=result.candidates,
+            runner_up=result.runner_up,
+            profiles=examined.profiles,
+            projection=examined.projection,
+            silhouettes=examined.silhouettes,
+            stability=examined.stability,
+            scores=examined.scores,
+            columns=examined.columns,
+            notices=tuple(examined.notices),
+            command=command or _python_call(result),
+            seed=result.settings["seed"],
+            version=partita.__version__,
+            details=details,
+        )
+
+
+def _python_call(result: Clustering) -> str:
+    """Arguments that hold data stand as their own names."""
+    settings = {name: value for name, value in result.settings.items() if name != "left_out"}
+    settings |= result.metric_options | (
+        {} if result.weights is None else {"weights": result.weights}
+    )
+    arguments = (
+        f"{name}={name if isinstance(value, np.ndarray) else repr(value)}"
+        for name, value in settings.items()
+        if value is not None
+    )
+    return f"partita.cluster(X, {', '.join(arguments)})"

@@ -1,0 +1,233 @@
+"""The commands and their help. Each imports its work only when it runs, so `--help` is quick."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import partita
+from partita.cli import options as o
+from partita.cli.options import COLUMNS, METHOD, OUTPUT, option
+from partita.cli.source import Choosing, Source
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"partita {partita.__version__}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Try it: partita cluster --example iris")
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find the groups in a table, judge whether they are real, and see what sets them apart."""
+
+
+@app.command(epilog="Example: partita cluster customers.xlsx --exclude age --out segments")
+def cluster(
+    context: typer.Context,
+    file: Annotated[str | None, typer.Argument(metavar="FILE", help=o.FILE_HELP)] = None,
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In place of FILE: iris or wine.")
+    ] = None,
+    k: Annotated[
+        str | None,
+        option("-k", "N|A-B", METHOD, "How many clusters, or a range (default: from the data)."),
+    ] = None,
+    criterion: Annotated[
+        str,
+        option(
+            "--criterion",
+            "NAME",
+            METHOD,
+            "auto (default) ignores the columns' units. The others take the columns as given: "
+            "kmeans, j1 to j6, scott_symons, medoid, hyperplane, hypersphere, ward, average...",
+        ),
+    ] = "auto",
+    metric: o.Metric = "euclidean",
+    order: o.Order = None,
+    outliers: Annotated[
+        bool, option("--outliers", None, METHOD, "Give -1 to rows that fit no cluster.")
+    ] = False,
+    min_size: Annotated[
+        int | None, option("--min-size", "N", METHOD, "The fewest rows that a cluster may have.")
+    ] = None,
+    effort: Annotated[
+        str, option("--effort", "LEVEL", METHOD, "quick, normal (default) or thorough.")
+    ] = "normal",
+    seed: o.Seed = 0,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
+    roles: o.As = None,
+    weights: o.Weights = None,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    details: Annotated[
+        bool,
+        option(
+            "--details", None, OUTPUT, "Let the report show scales, tiny groups and rare words."
+        ),
+    ] = False,
+    json: o.Json = False,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    transpose: o.Transpose = False,
+) -> None:
+    """Find the clusters in a table.
+
+    Prints a short answer, and writes labels.csv (each row with its cluster), report.html (to read and pass on) and model.npz (for predict).
+    """  # noqa: E501
+    if (file is None) == (example is None):
+        raise ValueError("give either a FILE or --example iris")
+    source = Source(file, sheet, encoding, separator, decimal, header, transpose, example)
+    method = {"k": o.cluster_counts(k), "criterion": criterion, "outliers": outliers, "seed": seed}
+    method |= {"min_size": min_size, "effort": effort, **o.metric_arguments(metric, order)}
+    choosing = Choosing(columns, exclude, roles, weights, metric)
+    from partita.cli.clustering import Delivery, run_cluster
+
+    command = _repeatable(context, source)
+    run_cluster(source, choosing, method, Delivery(out, overwrite, json, details, command))
+
+
+@app.command(epilog="Example: partita score results.csv --labels segment --indices all")
+def score(
+    file: o.File,
+    labels: Annotated[str, option("--labels", "COLUMN", COLUMNS, "The clusters to judge.")],
+    truth: Annotated[
+        str | None, option("--truth", "COLUMN", COLUMNS, "Known classes to compare them with.")
+    ] = None,
+    indices: o.Indices = None,
+    metric: o.Metric = "euclidean",
+    order: o.Order = None,
+    noise: o.Noise = "drop",
+    sample: Annotated[
+        int | None, option("--sample", "N", METHOD, "Estimate the silhouette from N rows.")
+    ] = None,
+    seed: o.Seed = 0,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
+    roles: o.As = None,
+    weights: o.Weights = None,
+    json: o.Json = False,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    transpose: o.Transpose = False,
+) -> None:
+    """Judge a column of labels, from any clusterer, on the other columns as given."""
+    from partita.cli.scoring import run_score
+
+    source = Source(file, sheet, encoding, separator, decimal, header, transpose)
+    method = {"noise": noise, "sample": sample, "seed": seed, **o.metric_arguments(metric, order)}
+    choosing = Choosing(columns, exclude, roles, weights, metric)
+    run_score(source, choosing, labels, truth, indices, method, json)
+
+
+@app.command(epilog="Example: partita predict segments/model.npz newcomers.csv")
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.npz that cluster wrote.")],
+    file: o.File,
+    out: o.Out = None,
+    overwrite: o.Overwrite = False,
+    json: o.Json = False,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    transpose: o.Transpose = False,
+) -> None:
+    """Place new rows in the clusters of a saved model.
+
+    Matches columns by name, and writes labels.csv with a flag on rows far from every cluster.
+    """
+    from partita.cli.predicting import run_predict
+
+    source = Source(file, sheet, encoding, separator, decimal, header, transpose)
+    run_predict(model, source, out, overwrite, json)
+
+
+@app.command(epilog="Example: partita sweep measurements.csv -k 2-8 --indices all")
+def sweep(
+    file: o.File,
+    k: Annotated[str | None, option("-k", "A-B", METHOD, "The range to try (2-10).")] = None,
+    criterion: Annotated[
+        str | None, option("--criterion", "NAME", METHOD, "What to cluster by at each k.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        option("--labels", "A,B", COLUMNS, "Compare these columns of ready-made labels instead."),
+    ] = None,
+    indices: o.Indices = None,
+    metric: o.Metric = "euclidean",
+    order: o.Order = None,
+    noise: Annotated[
+        str | None, option("--noise", "RULE", METHOD, "What becomes of rows labelled -1.")
+    ] = None,
+    seed: o.Seed = 0,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
+    roles: o.As = None,
+    weights: o.Weights = None,
+    json: o.Json = False,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    transpose: o.Transpose = False,
+) -> None:
+    """Tabulate indices over several numbers of clusters, and let them vote."""
+    if labels and (k or criterion):
+        raise ValueError("--labels gives ready-made clusters, so -k and --criterion do not apply")
+    counts = o.cluster_counts(k)
+    method = {"k": [counts] if isinstance(counts, int) else counts, "clusterer": criterion}
+    from partita.cli.sweeping import run_sweep
+
+    source = Source(file, sheet, encoding, separator, decimal, header, transpose)
+    given = method | {"noise": noise, "seed": seed, **o.metric_arguments(metric, order)}
+    run_sweep(
+        source, Choosing(columns, exclude, roles, weights, metric), labels, indices, given, json
+    )
+
+
+@app.command()
+def indices(json: o.Json = False) -> None:
+    """List every index, with its direction, cost and meaning."""
+    from partita.cli.scoring import list_indices
+
+    list_indices(json)
+
+
+def _repeatable(context: typer.Context, source: Source) -> str:
+    """The command that gives the same answer, with no folder's name in it."""
+    words = ["partita", "cluster"]
+    if source.file is not None:
+        name = Path(source.file).name
+        words.append(f"./{name}" if name.startswith("-") and name != "-" else name)
+    for parameter in context.command.params:
+        name, value = parameter.name or "", context.params.get(parameter.name or "")
+        usual = value == parameter.default and name != "seed"
+        if name in ("file", "out", "overwrite", "json") or usual:
+            continue
+        if isinstance(value, bool):
+            words.append((parameter.opts if value else parameter.secondary_opts)[0])
+        elif value is not None:
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words += [parameter.opts[0], str(item)]
+    return shlex.join(words)

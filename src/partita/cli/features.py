@@ -1,0 +1,93 @@
+"""The rows, weights and labels that a command works on."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from partita.blocks.kernel import Array
+from partita.cli.source import Choosing, listed
+from partita.cli.terminal import some, tell
+from partita.data.labels import NOISE
+from partita.data.roles import Roles, assign_roles
+from partita.data.rows import Rows, as_rows
+from partita.report.words import counted, grouped_by_reason, grouped_by_role
+
+
+class Features(NamedTuple):
+    rows: Rows
+    roles: Roles
+    weights: Array | None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "columns": self.rows.schema.names,
+            "roles": {column.name: column.role for column in self.roles.columns},
+            "left_out": self.roles.left_out,
+        }
+
+    def as_lines(self) -> list[str]:
+        used = grouped_by_role(self.roles.columns)
+        lines = [f"Used as {role}: {some(names)}" for role, names in used.items()]
+        reasons = grouped_by_reason(self.roles.columns)
+        return lines + [f"Left out ({reason}): {some(names)}" for reason, names in reasons.items()]
+
+
+def features_of(frame: pl.DataFrame, choosing: Choosing, labels: Collection[str] = ()) -> Features:
+    names = set(frame.columns)
+    reserved = dict.fromkeys(labels, "the labels")
+    if choosing.weights:
+        reserved[choosing.weights] = "the weights"
+    roles = assign_roles(
+        frame,
+        choosing.overrides(),
+        columns=listed(choosing.columns, names) if choosing.columns else None,
+        exclude=listed(choosing.exclude, names),
+        reserved=reserved,
+        answers=True if choosing.metric == "gower" else None,
+    )
+    rows = as_rows(frame, like=roles.schema, allow_missing=True, name="the table")
+    if not choosing.weights:
+        return Features(rows, roles, None)
+    if not frame[choosing.weights].dtype.is_numeric():
+        raise ValueError(f"the weights in column {choosing.weights!r} must be numbers")
+    weights = frame[choosing.weights].cast(pl.Float64).to_numpy()
+    return Features(rows, roles, np.where(rows_with_values(rows), weights, 0))
+
+
+def rows_with_values(rows: Rows) -> Array:
+    known = ~rows.incomplete()
+    known[~known] = ~np.isnan(rows.values[~known]).all(axis=1)
+    return known
+
+
+def judgeable(features: Features, labels: Collection[pl.Series], metric: str) -> Array:
+    """Which rows have what an index needs. Says how many do not."""
+    rows = features.rows
+    kept = rows_with_values(rows) if metric == "gower" else ~rows.incomplete()
+    for column in labels:
+        kept &= column.is_not_null().to_numpy()
+    if not kept.any():
+        raise ValueError("every row lacks a label or a value. Leave out the columns with gaps")
+    if lacking := int((~kept).sum()):
+        tell(f"note: Not judged: {counted(lacking, 'row')} with a missing value or label.")
+    return kept
+
+
+def narrowed(features: Features, kept: Array) -> Features:
+    if kept.all():
+        return features
+    weights = None if features.weights is None else features.weights[kept]
+    return Features(features.rows.take(np.flatnonzero(kept)), features.roles, weights)
+
+
+def label_column(frame: pl.DataFrame, name: str) -> pl.Series:
+    """Numbers as they are, and words as codes, with null for a missing label."""
+    column = frame[name].alias("")
+    if column.dtype.is_numeric():
+        return column.fill_nan(None) if column.dtype.is_float() else column
+    if column.dtype.is_nested():
+        raise ValueError(f"column {name!r} holds lists or records, not labels")
+    words = column.cast(pl.String)
+    return words.rank("dense").cast(pl.Int64).set((words == str(NOISE)).fill_null(False), NOISE)

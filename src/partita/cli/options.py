@@ -1,0 +1,98 @@
+"""The options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+MOST_CLUSTERS = 10_000
+
+READING = "Reading the file"
+COLUMNS = "Choosing columns"
+METHOD = "Method"
+OUTPUT = "Output"
+
+
+def option(names: str, value: str | None, panel: str, text: str) -> Any:
+    return typer.Option(
+        *names.split(), metavar=value, help=text, rich_help_panel=panel, show_default=False
+    )
+
+
+FILE_HELP = "CSV, TSV, Parquet, Excel or .npy, gzipped or not; - for standard input."
+File = Annotated[str, typer.Argument(metavar="FILE", help=FILE_HELP, show_default=False)]
+
+Sheet = Annotated[
+    str | None, option("--sheet", "NAME", READING, "A workbook's sheet, by name or number from 1.")
+]
+Encoding = Annotated[
+    str | None, option("--encoding", "NAME", READING, "If not UTF-8: cp1252, utf-16, gb18030...")
+]
+Separator = Annotated[
+    str | None, option("--separator", "MARK", READING, "Between cells: , ; | tab or space.")
+]
+Decimal = Annotated[str | None, option("--decimal", "MARK", READING, "The decimal mark: . or ,")]
+Header = Annotated[
+    bool | None, option("--header/--no-header", None, READING, "Whether the columns are named.")
+]
+Transpose = Annotated[bool, option("--transpose", None, READING, "The samples are in columns.")]
+
+Columns = Annotated[list[str] | None, option("--columns", "A,B", COLUMNS, "Use just these.")]
+Exclude = Annotated[list[str] | None, option("--exclude", "A,B", COLUMNS, "Leave these out.")]
+As = Annotated[
+    list[str] | None,
+    option(
+        "--as",
+        "COLUMN=ROLE",
+        COLUMNS,
+        "Use a column as a number, category or ordinal (with its order, if unusual: "
+        "size=ordinal:S,M,L), or leave it out as a code or date. Can be repeated.",
+    ),
+]
+Weights = Annotated[
+    str | None,
+    option("--weights", "COLUMN", COLUMNS, "The column that says how much a row counts."),
+]
+
+Metric = Annotated[
+    str,
+    option(
+        "--metric",
+        "NAME",
+        METHOD,
+        "euclidean (default), manhattan, cosine, correlation, jaccard, gower (mixed columns), "
+        "precomputed (the file holds distances), and others.",
+    ),
+]
+Order = Annotated[float | None, option("-p", "ORDER", METHOD, "The order of --metric minkowski.")]
+Seed = Annotated[int, option("--seed", "N", METHOD, "The same seed gives the same answer (0).")]
+Indices = Annotated[
+    list[str] | None, option("--indices", "A,B|all", METHOD, "Names from `partita indices`.")
+]
+Noise = Annotated[
+    str, option("--noise", "RULE", METHOD, "What becomes of rows labelled -1 (default: drop).")
+]
+
+Out = Annotated[
+    Path | None,
+    option("--out -o", "DIR", OUTPUT, "The folder to write (default: named after FILE)."),
+]
+Overwrite = Annotated[bool, option("--overwrite", None, OUTPUT, "Replace earlier results.")]
+Json = Annotated[bool, option("--json", None, OUTPUT, "Print one JSON object and nothing else.")]
+
+
+def cluster_counts(text: str | None) -> int | range | None:
+    """Reads `-k`: a number, or a range such as 2-8 that includes both ends."""
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*([0-9]+)\s*(?:(?:-|–|\.\.|:)\s*([0-9]+)\s*)?", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+        raise ValueError(f"-k must be a number from 1, or a rising range such as 2-8, not {text!r}")
+    if int(found[2] or found[1]) > MOST_CLUSTERS:
+        raise ValueError(f"-k {text} is past the limit of {MOST_CLUSTERS:,} clusters")
+    return range(int(found[1]), int(found[2]) + 1) if found[2] else int(found[1])
+
+
+def metric_arguments(metric: str, order: float | None) -> dict[str, Any]:
+    return {"metric": metric} | ({} if order is None else {"p": order})

@@ -1,0 +1,175 @@
+"""Each function draws plain data on the axes that it is given."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from partita.blocks.kernel import Array
+from partita.report.findings import Silhouettes
+from partita.report.profiles import Profile
+from partita.report.projection import Projection
+from partita.report.style import GREY, INK, colour, ink_on, literally, marker, plain, tidy
+from partita.report.words import MOST_CLUSTERS_SHOWN, SOLID, percent, rounded
+from partita.selection.choice import Candidate
+
+_MOST_LINES = 20
+
+
+def projection(ax: Axes, laid_out: Projection, criterion: str, scales: bool = True) -> None:
+    points, labels = laid_out.points, laid_out.labels
+    size = float(np.clip(5000 / len(points), 5, 26))
+    shown = np.where(labels < MOST_CLUSTERS_SHOWN, labels, -1)
+    clusters = np.unique(shown).tolist()
+    for label in clusters:
+        own = points[shown == label]
+        look: dict[str, Any] = {
+            "color": colour(label),
+            "marker": marker(label),
+            "linewidths": 0.7 * (label < 0),
+        }
+        ax.scatter(own[:, 0], own[:, 1], size, alpha=0.7, rasterized=True, label=str(label), **look)
+        if label >= 0 and len(clusters) > 1:
+            _number(ax, label, own, bool(laid_out.shapes), small=len(clusters) > 12)
+    ax.autoscale_view()
+    ax.set_autoscale_on(False)
+    for label, (vector, length) in enumerate(laid_out.shapes[:MOST_CLUSTERS_SHOWN]):
+        if criterion == "hypersphere":
+            ax.add_patch(Circle(tuple(vector), length, fill=False, color=colour(label)))
+        else:
+            middle = points.mean(axis=0)
+            foot = middle - (middle @ vector + length) * vector
+            along = np.array([-vector[1], vector[0]]) * np.ptp(points, axis=0).sum()
+            ax.plot(*np.array([foot - along, foot + along]).T, color=colour(label), linewidth=1)
+    if laid_out.shapes and criterion == "hypersphere":
+        ax.set_aspect("equal")
+    ax.set_xlabel(plain(laid_out.axes[0], 44), **literally())
+    ax.set_ylabel(plain(laid_out.axes[1]), **literally())
+    in_units = scales and laid_out.kind in ("columns", "strip")
+    if not in_units:
+        ax.set_xticks([])
+    if not in_units or laid_out.kind == "strip":
+        ax.set_yticks([])
+    tidy(ax)
+
+
+def _number(ax: Axes, label: int, points: Array, on_shape: bool, small: bool) -> None:
+    middle = np.median(points, axis=0)
+    if on_shape:
+        # The middle of a ring is off the ring, and lines often cross in theirs.
+        middle = points[np.argsort(((points - middle) ** 2).sum(axis=1))[len(points) * 3 // 4]]
+    badge = {"boxstyle": "round,pad=0.25", "fc": colour(label), "ec": "white", "linewidth": 1}
+    look: dict[str, Any] = {
+        "color": ink_on(label),
+        "fontweight": "bold",
+        "fontsize": 7 if small else 10,
+    }
+    # Many small clusters would vanish under their numbers.
+    offset = (9, 7) if small or len(points) < 15 else (0, 0)
+    where: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "center"}
+    ax.annotate(str(label), tuple(middle), offset, bbox=badge, **where, **look)
+
+
+def evidence(ax: Axes, candidates: Sequence[Candidate], runner_up: Candidate | None) -> None:
+    """The best score at each k, over the scores of the other candidates."""
+    chosen = candidates[0]
+    alike = [c for c in candidates if c.scored_by == chosen.scored_by and np.isfinite(c.score)]
+    best = {c.k: c.score for c in sorted(alike, key=lambda c: c.score)}
+    ks = sorted(best)
+    ax.plot([c.k for c in alike], [c.score for c in alike], ".", color=GREY, alpha=0.4, mew=0)
+    ax.plot(ks, [best[k] for k in ks], "o-", color=GREY, markersize=4, linewidth=1.2)
+    ax.plot(chosen.k, chosen.score, "o", color=INK, markersize=9, label=f"chosen: {chosen.k}")
+    if runner_up in alike and runner_up is not None:
+        ring: dict[str, Any] = {"color": INK, "mfc": "white", "markersize": 9}
+        ax.plot(runner_up.k, runner_up.score, "o", label=f"runner-up: {runner_up.k}", **ring)
+    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_locator(MaxNLocator(5))
+    ax.set_xlabel("Number of clusters")
+    ax.set_ylabel(plain(chosen.scored_by[:1].upper() + chosen.scored_by[1:], 40), **literally())
+    tidy(ax)
+
+
+def silhouettes(ax: Axes, widths: Silhouettes) -> None:
+    """Each cluster gets a band of the same height, in which its rows fall from best to worst."""
+    curves = widths.curves[:MOST_CLUSTERS_SHOWN]
+    band = np.linspace(-0.42, 0.42, curves.shape[1])
+    for label, curve in enumerate(curves):
+        ax.fill_betweenx(label + band, curve, color=colour(label), linewidth=0)
+    ax.axvline(widths.overall, color=INK, linestyle="--", linewidth=1)
+    ax.set_xlim(min(0, np.nanmin(curves) - 0.02), 1)
+    ax.set_xlabel("Silhouette width" + " (from a sample)" * (widths.sample is not None))
+    _clusters_down(ax, len(curves))
+
+
+def stability(ax: Axes, jaccards: Array) -> None:
+    labels = range(min(len(jaccards), MOST_CLUSTERS_SHOWN))
+    ax.barh(labels, jaccards[: len(labels)], 0.6, color=[colour(label) for label in labels])
+    ax.axvline(SOLID, color=INK, linestyle="--", linewidth=1)
+    ax.set_xlim(0, 1)
+    ax.set_xlabel("Stability under resampling")
+    _clusters_down(ax, len(labels))
+
+
+def _clusters_down(ax: Axes, k: int) -> None:
+    ax.set_yticks(range(k))
+    ax.set_ylim(k - 0.4, -0.6)
+    ax.set_ylabel("Cluster")
+    tidy(ax)
+
+
+def separation(ax: Axes, profiles: Sequence[Profile]) -> None:
+    shown = profiles[:_MOST_LINES]
+    ax.barh(range(len(shown)), [profile.separation for profile in shown], 0.6, color=GREY)
+    ax.set_yticks(range(len(shown)), [plain(profile.name) for profile in shown], **literally())
+    ax.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlabel("Share of the variation that lies between clusters")
+    tidy(ax)
+
+
+def profile_table(ax: Axes, profiles: Sequence[Profile]) -> None:
+    """Means or shares by cluster, shaded by their departure from the whole."""
+    lines = [(profile, line) for profile in profiles for line in range(len(profile.means))]
+    lines = lines[: 2 * _MOST_LINES]
+    departures = np.array([p.departures[line, :MOST_CLUSTERS_SHOWN] for p, line in lines])
+    ax.imshow(departures, cmap="PuOr_r", vmin=-4, vmax=4, aspect="auto")
+    k = departures.shape[1]
+    for row, (profile, line) in enumerate(lines if k <= 10 else ()):
+        for label, mean in enumerate(profile.means[line]):
+            text = percent(mean) if profile.levels else rounded(mean, profile.overall_spread[line])
+            ink = "white" if abs(departures[row, label]) > 2.5 else INK
+            ax.text(label, row, text, ha="center", va="center", color=ink, fontsize="small")
+    names = [
+        f"{plain(p.name, 24)}: {plain(p.levels[line], 24)}" if p.levels else plain(p.name)
+        for p, line in lines
+    ]
+    ax.set_yticks(range(len(lines)), names, **literally())
+    ax.set_xticks(range(0, k, 1 + k // 21))
+    ax.set_xlabel("Cluster")
+
+
+def dendrogram(ax: Axes, tree: Array, labels: Array | None, names: Sequence[str] | None) -> None:
+    """With `labels`, a branch that lies within one cluster takes that cluster's colour."""
+    from scipy.cluster import hierarchy
+
+    n = len(tree) + 1
+    owners = [-1] * n if labels is None else labels.tolist()
+    for left, right in tree[:, :2].astype(int).tolist():
+        owners.append(owners[left] if owners[left] == owners[right] else -1)
+    drawn = hierarchy.dendrogram(tree, 3 * _MOST_LINES, "lastp", no_plot=True, labels=names)
+    hierarchy.dendrogram(
+        tree,
+        3 * _MOST_LINES,
+        "lastp",
+        ax=ax,
+        no_labels=True,
+        link_color_func=lambda link: colour(owners[link]),
+    )
+    leaves = [plain(leaf, 24) for leaf in drawn["ivl"]]
+    ax.set_xticks(5 + 10 * np.arange(len(leaves)), leaves, rotation=90, size=7, **literally())
+    ax.set_ylabel("Distance at which groups merge")
+    tidy(ax)

@@ -1,0 +1,80 @@
+import re
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import partita as pt
+from partita.indices.registry import all_indices
+
+
+@pytest.fixture
+def model(run, table):
+    assert run("cluster t.csv --out out").status == 0
+    return "out/model.npz"
+
+
+def test_predict_matches_columns_by_name(run, table, model, blobs):
+    table.select("z", "year", "y", X="x").write_csv("new.csv")
+    assert run(f"predict {model} new.csv --json").json["sizes"] == [55, 40, 25]
+    assert pl.read_csv("new-predicted/labels.csv")["cluster"].to_list() == blobs[1].tolist()
+
+
+def test_predict_flags_far_rows(run, model):
+    Path("new.csv").write_text("x,y,z\n9,1,0\n900,1,0\nNA,NA,NA\n")
+    assert "1 row lies far" in run(f"predict {model} new.csv --out new").out
+    assert pl.read_csv("new/labels.csv")["far"].to_list() == [False, True, None]
+
+
+def test_predict_takes_one_row_and_names_missing_columns(run, model):
+    Path("one.csv").write_text("x,y,z\n09,1,0\n")
+    assert run(f"predict {model} one.csv --json").json["sizes"] == [0, 1, 0]
+    Path("short.csv").write_text("y,w\n1,2\n")
+    assert (
+        "short.csv lacks columns that the model needs: x, z"
+        in run(f"predict {model} short.csv").err
+    )
+
+
+def test_predict_with_a_model_from_an_array(run, table, blobs):
+    pt.cluster(blobs[0], 3, "j_w").save("m.npz")
+    table.select("x", "y", "z", "kind").write_csv("new.csv")
+    assert run("predict m.npz new.csv --json").json["sizes"] == [55, 40, 25]
+
+
+def test_score(run):
+    rows = "0,a,p\n1,a,p\n2,a,p\n10,b,q\n11,b,q\n12,b,q\n60,-1,q\n5,,q\n,a,p\n"
+    Path("t.csv").write_text("x,found,known\n" + rows)
+    outcome = run("score t.csv --labels found --truth known --json")
+    scores = outcome.json["scores"]
+    assert scores["silhouette"] == pytest.approx(0.8656566)
+    assert scores["calinski_harabasz"] == pytest.approx(150)
+    assert scores["adjusted_rand"] == 1
+    assert outcome.json["coverage"] == pytest.approx(6 / 7)
+    assert "2 rows with a missing value or label" in outcome.err
+    assert re.search(r"dunn +4 +higher", run("score t.csv --labels found --indices dunn").out)
+
+
+def test_an_undefined_score_is_null_with_a_reason(run):
+    Path("t.csv").write_text("x,g\n0.5,1\n1.5,1\n4,1\n")
+    answer = run("score t.csv --labels g --indices silhouette,j_w --json").json
+    assert answer["scores"] == {"silhouette": None, "j_w": pytest.approx(6.5)}
+    assert list(answer["reasons"]) == ["silhouette"]
+
+
+def test_scoring_written_labels_uses_the_same_columns(run, model):
+    assert run("score out/labels.csv --labels cluster --json").json["columns"] == ["x", "y", "z"]
+
+
+def test_sweep(run, table):
+    answer = run("sweep t.csv -k 2-5 --indices silhouette,calinski_harabasz --json").json
+    assert (answer["k"], answer["votes"]["silhouette"]) == (3, 3)
+    assert list(answer["table"]["silhouette"]) == ["2", "3", "4", "5"]
+    ready = run("sweep t.csv --labels year,kind --indices silhouette").out
+    assert ready.startswith("The vote goes to kind")
+
+
+def test_indices_lists_the_registry(run):
+    names = {entry.name for entry in all_indices()}
+    assert set(run("indices --json").json["indices"]) == names
+    assert names <= {line.split()[0] for line in run("indices").out.splitlines() if line}

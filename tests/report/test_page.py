@@ -1,0 +1,182 @@
+import html
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import polars as pl
+import pytest
+import scipy.sparse
+from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_samples
+
+import partita as pt
+from partita.api.findings import Examination, gather_findings
+from partita.report import words
+
+NAMES = ["</text><script>alert(1)</script>", "$\\frac{a$ & 客户年龄", "very_long_" * 15]
+
+
+@pytest.fixture
+def page(tmp_path):
+    def page(result, **options):
+        result.report(tmp_path / "report.html", **options)
+        return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    return page
+
+
+def many_blobs(n, k, d=3):
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(n, d)) + 20 * rng.normal(size=(k, d))[np.arange(n) % k]
+
+
+def test_profiles_match_their_definitions(blobs):
+    X, _ = blobs
+    X = X + np.array([1.7e9, 0, 0])
+    X[::7, 1] = np.nan
+    weights = 1.0 + np.arange(len(X)) % 3
+    result = pt.cluster(X, 3, "j_w", weights=weights, missing="place")
+    profiles = Examination(result).profiles
+    assert len(profiles) == 3
+    for profile in profiles:
+        column = X[:, int(profile.name[-1])]
+        known = ~np.isnan(column)
+        cells, labels = (
+            np.repeat(a[known], weights[known].astype(int)) for a in (column, result.labels)
+        )
+        groups = [cells[labels == label] for label in range(3)]
+        assert profile.means[0] == pytest.approx([group.mean() for group in groups], rel=1e-12)
+        assert profile.spreads[0] == pytest.approx([group.std() for group in groups])
+        within = sum(len(group) * group.var() for group in groups)
+        assert profile.separation == pytest.approx(1 - within / len(cells) / cells.var())
+
+
+def test_categories_fall_across_clusters(blobs):
+    X, labels = blobs
+    data = pl.DataFrame(
+        {"tree": np.where(labels == 0, "oak", np.where(np.arange(120) % 5, "ash", "yew"))}
+    )
+    (tree,) = (p for p in Examination(pt.cluster(X, 3, "j_w"), data).profiles if p.levels)
+    assert (tree.levels, tree.used) == (("ash", "oak", "yew"), False)
+    assert tree.means == pytest.approx(np.array([[0, 0.8, 0.8], [1, 0, 0], [0, 0.2, 0.2]]))
+
+
+def test_silhouettes_are_exact_for_a_small_table(blobs):
+    X, labels = blobs
+    found = Examination(pt.cluster(X, 3, "j_w")).silhouettes
+    widths = silhouette_samples(X, labels)
+    assert found.means == pytest.approx([widths[labels == label].mean() for label in range(3)])
+    assert (found.overall, found.sample) == (pytest.approx(widths.mean()), None)
+
+
+def test_a_large_table_gives_a_small_page_with_marked_estimates(page):
+    X = np.vstack([many_blobs(60_000, 30), 500 + many_blobs(6, 1)])
+    result = pt.cluster(X, 31, "j_w", effort="quick")
+    assert 30 in Examination(result).projection.labels
+    text = page(result)
+    assert len(text.encode()) < 1_000_000
+    assert "(estimate)" in text
+
+
+def test_users_text_stays_text(page, blobs):
+    frame = pl.DataFrame(blobs[0][:, :2], schema=NAMES[:2])
+    data = frame.with_columns(pl.Series("<b>", ["<img src=x>", "&lt;"] * 60))
+    text = page(pt.cluster(frame, 3, "j_w"), data=data, title="<i>")
+    assert not re.search("<script|<img|<i>|https?:", text)
+    assert "&amp;lt;" in text
+    assert NAMES[1] in [html.unescape(label) for label in re.findall("<text[^>]*>([^<]*)", text)]
+
+
+def test_nothing_about_single_rows_is_shown_unless_asked_for(page, blobs):
+    frame = pl.DataFrame(np.vstack([blobs[0], [777, 0, 0]]), schema=["x", "y", "z"]).with_columns(
+        who=pl.Series([f"person{at}" for at in range(121)]),
+        illness=pl.Series(["cold", "flu"] * 60 + ["scurvy"]),
+    )
+    result = pt.cluster(frame, 4, "j_w", roles="auto")
+    safe, detailed = (page(result, data=frame, details=asked) for asked in (False, True))
+    for secret in ("scurvy", ">777"):
+        assert secret in detailed
+        assert secret not in safe
+    assert "flu" in safe
+    assert "person1" not in safe + detailed
+
+
+def test_it_is_honest_about_noise(page):
+    noise = np.random.default_rng(0).normal(size=(300, 6))
+    assert "<h1>No clusters in 300 rows</h1>" in page(pt.cluster(noise))
+    assert "The structure is weak" in page(pt.cluster(noise, 4, "j_w"))
+
+
+def test_clear_clusters_are_not_called_weak(blobs):
+    findings = gather_findings(pt.cluster(blobs[0]))
+    assert not words.is_weak(findings)
+    assert words.answer(findings) == ["All are solid: they come back when the rows are resampled."]
+
+
+@pytest.mark.parametrize(
+    ("form", "arguments", "caption"),
+    [
+        (lambda X: X[:, 0], {"criterion": "j_w"}, "There is one column"),
+        (lambda X: np.tile(X, 50), {"criterion": "j_w"}, "First principal axis"),
+        (lambda X: X * 1e-9, {"criterion": "j_w"}, "First discriminant axis"),
+        (lambda X: X[::40], {"criterion": "j_w"}, "too few rows to describe"),
+        (scipy.sparse.csr_array, {"criterion": "j_w"}, "First discriminant axis"),
+        (lambda X: cdist(X, X), {"criterion": "medoid", "metric": "precomputed"}, "principal"),
+        (lambda X: X[:, :2], {"criterion": "hyperplane"}, "lines are the fitted"),
+        (lambda X: X[:, :2], {"criterion": "hypersphere"}, "circles are the fitted"),
+    ],
+)
+def test_every_kind_of_result_has_a_page(page, blobs, form, arguments, caption):
+    text = page(pt.cluster(form(blobs[0]), 3, effort="quick", **arguments))
+    assert caption in text
+    assert not re.search(r"[> ]nan[< %]", text)
+
+
+def test_a_loaded_model_has_a_notebook_table_but_no_report(tmp_path, blobs):
+    pt.cluster(pl.DataFrame(blobs[0], schema=NAMES), 3, "j_w").save(tmp_path / "m")
+    loaded = pt.load(tmp_path / "m")
+    assert html.escape(NAMES[0]) in loaded._repr_html_()
+    assert ">55<" in loaded._repr_html_()
+    with pytest.raises(ValueError, match="holds no rows"):
+        loaded.report(tmp_path / "report.html")
+    assert [path.name for path in tmp_path.iterdir()] == ["m"]
+
+
+@pytest.mark.parametrize(
+    ("value", "spread", "text"),
+    [
+        (3692.4, 800, "3,692"),
+        (1.7e9 + 0.5, 1, "1,700,000,000.5"),
+        (2.34e-9, 1e-9, "2.3e-09"),
+        (-0.01, 5, "0.0"),
+    ],
+)
+def test_numbers_keep_the_digits_that_differ(value, spread, text):
+    assert words.rounded(value, spread) == text
+
+
+def test_the_page_fits_a_phone(page, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if browser is None:
+        pytest.skip("no chromium on the PATH")
+    frame = pl.DataFrame(many_blobs(900, 30), schema=NAMES)
+    text = page(pt.cluster(frame, 30, "j_w"), title=NAMES[2])
+    # The page allows no scripts, so another page frames it and measures it.
+    (tmp_path / "phone.html").write_text(
+        f'<meta charset="utf-8"><iframe style="width:360px" srcdoc="{html.escape(text)}" onload="'
+        "const d = this.contentDocument, root = d.documentElement;"
+        "const drawn = [...d.querySelectorAll('svg')].filter(s => s.clientWidth > 250);"
+        "document.body.textContent = [root.scrollWidth - root.clientWidth, drawn.length]"
+        '"></iframe>',
+        encoding="utf-8",
+    )
+    options = [
+        "--headless",
+        "--no-sandbox",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        "--dump-dom",
+    ]
+    command = [browser, *options, (tmp_path / "phone.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
+    assert "<body>0,3</body>" in dom
