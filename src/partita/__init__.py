@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from partita.api.cluster import cluster as cluster
     from partita.api.clustering import Clustering as Clustering
     from partita.api.clustering import load as load
+    from partita.api.features import select_features as select_features
     from partita.api.measures import between_sets as between_sets
     from partita.api.measures import linkage as linkage
     from partita.api.measures import pairwise as pairwise
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from partita.api.score import compare as compare
     from partita.api.score import score as score
     from partita.api.stability import stability as stability
+    from partita.api.sweep import Sweep as Sweep
+    from partita.api.sweep import sweep as sweep
     from partita.blocks.pool import thread_limit as thread_limit
     from partita.data.files.table import read_table as read_table
     from partita.indices.scores import Scores as Scores
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Clustering": "api.clustering",
     "Scores": "indices.scores",
+    "Sweep": "api.sweep",
     "between_sets": "api.measures",
     "cluster": "api.cluster",
     "compare": "api.score",
@@ -34,8 +38,10 @@ _HOMES = {
     "read_table": "data.files.table",
     "scatter": "api.scatter",
     "score": "api.score",
+    "select_features": "api.features",
     "similarity": "api.measures",
     "stability": "api.stability",
+    "sweep": "api.sweep",
     "thread_limit": "blocks.pool",
 }
 _MODULES = ("metrics", "plot")

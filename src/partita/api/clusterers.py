@@ -1,9 +1,18 @@
 """Gives every form of clusterer one shape: a function from rows and k to labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from partita.api.cluster import cluster
+from partita.blocks.progress import announce
+from partita.data.labels import numbered_by_size
+from partita.data.rows import as_rows
+from partita.measures.geometric import Euclidean
+from partita.search.criteria import FAMILY_OF, SYNONYMS
+from partita.summaries.space import Space
 
 Clusterer: TypeAlias = Callable[[Any, int | None], Any]
 
@@ -25,6 +34,32 @@ def as_clusterer(clusterer: Any, **options: Any) -> Clusterer:
         "clusterer must be a criterion's name, an estimator with fit_predict, or a function "
         f"(X, k) -> labels, not {type(clusterer).__name__}"
     )
+
+
+def for_each_count(clusterer: Any, ks: Sequence[int], **options: Any) -> Callable[[Any], list[Any]]:
+    """A function from rows to their labels for each k. A hierarchy's tree is built only once."""
+    method = SYNONYMS.get(clusterer, clusterer) if isinstance(clusterer, str) else ""
+    plain = options.get("weights") is None and options.get("metric", "euclidean") == "euclidean"
+    if plain and FAMILY_OF.get(method) == "hierarchy":
+        return partial(_cuts, method=method, ks=ks)
+    run = as_clusterer(clusterer, **options)
+
+    def each(X: Any) -> list[Any]:
+        labellings = []
+        for done, k in enumerate(ks):
+            announce("clustering for each k", done / len(ks))
+            labellings.append(np.array(run(X, k)))
+        announce("clustering for each k", 1.0)
+        return labellings
+
+    return each
+
+
+def _cuts(X: Any, method: str, ks: Sequence[int]) -> list[Any]:
+    from partita.search.hierarchy.trees import cut, tree
+
+    merges = tree(Space(as_rows(X), Euclidean()), method)
+    return [numbered_by_size(cut(merges, k), k)[0] for k in ks]
 
 
 def _with_count(estimator: Any, k: int | None) -> Any:

@@ -9,10 +9,10 @@ from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
 from partita.data.labels import as_labels
 from partita.data.notebook import html_table
-from partita.data.rows import as_rows
+from partita.data.rows import Rows, as_rows
 from partita.data.weights import as_weights
 from partita.summaries import scatter as sums
-from partita.summaries.noise import settle_noise
+from partita.summaries.noise import Kept, settle_noise
 
 
 class ScatterMatrices:
@@ -58,14 +58,19 @@ class ScatterMatrices:
 
 def scatter(X: Any, labels: Any, *, weights: Any = None) -> ScatterMatrices:
     """The scatter within and between the clusters of X. Rows labelled -1 are left out."""
-    rows = as_rows(X)
-    weights = as_weights(weights, rows.n)
-    kept = settle_noise(as_labels(labels, rows.n), weights, "drop")
-    if kept.k == 0:
-        raise ValueError("no rows are left: X is empty, or every row is noise or has weight 0")
+    rows, kept, weights = labelled_rows(X, labels, weights)
     if rows.d >= np.count_nonzero(kept.codes >= 0):
         # The matrices are formed later, when the caller's arrays may have changed.
         rows, weights = rows.take(np.arange(rows.n)), None if weights is None else weights.copy()
     with single_threaded_blas():
         summary = sums.scatter(rows.values, kept.codes, kept.k, weights)
         return ScatterMatrices(summary, kept.coverage)
+
+
+def labelled_rows(X: Any, labels: Any, weights: Any) -> tuple[Rows, Kept, Array | None]:
+    rows = as_rows(X)
+    weights = as_weights(weights, rows.n)
+    kept = settle_noise(as_labels(labels, rows.n), weights, "drop")
+    if kept.k == 0:
+        raise ValueError("no rows are left: X is empty, or every row is noise or has weight 0")
+    return rows, kept, weights

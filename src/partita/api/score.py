@@ -51,14 +51,15 @@ def score(
     rows = rows_for(metric, X)
     weights = as_weights(weights, rows.n)
     kept = settle_noise(as_labels(labels, rows.n), weights, one_of("noise", noise, NOISE_RULES))
-    affordable = sample is not None or rows.n <= MOST_DEFAULT_PAIR_ROWS
-    chosen = requested(indices, _default_indices(metric, affordable), "internal")
+    chosen = requested(
+        indices, default_indices(metric, rows.n if sample is None else 0), "internal"
+    )
     if metric != "precomputed":
         warn_if_distances(rows)
     with single_threaded_blas():
         space = measured(rows, weights, kept.codes >= 0, metric, metric_options, d)
         partition = Partition(space, *kept)
-        if not (isinstance(indices, str) and indices == "all"):
+        if names_its_indices(indices):
             refuse_past_limits(partition, chosen)
         if sample is None:
             return evaluate(partition, chosen)
@@ -108,10 +109,15 @@ def measured(
     return Space(rows, fit_metric(metric, rows, fit_weights, options), weights, dimensions)
 
 
-def _default_indices(metric: str, pairs_are_affordable: bool) -> tuple[str, ...]:
+def names_its_indices(indices: str | Iterable[str] | None) -> bool:
+    return indices != "all" if isinstance(indices, str) else indices is not None
+
+
+def default_indices(metric: str, rows_measured: int) -> tuple[str, ...]:
     if metric_class(metric).name != "euclidean":
         return SAMPLED
-    silhouette = "silhouette" if pairs_are_affordable else "simplified_silhouette"
+    affordable = rows_measured <= MOST_DEFAULT_PAIR_ROWS
+    silhouette = "silhouette" if affordable else "simplified_silhouette"
     return silhouette, "calinski_harabasz", "davies_bouldin", "j_w"
 
 

@@ -10,6 +10,8 @@ from partita.blocks.kernel import Array, frozen, kernel
 
 NOISE = -1
 
+_FEW_ROWS = 2000
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -34,6 +36,12 @@ def as_labels(
         lowest, highest = int(values.min()), int(values.max())
         if highest - lowest <= 4 * len(values) + 1024 and highest < 2**63:
             return _from_close_integers(frozen(values, np.int64), lowest, highest, noise)
+    if values.dtype.kind in "biufSU" and len(values) > _FEW_ROWS:
+        # Only one label of each bit pattern becomes a Python object.
+        patterns, firsts = _equal_bytes(values)
+        with suppress(ValueError):  # A label is missing: the slow way names its row.
+            distinct = _from_hashables(values[firsts].tolist(), noise, name)
+            return Labels(frozen(distinct.codes.take(patterns)), distinct.names)
     return _from_hashables(values.tolist(), noise, name)
 
 
@@ -70,6 +78,19 @@ def _from_close_integers(values: Array, lowest: int, highest: int, noise: bool) 
     codes = np.empty(len(values), np.int32)
     _look_up(values, lowest, table, codes)
     return Labels(frozen(codes), (offsets + lowest).tolist())
+
+
+def _equal_bytes(values: Array) -> tuple[Array, Array]:
+    """A number for each row, the same where their bytes are, and the first row with each."""
+    if values.itemsize % 4:
+        padded = f"S{values.itemsize + -values.itemsize % 4}"
+        values = values.astype(padded if values.dtype.kind == "S" else np.float32)
+    words = frozen(values).view(np.uint32).reshape(len(values), -1)
+    patterns, firsts = np.empty((2, len(values)), np.int32)
+    table = np.zeros(1 << 12, np.int32)
+    while (count := _number_patterns(words, table, patterns, firsts)) < 0:
+        table = np.zeros(32 * len(table), np.int32)
+    return patterns, firsts[:count]
 
 
 def _from_hashables(values: list[Any], noise: bool, name: str) -> Labels:
@@ -113,3 +134,32 @@ def _mark(values: Array, lowest: int, present: Array) -> None:
 def _look_up(values: Array, lowest: int, table: Array, codes: Array) -> None:
     for row in range(values.size):
         codes[row] = table[np.uint64(values[row] - lowest)]
+
+
+@kernel
+def _number_patterns(words: Array, table: Array, patterns: Array, firsts: Array) -> int:
+    """By open addressing. Gives the number of patterns, or -1 once the table is half full."""
+    count, mask = 0, np.uint64(table.size - 1)
+    for row in range(len(words)):
+        mixed = np.uint64(0)
+        for at in range(words.shape[1]):
+            mixed = (mixed + words[row, at]) * np.uint64(0x9E3779B97F4A7C15)
+        slot = (mixed >> np.uint64(32)) & mask
+        while table[slot] and _differ(words, row, firsts[table[slot] - 1]):
+            slot = (slot + np.uint64(1)) & mask
+        if not table[slot]:
+            if 2 * count >= table.size:
+                return -1
+            firsts[count] = row
+            count += 1
+            table[slot] = count
+        patterns[row] = table[slot] - 1
+    return count
+
+
+@kernel
+def _differ(words: Array, row: int, other: int) -> bool:
+    bits = 0
+    for at in range(words.shape[1]):
+        bits |= words[row, at] ^ words[other, at]
+    return bits != 0

@@ -88,7 +88,7 @@ def obstacle(entry: Index, p: Partition) -> str | None:
 
 def _past_limit(entry: Index, p: Partition) -> str | None:
     if p.rows > MOST_RANKED_ROWS and Pass.SORTED in entry.needs:
-        return f"ranks all pairs of rows, so it takes at most {MOST_RANKED_ROWS:,} rows, not {p.rows:,}"
+        return f"ranks all pairs, so it takes at most {MOST_RANKED_ROWS:,} rows, not {p.rows:,}"
     if p.k > MOST_TABLED_CLUSTERS and Pass.CLUSTER_PAIRS in entry.needs:
         return f"takes at most {MOST_TABLED_CLUSTERS:,} clusters, not {p.k:,}"
     wide = p.space.rows.d > MOST_SCATTER_COLUMNS and p.rows > MOST_WIDE_ROWS

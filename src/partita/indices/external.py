@@ -1,7 +1,7 @@
 """Indices that compare a candidate labelling with a reference.
 
-Pairs of rows are together in both (yy), in the reference only (yn), in the candidate only (ny) or in
-neither (nn).
+Pairs of rows are together in both (yy), in the reference only (yn), in the candidate only (ny) or
+in neither (nn).
 """
 
 import math

@@ -1,12 +1,12 @@
 """Indices built on the distances between rows.
 
-Of the N_t pairs of rows, N_w lie within a cluster and N_b between clusters; their mean distances are
-D_w and D_b.
+Of the N_t pairs of rows, N_w lie within a cluster and N_b between clusters; their mean distances
+are D_w and D_b.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -123,13 +123,13 @@ def mean_within(p: Partition) -> float:
     return p.weights @ p.pairs.widths.own / 2 / _pair_counts(p)[0]
 
 
-def _pairs_among(n: float) -> float:
+def _pairs_among(n: Any) -> Any:
     return n * (n - 1) / 2
 
 
 def _pair_counts(p: Partition) -> tuple[float, float]:
     """N_w and N_b."""
-    return p.sizes @ (p.sizes - 1) / 2, p.sizes @ (p.n - p.sizes) / 2
+    return _pairs_among(p.sizes).sum(), (p.sizes * (p.n - p.sizes)).sum() / 2
 
 
 def _deviation(p: Partition) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from partita.data.arguments import one_of
 
@@ -13,7 +13,7 @@ Direction = Literal["max", "min", "none"]
 Kind = Literal["internal", "several", "external"]
 _Formula = TypeVar("_Formula", bound=Callable[..., Any])
 
-_FAMILIES = ("scatter", "centres", "silhouettes", "pairs", "neighbours", "external")
+_FAMILIES = ("scatter", "centres", "silhouettes", "pairs", "neighbours", "several", "external")
 
 
 class Undefined(Exception):
@@ -48,6 +48,12 @@ _COSTS = {
 }
 
 
+class Rule(NamedTuple):
+    words: str
+    #: From the partitions that have a value, by ascending k, with those values.
+    choose: Callable[[list[tuple[Any, float]]], int | None]
+
+
 @dataclass(frozen=True)
 class Index:
     name: str
@@ -69,6 +75,13 @@ class Index:
     counts_pairs: bool = False
     #: Whether rows labelled as noise count against it.
     counts_noise: bool = False
+    #: How it chooses k, if that is not by its direction.
+    rule: Rule | None = None
+
+    @property
+    def best(self) -> str:
+        """In words, which value or k it prefers."""
+        return self.rule.words if self.rule else self.direction + ", knee" * self.drifts
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -94,7 +94,8 @@ def scott_symons(p: Partition) -> float:
     shares = np.linalg.eigvalsh(p.scatter.whitened_per_cluster)
     if shares.min() <= SINGULAR:
         raise Undefined("a cluster's scatter matrix is singular")
-    return float(p.sizes @ (np.log(shares / p.sizes[:, None]).sum(axis=1) + span.log_det))
+    log_dets = np.log(shares).sum(axis=1) + span.log_det - span.rank * np.log(p.sizes)
+    return float(p.sizes @ log_dets)
 
 
 @on_traces("banfeld_raftery", direction="min")
@@ -102,7 +103,7 @@ def banfeld_raftery(p: Partition) -> float:
     """Misfit of round Gaussian clusters, each with its own variance: Σ n_j·log(tr W_j/n_j)."""
     if not p.moments.cluster_ss.all():
         raise Undefined("a cluster has no spread")
-    return p.sizes @ np.log(p.moments.cluster_ss / p.sizes)
+    return (p.sizes * np.log(p.moments.cluster_ss / p.sizes)).sum()
 
 
 @index("calinski_harabasz", direction="max", needs=Pass.MOMENTS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -120,7 +121,7 @@ def summed_to_own_mean(space: Space, codes: Array, means: Means) -> Array:
         distances = means.to_own(block, codes)
         return np.bincount(codes + 1, distances if weights is None else distances * weights, k + 1)
 
-    return fold(task, [values, codes, space.weights], np.add, cost_with_tables(values, k))[1:]
+    return fold(task, [values, codes, space.weights], add, cost_with_tables(values, k))[1:]
 
 
 def to_own_and_nearest_mean(space: Space, codes: Array, means: Means) -> Widths:

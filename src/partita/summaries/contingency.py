@@ -58,7 +58,7 @@ class Contingency:
         if self.identical:
             return self.entropies[0]
         ratios = self.cells * self.n / (self.a[self.rows] * self.b[self.columns])
-        return min(max(self.cells @ np.log(ratios) / self.n, np.float64(0)), *self.entropies)
+        return np.clip((self.cells * np.log(ratios)).sum() / self.n, 0, min(self.entropies))
 
     @cached_property
     def expected_information(self) -> float:
@@ -72,7 +72,7 @@ class Contingency:
             _expected_terms(frozen(sizes), frozen(b), float(self.n), expected)
             return expected @ b_repeats
 
-        return per_row(task, [a], 1000 * len(b)) @ a_repeats
+        return float(per_row(task, [a], 1000 * len(b)) @ a_repeats)
 
     def best_matching(self, gains: Array) -> float:
         """The greatest total of `gains`, one for each cell, over one-to-one pairings."""
@@ -117,7 +117,7 @@ def from_cells(rows: Array, columns: Array, cells: Array) -> Contingency:
 
 def entropy(sizes: Array) -> float:
     total = sizes.sum()
-    return sizes @ np.log(total / sizes) / total
+    return (sizes / total * np.log(total / sizes)).sum()
 
 
 def _margin(positions: Array, cells: Array) -> tuple[Array, Array]:

@@ -52,7 +52,7 @@ def _search(
     shares = 0.0
     for top in range(first, last, len(tile)):
         bottom = min(top + len(tile), last)
-        fill(pairs, top, bottom, np.int64(0), codes.size, tile)
+        fill(pairs, top, bottom, 0, codes.size, tile)
         for row in range(top, bottom):
             line = tile[row - top]
             line[row] = np.inf

@@ -172,7 +172,7 @@ class _Pass:
 
     def _mirroring_pays(self) -> bool:
         n, cost = len(self.order), self.space.pair_cost
-        runs = np.count_nonzero(self.runs.stops == np.arange(1, n + 1))
+        runs = int(np.count_nonzero(self.runs.stops == np.arange(1, n + 1)))
         fits = self.slot_count * n <= max(_MIRRORED_CELLS, 16 * n)
         return fits and cost * n > 256 * runs and self.space.metric.name != "precomputed"
 

@@ -35,7 +35,7 @@ class Partition:
     @cached_property
     def rows(self) -> int:
         """How many take part."""
-        return np.count_nonzero(self.codes >= 0)
+        return int(np.count_nonzero(self.codes >= 0))
 
     @cached_property
     def counts(self) -> Array:

@@ -108,7 +108,7 @@ def _value_at(rank: float, sides: tuple[_Distances, ...], running: list[Array]) 
     """The least distance that, with all smaller ones, makes up `rank` pairs."""
 
     def pairs_up_to(value: float) -> float:
-        ends = (side.values.searchsorted(value, side="right") for side in sides)
+        ends = (int(side.values.searchsorted(value, side="right")) for side in sides)
         return sum(map(_weight_before, running, ends))
 
     found = [(side.values, bisect_left(side.values, rank, key=pairs_up_to)) for side in sides]

@@ -41,9 +41,15 @@ class Scatter:
     def within(self) -> Array:
         return self._sum_over_residuals(self._every_column, lambda rest, _: _gram(rest))
 
+    def within_row(self, column: int) -> Array:
+        """One row of W, for data too wide for all of it."""
+        return self._sum_over_residuals(
+            self._every_column, lambda rest, _: rest[:, column] @ rest, 0
+        )
+
     @cached_property
     def between(self) -> Array:
-        return self._weighted_means.T @ self._weighted_means
+        return self.weighted_means.T @ self.weighted_means
 
     @property
     def total(self) -> Array:
@@ -53,7 +59,7 @@ class Scatter:
     def span(self) -> Span:
         if self._is_wide:
             columns = independent_columns(*self._members())
-            means = self._weighted_means[:, columns]
+            means = self.weighted_means[:, columns]
             total = self._sum_over_residuals(columns, lambda rest, _: _gram(rest))
             total = total + means.T @ means
         else:
@@ -91,7 +97,7 @@ class Scatter:
         flat = max(int((shares <= SINGULAR).sum()), int(too_few_rows))
         # Ratios come from the means themselves: (1 - share) / share would lose the small ones.
         sphering = directions[:, flat:] / np.sqrt(shares[flat:])
-        means = self._weighted_means[:, self.span.columns] @ self.span.whitening @ sphering
+        means = self.weighted_means[:, self.span.columns] @ self.span.whitening @ sphering
         _, lengths, turns = np.linalg.svd(means, full_matrices=len(means) < means.shape[1])
         ratios = np.zeros(len(turns))
         ratios[: len(lengths)] = lengths**2
@@ -115,7 +121,8 @@ class Scatter:
         return len(self._every_column) >= self._rows
 
     @cached_property
-    def _weighted_means(self) -> Array:
+    def weighted_means(self) -> Array:
+        """k×d: B is the transpose of this, times this."""
         return self.moments.centred_means * np.sqrt(self.moments.sizes)[:, None]
 
     def _members(self) -> tuple[Matrix, Array]:

@@ -1,14 +1,20 @@
 """Weighted rows under a metric."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from partita.blocks.kernel import Array
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import run
+from partita.blocks.runner import spans
 from partita.data.rows import Matrix, Rows
 from partita.measures.metric import Metric
-from partita.measures.tiles import Pairs
+from partita.measures.precomputed import Precomputed
+from partita.measures.tiles import Pairs, fill, new_tile
+
+_MOST_STORED_ROWS = 8192
+_COST_OF_LOOKING_UP = 64
 
 
 @dataclass(eq=False)
@@ -18,6 +24,7 @@ class Space:
     weights: Array | None = None
     #: The dimension of the space, if the rows' columns do not show it.
     dimensions: int | None = None
+    _stored: Precomputed | None = field(default=None, init=False)
 
     @cached_property
     def points(self) -> Matrix:
@@ -37,8 +44,22 @@ class Space:
 
     def pairs(self, left: Array, right: Array) -> Pairs:
         """For the distances between the rows at two lists of positions."""
+        if self._stored:
+            return self._stored.pairs(left, right)
         first = self._take(left)
         return self.metric.pairs(first, first if right is left else self._take(right))
+
+    def store_distances(self) -> None:
+        """For callers that will read each many times: stores them, if that is the faster way."""
+        n = self.rows.n
+        if n <= _MOST_STORED_ROWS and self.pair_cost > _COST_OF_LOOKING_UP:
+            pairs, matrix = self.metric.pairs(self.points, self.points), new_tile(n, n)
+
+            def measure(span: slice) -> None:
+                fill(pairs, span.start, span.stop, 0, n, matrix[span])
+
+            run(measure, spans(n, n * self.pair_cost), "measuring pairs of rows")
+            self._stored, self.pair_cost = Precomputed(frozen(matrix)), _COST_OF_LOOKING_UP
 
     def _take(self, positions: Array) -> Matrix:
         points = self.points

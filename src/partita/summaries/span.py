@@ -14,7 +14,7 @@ from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
 from partita.data.rows import Matrix, is_sparse
 
-_REDUNDANT = 1e-10
+REDUNDANT = 1e-10
 _COLUMNS_AT_ONCE = 256
 
 
@@ -60,7 +60,7 @@ def _cholesky_of_independent(correlation: Array, most: int) -> tuple[Array, Arra
     d = len(correlation)
     try:
         factor = np.linalg.cholesky(correlation)
-        if d <= most and (np.diag(factor) ** 2 > _REDUNDANT).all():
+        if d <= most and (np.diag(factor) ** 2 > REDUNDANT).all():
             return np.arange(d), factor
     except np.linalg.LinAlgError:
         pass
@@ -69,7 +69,7 @@ def _cholesky_of_independent(correlation: Array, most: int) -> tuple[Array, Arra
     for column in range(d):
         rank = len(kept)
         rest = correlation[column:, column] - factor[column:, :rank] @ factor[column, :rank]
-        if rest[0] > _REDUNDANT and rank < most:
+        if rest[0] > REDUNDANT and rank < most:
             factor[column:, rank] = rest / np.sqrt(rest[0])
             kept.append(column)
     return np.array(kept, np.intp), factor[kept, : len(kept)]
@@ -81,7 +81,7 @@ def independent_columns(values: Matrix, weights: Array) -> Array:
     basis = np.empty((n - 1, n))
     kept: list[int] = []
     for columns, chunk in _centred_columns(values, weights):
-        floors = _REDUNDANT * (chunk**2).sum(axis=1)
+        floors = REDUNDANT * (chunk**2).sum(axis=1)
         earlier = len(kept)
         chunk = _without(basis[:earlier], chunk)
         for at in np.flatnonzero((chunk**2).sum(axis=1) > floors):

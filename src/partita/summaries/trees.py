@@ -68,7 +68,8 @@ def _tree(space: Space, rows: Array, cores: Array) -> Tree:
         pairs = space.pairs(rows[members], rows[outside])
         padded = np.resize(members, whole_panels(count + 1))
         least = np.empty(-(-count // _CHUNK))
-        frontier = _Frontier(padded, cores[padded], *(each[padded] for each in tree), least)
+        parents, reaches, lengths = (each[padded] for each in tree)
+        frontier = _Frontier(padded, cores[padded], parents, reaches, lengths, least)
         frontier.reaches[count:] = _JOINED
         steps = min(max(count // 4, 512), max(int(_MOST_WORK / (count * space.pair_cost)), 16))
         joined = np.empty(min(steps, count))
@@ -76,7 +77,7 @@ def _tree(space: Space, rows: Array, cores: Array) -> Tree:
         _grow(pairs, frontier, count, tile, places, joined)
         waiting = frontier.reaches[:count] != _JOINED
         frontier.reaches[places] = joined
-        for whole, part in zip(tree, frontier[2:5], strict=True):
+        for whole, part in zip(tree, (parents, reaches, lengths), strict=True):
             whole[outside] = part[:count]
         outside, newest = outside[waiting], int(outside[places[-1]])
     return Tree(*(each[1:] for each in tree))

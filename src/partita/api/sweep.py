@@ -1,0 +1,175 @@
+"""`sweep`: a table of indices by k, each index's choice, and their vote."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from partita.api.clusterers import for_each_count
+from partita.api.request import counts_from
+from partita.api.score import default_indices, measured, names_its_indices
+from partita.blocks.blas import single_threaded_blas
+from partita.blocks.kernel import Array
+from partita.data.arguments import one_of, whole_number
+from partita.data.distinct import distinct_rows
+from partita.data.labels import as_labels
+from partita.data.notebook import html_table
+from partita.data.rows import Rows
+from partita.data.weights import as_weights
+from partita.indices.evaluate import refuse_past_limits
+from partita.indices.registry import requested
+from partita.indices.scores import ByIndex, Scores
+from partita.measures.precomputed import warn_if_distances
+from partita.measures.registry import metric_class, rows_for
+from partita.selection.sweep import References, judge
+from partita.summaries.noise import NOISE_RULES, settle_noise
+from partita.summaries.partition import Partition
+
+_USUAL_COUNTS = range(2, 11)
+_MOST_COLUMNS_ACROSS = 7
+
+
+class Table(ByIndex[dict[Any, float]]):
+    """One column for each index, and one for coverage, each a mapping from k to a value.
+
+    `table[name][k]` and `table[k][name]` are the same cell. `pandas.DataFrame(table)` has k as its
+    index.
+    """
+
+    def __missing__(self, k: Hashable) -> ByIndex[float]:
+        return ByIndex({name: column[k] for name, column in self.items()})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """For ready-made labellings, the keys of their mapping stand wherever k does."""
+
+    #: By k: the scores, with the reason for each NaN; and the labels.
+    scores: dict[Any, Scores]
+    labellings: dict[Any, Array]
+    #: The k that each index chooses. One that chooses none is absent.
+    votes: ByIndex[Any]
+    #: The k with the most votes, or None if there are none.
+    k: Any
+
+    @property
+    def keys(self) -> list[Any]:
+        return list(self.scores)
+
+    @property
+    def labels(self) -> Array | None:
+        return self.labellings.get(self.k)
+
+    @property
+    def table(self) -> Table:
+        names = next(iter(self.scores.values()))
+        table = Table({name: {k: row[name] for k, row in self.scores.items()} for name in names})
+        table["coverage"] = {k: row.coverage for k, row in self.scores.items()}
+        return table
+
+    def __repr__(self) -> str:
+        lines = [
+            [f"{cell:.5g}" if isinstance(cell, float) else cell for cell in row]
+            for row in self._grid()
+        ]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        rows = ("  ".join(map(str.rjust, line, widths)) for line in lines)
+        return "\n".join([f"Sweep: {self._verdict()}", *rows])
+
+    def _repr_html_(self) -> str:
+        headings, *rows = self._grid()
+        return html_table(headings, rows, self._verdict())
+
+    def _verdict(self) -> str:
+        if not self.votes:
+            return "no index chooses"
+        count = Counter(self.votes.values())[self.k]
+        return f"{count} of {len(self.votes)} votes choose {self.k!r}"
+
+    def _grid(self) -> list[list[Any]]:
+        grid: list[list[Any]] = [["", *map(str, self.keys), "vote"]]
+        for name, column in self.table.items():
+            grid.append([name, *column.values(), str(self.votes.get(name, ""))])
+        return grid if len(grid) > _MOST_COLUMNS_ACROSS else [*map(list, zip(*grid, strict=True))]
+
+
+def sweep(
+    X: Any,
+    clusterer: Any = None,
+    k: int | Iterable[int] = _USUAL_COUNTS,
+    indices: str | Iterable[str] | None = None,
+    *,
+    metric: str = "euclidean",
+    weights: Any = None,
+    noise: str = "drop",
+    references: int = 10,
+    seed: int = 0,
+    d: int | None = None,
+    **metric_options: Any,
+) -> Sweep:
+    """Clusters X for each k, scores every result, and lets the indices vote.
+
+    `clusterer` is a criterion's name, a scikit-learn estimator, a function `(X, k) -> labels`, or
+    a mapping from any keys to ready-made labels. By default it is k-means, or medoids under a
+    metric that has no means. `references` is the number of reference sets for the gap statistic.
+    The other arguments are those of `score`.
+    """
+    rows = rows_for(metric, X)
+    metric, weights = metric_class(metric).name, as_weights(weights, rows.n)
+    one_of("noise", noise, NOISE_RULES)
+    draws, seed = whole_number("references", references, 2), whole_number("seed", seed, 0)
+    chosen = requested(indices, default_indices(metric, rows.n), "internal", "several")
+    if metric != "precomputed":
+        warn_if_distances(rows)
+    if isinstance(clusterer, Mapping):
+        labellings, reference_sets = _ready_made(clusterer, k), None
+    else:
+        if clusterer is None:
+            clusterer = "j_w" if metric in ("euclidean", "sqeuclidean", "cosine") else "medoid"
+        ks, is_ours = _possible_counts(k, rows), isinstance(clusterer, str)
+        options = {"metric": metric, "weights": weights, "seed": seed, **metric_options}
+        cluster_all = for_each_count(clusterer, ks, **options)
+        labellings = dict(zip(ks, cluster_all(rows if is_ours else X), strict=True))
+        reference_sets = References(cluster_all, draws, seed, concurrent=is_ours)
+    kept = [
+        settle_noise(as_labels(labels, rows.n, name=f"the labelling for {key!r}"), weights, noise)
+        for key, labels in labellings.items()
+    ]
+    if indices is None and any(each.coverage < 1 for each in kept):
+        chosen |= requested("dbcv", (), "internal")
+    with single_threaded_blas():
+        counted = np.logical_or.reduce([each.codes >= 0 for each in kept])
+        space = measured(rows, weights, counted, metric, metric_options, d)
+        partitions = [Partition(space, *each) for each in kept]
+        for partition in partitions if names_its_indices(indices) else ():
+            refuse_past_limits(partition, chosen)
+        scores, votes, winner = judge(partitions, chosen, reference_sets)
+    keys = list(labellings)
+    return Sweep(
+        scores=dict(zip(keys, scores, strict=True)),
+        labellings={key: np.array(labels) for key, labels in labellings.items()},
+        votes=ByIndex({name: keys[at] for name, at in votes.items()}),
+        k=None if winner is None else keys[winner],
+    )
+
+
+def _ready_made(labellings: Mapping[Any, Any], k: Any) -> dict[Any, Any]:
+    if not labellings:
+        raise ValueError("clusterer is an empty mapping: give at least one labelling")
+    if k is _USUAL_COUNTS:
+        return dict(labellings)
+    wanted = list(k) if isinstance(k, Iterable) else [k]
+    if not wanted or any(key not in labellings for key in wanted):
+        raise ValueError(f"k must choose among the keys of the ready-made labellings, but is {k!r}")
+    return {key: labellings[key] for key in wanted}
+
+
+def _possible_counts(k: int | Iterable[int], rows: Rows) -> list[int]:
+    """A range is cut short where the distinct rows run out."""
+    ks = counts_from(_USUAL_COUNTS if k is None else k, None).ks
+    most = distinct_rows(rows, ks[-1])
+    if ks[0] > most:
+        raise ValueError(f"k={ks[0]} is more than the {most} distinct rows")
+    return [each for each in ks if each <= most]

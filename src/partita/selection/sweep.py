@@ -1,0 +1,130 @@
+"""Scores several labellings of the same rows, and lets the indices vote on them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import run
+from partita.blocks.progress import announce
+from partita.data.labels import as_labels
+from partita.indices.evaluate import collect, obstacle, plan_pair_pass
+from partita.indices.registry import Index, Pass, Undefined
+from partita.indices.scores import Scores
+from partita.indices.several import Rung
+from partita.selection.vote import choice_of, majority
+from partita.summaries.moments import moments
+from partita.summaries.partition import Partition
+from partita.summaries.space import Space
+
+
+class References(NamedTuple):
+    """What the gap statistic needs."""
+
+    #: From rows to their labellings, made as those of the data were.
+    cluster: Callable[[Array], list[Array]]
+    draws: int
+    seed: int
+    #: Whether `cluster` may run on several threads at once.
+    concurrent: bool
+
+
+class Verdict(NamedTuple):
+    """Labellings are named by their positions."""
+
+    scores: list[Scores]
+    votes: dict[str, int]
+    winner: int | None
+
+
+def judge(
+    partitions: Sequence[Partition], indices: Mapping[str, Index], references: References | None
+) -> Verdict:
+    space = partitions[0].space
+    rivals = _on_the_same_rows(partitions)
+    fair = {name: entry for name, entry in indices.items() if not entry.counts_noise}
+    if len(partitions) > 1 and any(
+        e.needs & (Pass.SORTED | Pass.NEIGHBOURS) for e in indices.values()
+    ):
+        space.store_distances()
+    plan_pair_pass([*partitions, *rivals.values()], indices.values())
+    logs = cache(partial(_reference_logs, space, references))
+
+    def reference_logs(k: int) -> Array:
+        found = logs()[:, [each.k for each in partitions].index(k)]
+        if not np.isfinite(found).all():
+            raise Undefined("a reference set's clusters have noise, or no spread")
+        return found
+
+    rungs = [Rung(each, partitions, reference_logs) for each in partitions]
+    scores = []
+    for done, rung in enumerate(rungs):
+        announce("scoring", done / len(rungs))
+        scores.append(_scores(rung, indices))
+    announce("scoring", 1.0)
+    rescored = {at: _scores(Rung(each, [], reference_logs), fair) for at, each in rivals.items()}
+    votes = {}
+    with np.errstate(all="ignore"):
+        for name, entry in indices.items():
+            merits = [_merit(name, entry, own, rescored.get(at)) for at, own in enumerate(scores)]
+            if (choice := choice_of(entry, rungs, merits)) is not None:
+                votes[name] = choice
+    return Verdict(scores, votes, 0 if len(rungs) == 1 else majority(votes.values(), rungs))
+
+
+def _scores(rung: Rung, indices: Mapping[str, Index]) -> Scores:
+    def compute(entry: Index) -> float:
+        if reason := obstacle(entry, rung.here):
+            raise Undefined(reason)
+        return entry.formula(rung if entry.kind == "several" else rung.here)
+
+    return collect(indices, compute, rung.here.coverage)
+
+
+def _on_the_same_rows(partitions: Sequence[Partition]) -> dict[int, Partition]:
+    """Dropping noise flatters a partition. If they drop different rows, each that drops more than
+    all do is also judged with those further rows as one more cluster."""
+    anywhere = np.logical_or.reduce([each.codes >= 0 for each in partitions])
+    return {
+        at: Partition(
+            each.space, frozen(np.where(further, each.k, each.codes), np.int32), each.k + 1
+        )
+        for at, each in enumerate(partitions)
+        if each.k and (further := anywhere & (each.codes < 0)).any()
+    }
+
+
+def _merit(name: str, entry: Index, own: Scores, rescored: Scores | None) -> float:
+    value = own[name]
+    if entry.counts_noise:
+        # Noise draws the value towards 0, which must not improve a negative one.
+        return value / own.coverage if value < 0 else value
+    return value if rescored is None or math.isnan(value) else rescored[name]
+
+
+def _reference_logs(space: Space, references: References | None) -> Array:
+    """log tr W, by reference set and labelling, for rows uniform over the data's bounding box."""
+    if references is None:
+        raise Undefined("needs a clusterer for its reference sets, not ready-made labels")
+    if space.rows.sparse:
+        raise Undefined("needs dense rows, since its reference sets fill the bounding box")
+    values, counted = space.rows.values, (space.row_weights > 0)[:, None]
+    low = values.min(axis=0, where=counted, initial=np.inf)
+    high = values.max(axis=0, where=counted, initial=-np.inf)
+
+    def log_within(rows: Array, labels: Array) -> float:
+        coded = as_labels(labels, len(rows))
+        within = moments(rows, coded.codes, max(coded.k, 1), space.weights).within_ss
+        return math.log(within) if within > 0 and coded.codes.min() >= 0 else math.nan
+
+    def measure(draw: int) -> list[float]:
+        rows = np.random.default_rng([references.seed, draw]).uniform(low, high, values.shape)
+        return [log_within(rows, labels) for labels in references.cluster(rows)]
+
+    draws = range(references.draws)
+    if references.concurrent:
+        return np.array(run(measure, draws, "clustering reference sets"))
+    return np.array([*map(measure, draws)])
