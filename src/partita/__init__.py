@@ -21,10 +21,28 @@ if TYPE_CHECKING:
     from partita.api.sweep import sweep as sweep
     from partita.blocks.pool import thread_limit as thread_limit
     from partita.data.files.table import read_table as read_table
+    from partita.estimators import AutoClustering as AutoClustering
+    from partita.estimators import KMeans as KMeans
+    from partita.estimators import KMedoids as KMedoids
+    from partita.estimators import KPlanes as KPlanes
+    from partita.estimators import KShells as KShells
+    from partita.estimators import ScatterClustering as ScatterClustering
+    from partita.estimators import ScatterProjection as ScatterProjection
+    from partita.estimators import ScatterSelector as ScatterSelector
+    from partita.estimators import make_scorer as make_scorer
     from partita.indices.scores import Scores as Scores
 
 # Names load on first use, so that `import partita` and `partita --help` need no NumPy or Numba.
 _HOMES = {
+    "AutoClustering": "estimators",
+    "KMeans": "estimators",
+    "KMedoids": "estimators",
+    "KPlanes": "estimators",
+    "KShells": "estimators",
+    "ScatterClustering": "estimators",
+    "ScatterProjection": "estimators",
+    "ScatterSelector": "estimators",
+    "make_scorer": "estimators",
     "Clustering": "api.clustering",
     "Scores": "indices.scores",
     "Sweep": "api.sweep",

@@ -66,7 +66,7 @@ class Clustering:
     @property
     def models(self) -> tuple[Any, ...]:
         """The fitted plane or sphere of each cluster, for those criteria."""
-        return tuple(getattr(self.model.rule, "fitted", tuple)())
+        return self.model.rule.fitted()
 
     @property
     def runner_up(self) -> Candidate | None:
@@ -84,6 +84,11 @@ class Clustering:
         """The cluster of each row. A frame's columns are matched by name."""
         with single_threaded_blas():
             return self.model.assign(self.rows_like(X), complete=not self._allows_missing)
+
+    def distances(self, X: Any) -> Array:
+        """From each row to each cluster, as `predict` measures it."""
+        with single_threaded_blas():
+            return self.model.distances(self.rows_like(X))
 
     def transform(self, X: Any) -> Matrix:
         """X in the columns that were clustered."""
@@ -131,7 +136,9 @@ class Clustering:
 
     def rows_like(self, X: Any) -> Rows:
         """X as checked rows with the model's columns."""
-        return as_rows(X, allow_missing=self._allows_missing, like=self.model.schema)
+        rows = as_rows(X, allow_missing=self._allows_missing, like=self.model.schema)
+        self.model.rule.require_measurable(rows)
+        return rows
 
     def clustered_rows(self) -> Rows:
         if self.rows is None:

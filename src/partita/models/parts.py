@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,13 @@ class Rule(Part, ABC):
     @abstractmethod
     def distances(self, block: Matrix) -> Array:
         """From each row to each cluster, measured on the columns that are not NaN in that row."""
+
+    def require_measurable(self, rows: Rows) -> None:
+        """Raises ValueError, naming the row, if the rule has no distance for one."""
+
+    def fitted(self) -> tuple[Any, ...]:
+        """Each cluster's model, where it is more than a centre."""
+        return ()
 
     def assign(self, block: Matrix) -> Array:
         """Each row's cluster, as int32."""

@@ -26,11 +26,10 @@ class Trimmed(Rule):
         return self.rule.holds_rows
 
     def fitted(self) -> tuple[Any, ...]:
-        return getattr(self.rule, "fitted", tuple)()
+        return self.rule.fitted()
 
     def require_measurable(self, rows: Rows) -> None:
-        if require := getattr(self.rule, "require_measurable", None):
-            require(rows)
+        self.rule.require_measurable(rows)
 
     def distances(self, block: Matrix) -> Array:
         return self.rule.distances(block)

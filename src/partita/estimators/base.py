@@ -1,0 +1,98 @@
+"""What the clusterers share: scikit-learn's protocol around `cluster`."""
+
+import numbers
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from partita.api.cluster import cluster
+from partita.api.clustering import Clustering
+from partita.blocks.kernel import Array
+from partita.data.rows import is_frame
+from partita.data.weights import as_weights
+
+FLOATS = (np.float64, np.float32)
+
+
+def seed_from(random_state: Any) -> int:
+    if isinstance(random_state, numbers.Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def checked_weights(sample_weight: Any, n: int) -> Array | None:
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n, sample_weight)
+    weights = as_weights(sample_weight, n)
+    if weights is not None and not weights.any():
+        raise ValueError("sample_weight is zero for every row")
+    return weights
+
+
+class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """After `fit`: `labels_`, `cluster_centers_`, `value_`, `n_iter_`, and `result_` in full."""
+
+    _takes_sparse = False
+    random_state: Any
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        X = self._checked(X, reset=True)
+        result = self._cluster(X, checked_weights(sample_weight, X.shape[0]))
+        # A pickled estimator should not carry the data along.
+        self.result_ = replace(result, rows=None, weights=None)
+        self.labels_ = result.labels
+        self.cluster_centers_ = result.centres
+        self.value_ = result.value
+        self.n_iter_ = max(len(result.history), 1)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.result_.predict(self._checked(X, reset=False))
+
+    def transform(self, X: Any) -> Array:
+        """The distance from each row to each cluster."""
+        check_is_fitted(self)
+        return self.result_.distances(self._checked(X, reset=False))
+
+    def _cluster(self, X: Any, weights: Array | None) -> Clustering:
+        arguments = self.get_params(deep=False)
+        arguments |= arguments.pop("metric_params", None) or {}
+        k, seed = arguments.pop("n_clusters"), seed_from(arguments.pop("random_state"))
+        if hasattr(self, "_criterion"):
+            arguments["criterion"] = self._criterion
+        return cluster(X, k, weights=weights, seed=seed, **arguments)
+
+    def _checked(self, X: Any, reset: bool, least_rows: int = 2) -> Any:
+        if getattr(self, "metric", None) == "gower" and is_frame(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            accept_sparse="csr" if self._takes_sparse else False,
+            dtype=FLOATS,
+            ensure_all_finite=False,  # The door checks that, on all cores, and names the cell.
+            ensure_min_samples=least_rows if reset else 1,
+        )
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        metric, missing = getattr(self, "metric", None), getattr(self, "missing", None)
+        tags.input_tags.sparse = self._takes_sparse
+        tags.input_tags.pairwise = metric == "precomputed"
+        tags.input_tags.allow_nan = metric == "gower" or missing == "place"
+        return tags

@@ -1,0 +1,84 @@
+"""Selects or extracts the features that best separate given classes."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from partita.api.features import select_features
+from partita.api.scatter import scatter
+from partita.blocks.kernel import Array
+from partita.data.arguments import whole_number
+from partita.data.labels import as_labels
+from partita.estimators.base import FLOATS, checked_weights
+
+
+class _Supervised(BaseEstimator):
+    def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
+        X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
+        # To scikit-learn -1 is a class like any other.
+        classes, weights = (
+            as_labels(y, noise=False, name="y"),
+            checked_weights(sample_weight, len(X)),
+        )
+        if len(np.unique(classes.codes if weights is None else classes.codes[weights > 0])) < 2:
+            raise ValueError("y has only one class, so there is nothing to separate")
+        self.classes_ = np.array(classes.names)
+        return X, classes.codes, weights
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class ScatterSelector(SelectorMixin, _Supervised):
+    """Keeps the columns that are best together by one of `j1` to `j6`: half of them by default."""
+
+    def __init__(self, n_features_to_select: int | None = None, *, criterion: str = "j1") -> None:
+        self.n_features_to_select = n_features_to_select
+        self.criterion = criterion
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, codes, weights = self._checked(X, y, sample_weight)
+        wanted = self.n_features_to_select
+        count = max(X.shape[1] // 2, 1) if wanted is None else wanted
+        self.result_ = select_features(X, codes, count, self.criterion, weights=weights)
+        self.support_ = np.isin(np.arange(X.shape[1]), self.result_.positions)
+        self.value_ = self.result_.value
+        return self
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.support_
+
+
+class ScatterProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Supervised):
+    """Projects rows on the discriminant axes: by default, one fewer than there are classes."""
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, codes, weights = self._checked(X, y, sample_weight)
+        matrices = scatter(X, codes, weights=weights)
+        most = min(len(self.classes_) - 1, len(matrices.eigenvalues))
+        count = most if self.n_components is None else self.n_components
+        if whole_number("n_components", count, 1) > most:
+            raise ValueError(
+                f"n_components={count}, but these classes differ along only {most} axes"
+            )
+        self.mean_ = matrices.mean
+        self.components_ = matrices.axes[:, :count].T.copy()
+        self.eigenvalues_ = matrices.eigenvalues[:count]
+        return self
+
+    def transform(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return (validate_data(self, X, dtype=FLOATS, reset=False) - self.mean_) @ self.components_.T
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)

@@ -1,0 +1,67 @@
+import inspect
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn import cluster as theirs
+from sklearn.exceptions import ConvergenceWarning
+
+import partita as pt
+
+
+def test_the_signature_is_scikit_learns():
+    def described(kind):
+        return [(p.name, p.kind, p.default) for p in inspect.signature(kind).parameters.values()]
+
+    assert described(pt.KMeans) == described(theirs.KMeans)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_matrix])
+def test_given_centres_keep_their_order_and_give_the_same_fit(form, blobs):
+    X, weights = form(blobs[0]), np.arange(120) % 3 + 0.5
+    start = blobs[0][[110, 0, 60]]
+    ours, peer = (
+        kind(3, init=start).fit(X, sample_weight=weights) for kind in (pt.KMeans, theirs.KMeans)
+    )
+    assert np.array_equal(ours.labels_, peer.labels_)
+    assert np.array_equal(ours.predict(X), peer.labels_)
+    assert ours.cluster_centers_.dtype == peer.cluster_centers_.dtype
+    np.testing.assert_allclose(ours.cluster_centers_, peer.cluster_centers_, atol=1e-5)
+    np.testing.assert_allclose(ours.transform(X), peer.transform(X), rtol=1e-4)
+    assert ours.inertia_ == pytest.approx(peer.inertia_, rel=1e-5)
+    assert ours.score(X[:30] * 2) == pytest.approx(peer.score(X[:30] * 2), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {},
+        {"n_init": 1},
+        {"n_init": 25},
+        {"init": "random"},
+        {"init": lambda X, k, random_state: X[::50][:k]},
+    ],
+)
+def test_every_kind_of_start_finds_the_optimum(arguments, iris):
+    fitted = pt.KMeans(3, random_state=np.random.RandomState(0), **arguments).fit(iris[0])
+    assert fitted.inertia_ == pytest.approx(78.851441426)
+
+
+def test_max_iter_ends_the_descent():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    early, late = (pt.KMeans(9, init=X[:9], max_iter=passes).fit(X) for passes in (1, 300))
+    assert early.n_iter_ == 1
+    assert early.inertia_ > late.inertia_
+
+
+def test_too_few_distinct_rows_warn():
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(2\)"):
+        fitted = pt.KMeans(3).fit([[1], [1], [1], [5], [5]])
+    assert fitted.cluster_centers_.shape == (3, 1)
+    assert fitted.predict([[5], [1]]).tolist() == [1, 0]
+
+
+def test_edited_centres_are_used(blobs):
+    fitted = pt.KMeans(3, random_state=0).fit(blobs[0])
+    fitted.cluster_centers_ = fitted.cluster_centers_[::-1]
+    assert np.array_equal(fitted.predict(blobs[0]), 2 - fitted.labels_)
