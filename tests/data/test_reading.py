@@ -85,6 +85,15 @@ FORMS = {
     "row names of R": text([ROWS[0], *([f"r{at}", *row] for at, row in enumerate(ROWS[1:]))], "\t"),
     "years as names": text([["2023", "2024", "kind"], *ROWS[1:]]),
     "positions as names": text([["0", "1"], *(row[:2] for row in ROWS[1:])]),
+    "wavelengths as names": text(
+        [["400.5", "90000", "90001"], *([*row[:2], "1"] for row in ROWS[1:])]
+    ),
+    "ages as names": text([["6M", "12M", "kind"], *ROWS[1:]]),
+    "comments": "# Made by hand\n# on Monday, twice\n" + text([row[:2] for row in ROWS]),
+    "aligned with spaces": text([["", *row[:2]] for row in ROWS], "   "),
+    "a remark in an unnamed column": text(
+        [[*row, "see" * (at == 3)] for at, row in enumerate(ROWS)]
+    ),
     "repeated names": text([["x", "x", "x_2"], *ROWS[1:]]),
     "patterns as names": text([["^x.*$", "*", "kind"], *ROWS[1:]]),
     "starts like zlib": text([["x^2", "y", "kind"], *ROWS[1:]]),
@@ -234,6 +243,11 @@ def test_transposing(as_parquet):
     np.testing.assert_array_equal(features(table), X)
     assert table.frame.columns[1:] == ["x", "y"]
     assert table.cells[1, 0] == "s1"
+
+
+@pytest.mark.parametrize("content", ["0,1\n0,0\n9,9\n", "a,b,c\nbo,n.k.,n.k.\n" + "al,1,2\n" * 2])
+def test_a_first_row_of_data_is_not_taken_for_headings(content):
+    assert read(content).frame.height == 3
 
 
 def test_a_table_of_words_with_and_without_a_header():

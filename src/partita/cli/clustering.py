@@ -1,12 +1,14 @@
 """`partita cluster`: read, fit, write, answer."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering
 from partita.api.findings import gather_findings
+from partita.blocks.pool import run
 from partita.blocks.progress import announce
 from partita.cli.features import Features, features_of, rows_with_values
 from partita.cli.source import Choosing, Source
@@ -70,17 +72,18 @@ def _findings(
 def write_outputs(folder: Path, result: Clustering, table: Table, findings: Findings) -> None:
     from partita.report.page import render
 
-    announce("writing", 0)
     placed = rows_with_values(result.clustered_rows())
-    write_labelled(
-        folder / LABELS, table, result_columns(result.labels, result.certainty(), placed)
-    )
-    announce("writing", 0.7)
-    (folder / REPORT).write_bytes(render(findings))
+    columns = result_columns(result.labels, result.certainty(), placed)
     with warnings.catch_warnings():
         # The warning names the draft. The command says the same of the finished file.
         warnings.filterwarnings("ignore", ".*holds those rows")
         result.save(folder / MODEL)
+    # Drawing holds the interpreter and Polars does not, so the two overlap.
+    jobs: list[Callable[[], object]] = [
+        lambda: (folder / REPORT).write_bytes(render(findings)),
+        lambda: write_labelled(folder / LABELS, table, columns),
+    ]
+    run(lambda job: job(), jobs, "writing")
 
 
 def _as_lines(findings: Findings) -> list[str]:

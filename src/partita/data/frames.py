@@ -22,8 +22,11 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
             raise ValueError(f"X lacks columns that the model needs: {', '.join(absent)}")
     else:
         columns = tuple(_describe(name, cells, categories) for name, cells in series.items())
-    encoded = [encode(series[column.name], column) for column in columns]
-    return _side_by_side(encoded), Schema(len(columns), columns)
+    schema = Schema(len(columns), columns)
+    chosen = [series[column.name] for column in columns]
+    if chosen and not any(c.levels for c in columns) and all(map(_is_polars_number, chosen)):
+        return _from_polars(chosen), schema
+    return _side_by_side(list(map(encode, chosen, columns))), schema
 
 
 def named_series(native: Any) -> dict[str, Series]:
@@ -48,7 +51,9 @@ def folded(text: str) -> str:
 
 def present(cells: Series) -> Series:
     cells = cells.drop_nulls()
-    return cells.filter(~cells.is_nan()) if cells.dtype.is_float() else cells
+    if cells.dtype.is_float() and (gaps := cells.is_nan()).any():
+        return cells.filter(~gaps)
+    return cells
 
 
 def encode(cells: Series, column: Column) -> Array:
@@ -75,6 +80,18 @@ def _positions(cells: Series, column: Column) -> Array:
 
     known = {cell: position(cell) for cell in present(cells).unique().to_list()}
     return np.fromiter((known.get(cell, np.nan) for cell in cells.to_list()), float, len(cells))
+
+
+def _is_polars_number(cells: Series) -> bool:
+    return cells.implementation.is_polars() and (cells.dtype.is_float() or cells.dtype.is_integer())
+
+
+def _from_polars(chosen: list[Series]) -> Array:
+    """Polars fills the rows straight from its chunks, on all cores."""
+    polars = nw.get_native_namespace(chosen[0])
+    frame = polars.DataFrame({str(at): cells.to_native() for at, cells in enumerate(chosen)})
+    single = all(cells.dtype == nw.Float32 for cells in chosen)
+    return frame.cast(polars.Float32 if single else polars.Float64).to_numpy(order="c")
 
 
 def _side_by_side(columns: list[Array]) -> Array:

@@ -10,6 +10,8 @@ import polars as pl
 from partita.data.files.grid import Grid, text_frame, text_schema
 
 _SEPARATORS = ",;\t|"
+# Two numbers with spaces between them, which are not the groups of one number such as 12 345.
+_NUMBERS_APART = re.compile(r"(^|\s)-?[0-9][0-9.e+-]* +(?![0-9]{3}\s*$)-?[0-9][0-9.e+-]*(\s|$)")
 _HEAD_LINES = 100
 _SNIFFED_CHARACTERS = 20_000
 
@@ -19,9 +21,10 @@ def read_delimited(data: bytes, encoding: str | None, separator: str | None) -> 
         data = _as_utf8(data, encoding or "utf-8")
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    lines = [line.decode() for line in islice(io.BytesIO(data), _HEAD_LINES)]
-    separator = _checked(separator) if separator else _find_separator(lines)
-    widths = [len(row) for row in _head_rows(lines, separator)]
+    separator = _checked(separator) if separator else _find_separator(_head(data))
+    if separator == " " and b'"' not in data:
+        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+    widths = [len(row) for row in _head_rows(_head(data), separator)]
     schema = text_schema(max([1, *widths]))
     try:
         cells = pl.read_csv(
@@ -30,7 +33,12 @@ def read_delimited(data: bytes, encoding: str | None, separator: str | None) -> 
     except (pl.exceptions.PolarsError, OSError):
         # Polars says neither where a file is irregular, nor takes a bare quote mark as in 5" disk.
         cells = _read_irregular(data.decode(), separator, len(schema))
-    return Grid(cells, separator, cells.width == 1 or _has_bare_separators(data, separator, cells))
+    empty_rows_count = cells.width == 1 or _has_bare_separators(data, separator, cells)
+    return Grid(cells, separator, empty_rows_count, widths)
+
+
+def _head(data: bytes) -> list[str]:
+    return [line.decode() for line in islice(io.BytesIO(data), _HEAD_LINES)]
 
 
 def _as_utf8(data: bytes, encoding: str) -> bytes:
@@ -69,7 +77,10 @@ def _find_separator(lines: list[str]) -> str:
             choices = " or ".join(map(repr, marks))
             raise ValueError(f"its cells could be separated by {choices}. Say with --separator")
         return dialect.delimiter
-    return marks[0] if marks else next((m for m in _SEPARATORS if m in "".join(filled[:1])), ",")
+    if marks := marks or [mark for mark in _SEPARATORS if filled and mark in filled[0]]:
+        return marks[0]
+    spaced = sum(bool(_NUMBERS_APART.search(line)) for line in filled)
+    return " " if 2 * spaced > len(filled) else ","
 
 
 def _head_rows(lines: list[str], separator: str) -> list[list[str]]:

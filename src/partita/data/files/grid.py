@@ -28,6 +28,8 @@ class Grid(NamedTuple):
     separator: str | None = None
     #: Whether an empty row among the data is a row whose cells are missing, or mere spacing.
     empty_rows_count: bool = False
+    #: How many cells each of a text file's first rows was written with.
+    widths: Sequence[int] = ()
     notices: tuple[Notice, ...] = ()
 
 

@@ -1,13 +1,14 @@
 """Finds where the table starts in a grid of text, and what its columns are called."""
 
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from partita.data.files.grid import Grid, Notice
 from partita.data.files.numbers import is_missing, looks_numeric
+from partita.data.roles.names import hint
 
 _HEAD_ROWS = 100
 _HEAD_COLUMNS = 60
@@ -29,10 +30,13 @@ class Body(NamedTuple):
 def find_body(grid: Grid, header: bool | None) -> Body:
     head = _Head(grid.cells)
     top = head.top()
+    notices = list(grid.notices)
     if header is None:
         header = head.is_header(top)
+        if header and head.is_data(head.rows[top]):
+            fact = f"Took the numbers in row {top + 1} for the columns' names."
+            notices.append(Notice(fact, "--no-header overrides."))
     names = [(cell or "").strip() for cell in grid.cells.row(top)]
-    notices = list(grid.notices)
     if titles := sum(map(any, head.rows[:top])):
         notices.append(Notice(f"Skipped {titles} line{'s' * (titles > 1)} above the table."))
     start = top + header
@@ -58,7 +62,7 @@ def turned(grid: Grid) -> Grid:
     cells = grid.cells[_Head(grid.cells).first_full() :]
     if (kept := _rows_to_keep(cells, False)) is not None:
         cells = cells.filter(kept)
-    return grid._replace(cells=cells.transpose(), empty_rows_count=False)
+    return grid._replace(cells=cells.transpose(), empty_rows_count=False, widths=())
 
 
 def ends_in_summary(cells: pl.DataFrame) -> bool:
@@ -93,7 +97,7 @@ class _Head:
         for at, row in enumerate(self.rows[start:_MOST_TITLE_ROWS], start):
             filled = sum(bool(row[column]) for column in self.used)
             lacks_one = filled == len(self.used) - 1 and (not row[0] or sum(map(bool, row)) > 1)
-            if any(row) and (filled > 0.7 * len(self.used) or lacks_one or self._is_data(row)):
+            if any(row) and (filled > 0.7 * len(self.used) or lacks_one or self.is_data(row)):
                 return at
         return next((at for at, row in enumerate(self.rows) if at >= start and any(row)), start)
 
@@ -105,8 +109,10 @@ class _Head:
             if not (all(row[column] for column in self.used) and self._is_wordy(row)):
                 continue
             # Details of an export can be as wide as a narrow table. So can names of groups.
-            after_details = not any(above) and not _mostly(
-                [self._is_data(earlier) for earlier in self.rows[top:at] if any(earlier)]
+            earlier = [self.is_data(line) for line in self.rows[top:at] if any(line)]
+            set_apart = not any(above) or above[0].startswith("#")
+            after_details = (
+                not _mostly(earlier) if set_apart else len(earlier) > 1 and not any(earlier)
             )
             under_groups = at == top + 1 and _repeats(above) > len(above) / 3 and not _repeats(row)
             if after_details or under_groups:
@@ -122,8 +128,8 @@ class _Head:
                 any(cell == other[c] for other in below) for c, cell in enumerate(row) if cell
             ]
             return not _mostly(recurs)
-        words = [c for c in self.numeric if not (looks_numeric(row[c]) or is_missing(row[c]))]
-        if len(words) > 1 or self._is_wordy(row) or self._counts_up(at):
+        words = [c for c in self.numeric if not (self._is_number(row, c) or is_missing(row[c]))]
+        if len(words) > 1 or self._is_wordy(row) or self._rises_like_headings(at):
             return True
         worded = [c for c in self.used if c not in self.numeric]
         below = self.rows[at + 1 :]
@@ -131,13 +137,14 @@ class _Head:
         corner = not row[0] and all(row[1:]) and 0 in odd
         # Numbers as headings: the row also breaks the pattern of the columns that hold words.
         named = bool(words) and (words == [0] or bool(odd))
+        named |= 0 in odd and bool(row[0]) and row[0].isalpha() and hint(row[0]) is not None
         return corner or named
 
     def is_units(self, at: int) -> bool:
         if at >= len(self.rows) - 1 or not self.numeric:
             return False
         row = self.rows[at]
-        words = sum(not is_missing(row[column]) for column in self.numeric)
+        words = len({row[column] for column in self.numeric if not is_missing(row[column])})
         alone = not any(row[column] for column in self.used if column not in self.numeric)
         no_numbers = not any(looks_numeric(row[column]) for column in self.numeric)
         return no_numbers and words > 0 and len(self.used) > 1 and (alone or words > 1)
@@ -152,26 +159,41 @@ class _Head:
             )
 
     def _is_wordy(self, row: Row) -> bool:
-        return _mostly([not looks_numeric(row[c]) for c in self.numeric if not is_missing(row[c])])
+        filled = (column for column in self.numeric if not is_missing(row[column]))
+        return _mostly([not self._is_number(row, column) for column in filled])
 
-    def _is_data(self, row: Row) -> bool:
+    def is_data(self, row: Row) -> bool:
         numbers = [looks_numeric(row[column]) for column in self.numeric]
         return sum(numbers) >= min(2, len(self.used)) and _mostly(numbers)
 
-    def _counts_up(self, at: int) -> bool:
-        """Whether this row alone has evenly spaced whole numbers, such as years or 0, 1, 2."""
+    def _is_number(self, row: Row, column: int) -> bool:
+        """A heading such as 6M or 1st is no number, unless the column's numbers have units."""
+        cell = row[column]
+        lettered = cell[-1:].isalpha() and cell.casefold().lstrip("+-") not in ("inf", "infinity")
+        has_units = any(
+            other[-1:].isalpha() and looks_numeric(other) for other in self.lower[column][-3:]
+        )
+        return looks_numeric(cell) and (has_units or not lettered)
 
-        def even(row: Row) -> bool:
-            cells = [row[column] for column in self.numeric if column > 0 or row[column]]
-            if len(cells) < 2 or not all(cell.isdecimal() for cell in cells):
-                return False
-            steps = {int(after) - int(before) for before, after in pairwise(cells)}
-            return len(steps) == 1 and (steps == {1} or (min(steps) > 0 and len(cells) > 3))
+    def _rises_like_headings(self, at: int) -> bool:
+        """Whether the row holds years, wavelengths or 0, 1, 2, unlike the rows below it."""
+        columns = [column for column in self.numeric if column > 0 or self.rows[at][column]]
+        corner = np.array([[_float(row[c]) for c in columns] for row in self.rows[at:] if any(row)])
+        row, below = corner[0], corner[1:]
+        if len(row) < 2 or not len(below) or not (np.diff(row) > 0).all():
+            return False
+        apart = ~((below <= row).any(axis=0) & (below >= row).any(axis=0))
+        if (np.diff(row) != 1).any():
+            gap = np.fmin.reduce(np.abs(below - row))
+            spread = np.fmax.reduce(below) - np.fmin.reduce(below)
+            return len(row) > 2 and len(below) > 2 and bool((gap > 10 * spread).all())
+        alone = not (np.diff(below) == 1).all(axis=1).any()
+        unlike = len(row) > 5 or apart.all() or (below > np.floor(below)).any()
+        return bool(alone and unlike and (row[0] == 0 or row[0] >= 100 or len(row) > 5))
 
-        row, below = self.rows[at], self.rows[at + 1 :]
-        first = next((row[column] for column in self.numeric if row[column]), "")
-        usual = first == "0" or len(first) >= 3 or len(self.numeric) > 5
-        return usual and even(row) and not any(map(even, below))
+
+def _float(cell: str) -> float:
+    return float(cell.replace(",", ".")) if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", cell) else np.nan
 
 
 def _mostly(flags: list[bool]) -> bool:
@@ -185,9 +207,9 @@ def _repeats(row: Row) -> int:
 
 def _aligned(names: list[str], grid: Grid, start: int) -> list[str]:
     """Deals with rows that are longer than the header."""
-    if grid.separator is None or names[-1] or grid.cells.height == start:
+    named = grid.widths[start - 1] if start <= len(grid.widths) else len(names)
+    if named == len(names) or grid.cells.height == start:
         return names
-    named = max(at + 1 for at, name in enumerate(names) if name)
     beyond = grid.cells[start:, named:].select(pl.any_horizontal(pl.all().is_not_null()))
     overlong = beyond.to_series()
     if not overlong.any():

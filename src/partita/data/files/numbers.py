@@ -24,6 +24,7 @@ _DECORATED = (
 )
 _NUMBER = re.compile(_DECORATED)
 _CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"
+_GROUPED_OR_WHOLE = r"^-?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})$"
 _GLANCE = 1000
 #: Below this share of numbers, a column holds words. Above it, its words are strays.
 _MOSTLY = 0.7
@@ -95,8 +96,9 @@ class _TextColumn:
 
     def read(self, plain: pl.Series) -> pl.Series:
         """`plain` holds the cells that are numbers as a program writes them."""
-        is_plain = plain.null_count() == self.text.null_count() and not self._points_may_group()
-        numbers = plain if is_plain else self._parsed(plain)
+        numbers = self._at_once(plain)
+        if numbers is None:
+            numbers = self._parsed(plain)
         if numbers is None:
             return _words(self.text)
         if _has_fractions(numbers[:_GLANCE]) or _has_fractions(numbers):
@@ -106,16 +108,33 @@ class _TextColumn:
         whole = numbers.cast(pl.Int64, strict=False)
         return whole if whole.null_count() == np.isnan(numbers.to_numpy()).sum() else numbers
 
+    def _at_once(self, plain: pl.Series) -> pl.Series | None:
+        """The usual columns, which have only bare numbers and gaps, take one cast."""
+        if self._is_complete(plain) and not self._points_may_group():
+            return plain
+        decimal = self.context.style.decimal
+        has_comma = self.text[:_GLANCE].str.contains(",", literal=True).any()
+        if has_comma and (decimal or self.context.proven_mark) == ",":
+            numbers = _with_commas(self.text)
+            return numbers if self._is_complete(numbers) else None
+        return None
+
+    def _is_complete(self, numbers: pl.Series) -> bool:
+        if numbers.null_count() == self.text.null_count():
+            return True
+        rest = self.text.filter(numbers.is_null()).unique() if numbers.count() else None
+        return rest is not None and all(cell is None or is_missing(cell) for cell in rest)
+
     def _points_may_group(self) -> bool:
         """Whether 1.234 might be over a thousand here."""
         decimal, separator = self.context.style
         if decimal or separator == ",":
             return decimal == ","
-        first = str(self.text.first(ignore_nulls=True)).lstrip("-")
-        return bool(re.match(_WRITTEN_WITH[","], first)) and bool(
-            self.text[:_GLANCE].str.contains(r"^-?[0-9]+(\.[0-9]{3})?$").all()
-            and self.text.str.contains(".", literal=True).any()
-        )
+        first = str(self.text.first(ignore_nulls=True))
+        if not re.match(_GROUPED_OR_WHOLE, first):
+            return False
+        pointed = self.text.filter(self.text.str.contains(".", literal=True))
+        return len(pointed) > 0 and bool(pointed[:_GLANCE].str.contains(_GROUPED_OR_WHOLE).all())
 
     def _parsed(self, plain: pl.Series) -> pl.Series | None:
         text = self.text
@@ -125,7 +144,7 @@ class _TextColumn:
         point = self.context.style.decimal or self._decimal_mark(known["digits"].drop_nulls())
         unit = _usual_unit(known)
         if point == ",":
-            plain = text.str.replace_many([",", "."], [".", "_"]).cast(pl.Float64, strict=False)
+            plain = _with_commas(text)
         at = (plain.is_null() & text.is_not_null()).arg_true()
         parts = _parts(text.gather(at))
         values = _values(parts, point, unit)
@@ -152,8 +171,9 @@ class _TextColumn:
         example = doubtful[0].strip()
         if "," in example:
             raise ValueError(
-                f"in column {self.name!r}, row {self.context.rows[at[0]]}, the comma of {example!r} "
-                "could mark decimals or thousands. Say which with --decimal ',' or --decimal '.'"
+                f"in column {self.name!r}, row {self.context.rows[at[0]]}, the comma of "
+                f"{example!r} could mark decimals or thousands. Say which mark is the decimal one: "
+                "--decimal ',' or --decimal '.'"
             )
         if self.context.style.separator == ";":
             fact = f"Took the points in {self.name!r} for decimal points."
@@ -170,6 +190,12 @@ class _TextColumn:
             count = f"{len(strays):,} cells are not numbers, and count"
         fact = f"In column {self.name!r}, {count} as missing."
         self.context.notices.append(Notice(fact, f"See {first}."))
+
+
+def _with_commas(text: pl.Series) -> pl.Series:
+    """Bare numbers with decimal commas. A point spoils its cell, since it may group digits."""
+    spoilt = text.str.replace(".", "_", literal=True)
+    return spoilt.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
 def _has_fractions(numbers: pl.Series) -> bool:

@@ -81,14 +81,18 @@ def declared_order(cells: Series) -> tuple[str, ...] | None:
 
 
 def _of_numbers(named: Hint, cells: Series) -> Guess:
-    values = (cells if cells.dtype.is_float() else cells.cast(nw.Float64)).to_numpy()
     if named == "weight":
         return Guess("number", "row weights")
-    if _constant(values[:_GLANCE]) and _constant(values):
+    floats = cells if cells.dtype.is_float() else cells.cast(nw.Float64)
+    glance = floats.head(_GLANCE).to_numpy()
+    if named is None and not (_whole(glance) or _constant(glance)):
+        return Guess("number")
+    values = floats.to_numpy()
+    if _constant(values):
         return Guess("number", "constant")
     if named == "label" and _whole(values) and len(np.unique(values)) <= MOST_LEVELS:
         return Guess("category", levels=levels_of(cells))
-    if not (_whole(values[:_GLANCE]) and _whole(values)):
+    if not _whole(values):
         return _as_date(named, values, whole=False) or Guess("number")
     if named == "code":
         return Guess("code", "an identifier or code")
