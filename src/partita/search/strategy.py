@@ -57,8 +57,6 @@ class Plan(NamedTuple):
     relocations: int = 0
     #: How many clusters a fresh start moves at once, until that fails.
     batch: int = 1
-    #: A walk also steps uphill, by about this share of the cost.
-    temperature: float = 0.0
     #: Gains below this share of the cost are kept, but count as failures.
     negligible: float = 0.0
     #: False where a descent is too short to be worth handing to a thread.
@@ -93,21 +91,18 @@ def explore(landscape: Landscape[Optimum], plan: Plan, seed: int) -> list[Optimu
 
 def walk(landscape: Landscape[Optimum], start: Optimum, plan: Plan, rng: Generator) -> Optimum:
     """The best optimum met while relocating clusters from `start`."""
-    best = current = start
-    count, failures = plan.batch, 0
+    best, count, failures = start, plan.batch, 0
     for _ in range(plan.relocations):
         if failures >= plan.patience or best.cost == 0:
             break
         checkpoint()
-        trial = landscape.relocate(current, count, rng)
+        trial = landscape.relocate(best, count, rng)
         if trial.cost < best.cost * (1 - max(plan.negligible, _SAME)):
             failures = 0
         elif count > 1:
             count //= 2
         else:
             failures += 1
-        if trial.cost < current.cost * (1 + plan.temperature * rng.standard_exponential()):
-            current = trial
         if trial.cost < best.cost:
             best = trial
     return best

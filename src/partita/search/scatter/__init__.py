@@ -160,7 +160,7 @@ def _landscape(problem: Problem, rows: Sample, span: Span, allowed: Budget) -> S
     objective = _objective(
         problem, (rows.values.T * rows.weights) @ rows.values, rows.weights.sum()
     )
-    starts = start_groups(rows, span.whitening, problem.k, varied=problem.effort != "quick")
+    starts = start_groups(rows, span.whitening, problem.k, allowed.plan.starts)
     passes = problem.max_passes or MOST_PASSES
     return ScatterLandscape(
         objective, rows, problem.k, allowed.tolerance, passes, problem.min_size, starts

@@ -3,6 +3,8 @@
 from partita.search.kmeans.effort import Budget
 from partita.search.strategy import Plan
 
+_WORK, _MOST_STARTS = 4e8, 128
+
 
 def budget(effort: str, n: int, d: int, k: int) -> Budget:
     if effort == "quick":
@@ -11,9 +13,16 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
     scale = 1 if effort == "normal" else 8
     rows = max(4000, 150 * (k + d)) * min(scale, 4)
     # About the same time for any shape, until the least sensible search costs more.
-    descents = scale * 1e8 / ((min(n, rows) + 200) * (d + 8) * (d + k + 16))
-    starts = int(min(max(descents / 24, 2 * scale), 24 * scale))
-    patience = int(min(max(descents / starts / 4, 3), 10))
-    plan = Plan(starts, min(starts, 4), scale if starts > 4 else 0, patience, 8 * patience + k)
-    plan = plan._replace(batch=max(1, k // 8), negligible=1e-5, threaded=min(n, rows) * d > 8000)
-    return Budget(rows, plan, 1e-5 / scale, 1e-8 / scale)
+    descents = scale * _WORK / ((min(n, rows) + 200) * (d + 8) * (d + k + 16))
+    starts = 2 * int(min(max(descents / (10 + 2 * k), scale), _MOST_STARTS * scale) / 2 + 0.5)
+    plan = Plan(
+        starts,
+        population=min(starts, 4),
+        generations=scale if starts > 8 else 0,
+        patience=3,
+        relocations=20 + k,
+        batch=1 + k // 8,
+        negligible=1e-4 / scale,
+        threaded=min(n, rows) * d > 8000,
+    )
+    return Budget(rows, plan, 1e-4 / scale, 0.0 if n <= 20_000 else 2e-6 / scale**2)

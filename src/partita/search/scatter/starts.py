@@ -17,14 +17,16 @@ from partita.search.sampling import Sample
 from partita.search.scatter.landscape import Start
 from partita.search.strategy import Plan, walk
 
+_MANY = 32
 
-def start_groups(rows: Sample, whitening: Array, k: int, varied: bool) -> list[list[Start]]:
-    """`rows` are whitened, by this matrix."""
+
+def start_groups(rows: Sample, whitening: Array, k: int, count: int) -> list[list[Start]]:
+    """`rows` are whitened, by this matrix. There will be `count` starts."""
     colouring = np.linalg.inv(whitening)
     standardised = rows.values @ (colouring / np.linalg.norm(colouring, axis=0))
     lens = Lens(np.zeros(len(whitening)), float(np.sqrt(rows.weights.sum())), False)
     plain = KMeansLandscape(DensePool(standardised, *rows[1:], lens), k, 1, 1e-2, 20)
-    whitened = partial(DensePool(*rows, lens).seeded, k)
+    seeded, whitened = partial(plain.pool.seeded, k), partial(DensePool(*rows, lens).seeded, k)
 
     def by_k_means(rng: Generator) -> Array:
         plan = Plan(patience=2, relocations=k if len(rows.weights) > 1000 else 0, negligible=1e-2)
@@ -37,6 +39,7 @@ def start_groups(rows: Sample, whitening: Array, k: int, varied: bool) -> list[l
         column = standardised[:, [rng.integers(len(whitening))]]
         return DensePool(column, *rows[1:], lens._replace(origin=np.zeros(1))).seeded(k, rng)
 
-    if not varied:
-        return [[by_k_means], [whitened]]
-    return [[by_k_means, partial(plain.pool.seeded, k)], [whitened, at_random, along_one_column]]
+    if count < _MANY:
+        return [[by_k_means], [whitened] if count == 1 else [whitened, seeded]]
+    # A finished k-means tends to one optimum, and would win every comparison with rougher starts.
+    return [[by_k_means, at_random, along_one_column, *2 * [seeded, whitened]]]
