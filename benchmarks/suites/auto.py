@@ -17,9 +17,9 @@ from benchmarks.harness import Skipped, data_folder, header, row, run_r, timed
 MCLUST = """
 suppressMessages(library(mclust)); set.seed(0)
 x <- as.matrix(read.csv(commandArgs(TRUE)[1], header = FALSE))
-models <- if (ncol(x) > 100) c("EII", "VII", "EEI", "VVI")
+if (ncol(x) > 100) x <- prcomp(x, rank. = 10)$x  # It would form square matrices.
 start <- if (nrow(x) > 1000) list(subset = sample(nrow(x), 1000))
-cat(Mclust(x, modelNames = models, initialization = start, verbose = FALSE)$classification)
+cat(Mclust(x, initialization = start, verbose = FALSE)$classification)
 """
 
 
