@@ -99,6 +99,7 @@ FORMS = {
     "starts like zlib": text([["x^2", "y", "kind"], *ROWS[1:]]),
     "bare quote marks": text(respelled(2, lambda kind: f'5" {kind}')),
     "breaks in cells": text(respelled(2, lambda kind: f'"{kind},\n\n;{kind}"')),
+    "padding of NULs": text([*COMMAS[:-1], [*COMMAS[-1][:2], "c\0"]], ";").replace(";a", ";a,b"),
     "gzip": gzip.compress(text().encode()),
     "workbook": workbook(data=ROWS),
     "workbook with cover": workbook(notes=[["Read me"]], data=[["Title"], [], *ROWS]),

@@ -1,7 +1,7 @@
 """Examines a result, and gathers what the report and the plots show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,18 +57,14 @@ class Examination:
             return self.given_roles.columns
         known = self.rows.schema.columns or [Column(f"column {at}") for at in range(self.rows.d)]
         columns = {c.name: ColumnRole(c.name, c.role, c.levels) for c in known}
-        reasons = self.result.settings.get("left_out") or {}
-        if self.data is not None and self.rows.schema.columns is not None:
-            for other in assign_roles(self.data).columns:
+        others = () if self.data is None else assign_roles(self.data, answers=True).columns
+        reasons = self.result.settings["left_out"]
+        for other in others:
+            # Without names on the rows, the frame's numbers are presumably the rows themselves.
+            if other.levels or other.left_out or self.rows.schema.columns:
                 reason = reasons.get(other.name) or other.left_out or "not chosen"
-                columns.setdefault(
-                    other.name, ColumnRole(other.name, other.role, other.levels, reason)
-                )
-        elif self.data is not None:
-            worded = (c for c in assign_roles(self.data).columns if c.levels)
-            columns |= {c.name: ColumnRole(c.name, c.role, c.levels, "not chosen") for c in worded}
-        others = (ColumnRole(name, "code", (), why) for name, why in reasons.items())
-        return (*columns.values(), *(other for other in others if other.name not in columns))
+                columns.setdefault(other.name, replace(other, left_out=reason))
+        return tuple(columns.values())
 
     @cached_property
     def profiles(self) -> tuple[Profile, ...]:
@@ -199,6 +195,9 @@ def gather_findings(
     details: bool = False,
 ) -> Findings:
     examined = Examination(result, data, details, roles, [*notices, *result.notices])
+    if data is None:
+        reasons = result.settings["left_out"].items()
+        examined.notices += [f"Left out {name!r}: {reason}." for name, reason in reasons]
     with single_threaded_blas():
         return Findings(
             title=title,

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -45,7 +46,13 @@ def _explained(error: Exception) -> str:
         return error.format_message()
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}"
+    # The reader counts a file's rows as a spreadsheet does, and everything else as Python does.
+    counts_from_zero = re.search(r"\brow \d", str(error)) and not str(error).startswith(
+        "cannot read"
+    )
+    return f"{error} (rows of data count from 0)" if counts_from_zero else str(error)
 
 
 @contextmanager

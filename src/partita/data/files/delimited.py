@@ -72,7 +72,7 @@ def _find_separator(lines: list[str]) -> str:
 
         count = max(2, _SNIFFED_CHARACTERS // max(map(len, filled)))
         sample = "".join(line[:_SNIFFED_CHARACTERS].rstrip() + "\n" for line in filled[-count:])
-        dialect = Detector().detect(sample, delimiters=marks)
+        dialect = Detector().detect(sample.replace("\0", ""), delimiters=marks)
         if dialect is None or not dialect.delimiter:
             choices = " or ".join(map(repr, marks))
             raise ValueError(f"its cells could be separated by {choices}. Say with --separator")

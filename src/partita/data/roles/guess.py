@@ -95,7 +95,7 @@ def _of_numbers(named: Hint, cells: Series) -> Guess:
     if not _whole(values):
         return _as_date(named, values, whole=False) or Guess("number")
     if named == "code":
-        return Guess("code", "an identifier or code")
+        return Guess("code", "identifiers")
     return _as_date(named, values, whole=True) or _as_identifier(named, values) or Guess("number")
 
 
@@ -166,7 +166,7 @@ def _of_words(named: Hint, cells: Series) -> Guess:
     if share(_DATE) > 0.8:
         return Guess("date", "dates or times")
     if named == "code" or (share(_NUMBER) > 0.8 and any(map(_zero_padded, glance))):
-        return Guess("code", "an identifier or code")
+        return Guess("code", "identifiers")
     if named == "personal":
         return Guess("code", "names or free text")
     few = len(set(glance)) <= MOST_LEVELS and cells.n_unique() <= 4 * MOST_LEVELS
