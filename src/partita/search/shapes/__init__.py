@@ -26,7 +26,7 @@ _MOST_PASSES = 100
 class _Fit(NamedTuple):
     shapes: Array
     labels: Array
-    limit: float
+    limits: Array
     history: tuple[float, ...]
     converged: bool
 
@@ -41,7 +41,7 @@ def search(problem: Problem) -> Solution:
     weight = 1.0 if problem.weights is None else float(problem.weights.mean())
     history = tuple(cost * weight * unit**2 for cost in fit.history)
     centres = nearest.centres if isinstance(nearest, NearestSphere) else nearest.means
-    rule = Trimmed(nearest, np.full(problem.k, fit.limit * unit)) if problem.outliers else nearest
+    rule = Trimmed(nearest, fit.limits * unit) if problem.outliers else nearest
     return Solution(fit.labels, history[-1], rule, history, fit.converged, centres)
 
 
@@ -108,33 +108,34 @@ def _explored(problem: Problem, scene: Scene) -> Trial:
 
 def _refined(scene: Scene, shapes: Array, limit: float, least: int, passes: int | None) -> _Fit:
     """Assigns and fits in turn. Each pass ends with a fit, so its cost is that of its labels."""
-    fit = _Fit(shapes, np.empty(0, np.int32), limit, (), False)
+    fit = _Fit(shapes, np.empty(0, np.int32), np.full(len(shapes), limit), (), False)
     for _ in range(passes or _MOST_PASSES):
-        labels, limit = _assigned(scene, fit.shapes, fit.limit, least)
+        labels, limits = _assigned(scene, fit.shapes, limit, least)
         if np.array_equal(labels, fit.labels):
-            return fit._replace(limit=limit, converged=True)
+            return fit._replace(limits=limits, converged=True)
         shapes, cost = _fitted(scene, labels, fit.shapes)
-        # Rows can trade places without end between shapes that coincide, or to keep a least size.
-        if fit.history and not scene.outliers and cost >= fit.history[-1]:
+        # Rows can trade places without end at a limit, or to keep a least size.
+        if cost in fit.history or (fit.history and not scene.outliers and cost > fit.history[-1]):
             return fit._replace(converged=True)
-        fit = _Fit(shapes, labels, limit, (*fit.history, cost), False)
+        fit = _Fit(shapes, labels, limits, (*fit.history, cost), False)
     return fit
 
 
-def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Array, float]:
+def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Array, Array]:
     def nearest_in(block: Array) -> Array:
         distances = scene.geometry.distances(block.T, shapes)
         return np.column_stack([distances.argmin(axis=0), distances.min(axis=0)])
 
     closest, nearest = per_row(nearest_in, [scene.columns.T], 4 * shapes.size).T
-    limit = scene.band(nearest, len(shapes), guess).limit() if scene.outliers else np.inf
-    labels = np.where(nearest > limit, NOISE, closest).astype(np.int32)
+    closest = closest.astype(np.int32)
+    limits = scene.limits(closest, nearest, len(shapes), guess)
+    labels = np.where(nearest > limits[closest], NOISE, closest)
     if np.bincount(labels + 1, minlength=len(shapes) + 1)[1:].min() < least:
-        labels = _enlarged(scene, shapes, limit, least)
-    return labels, limit
+        labels = _enlarged(scene, shapes, limits, least)
+    return labels, limits
 
 
-def _enlarged(scene: Scene, shapes: Array, limit: float, least: int) -> Array:
+def _enlarged(scene: Scene, shapes: Array, limits: Array, least: int) -> Array:
     """Labels that give each shape `least` rows, even if some of them lie beyond the limit."""
     distances = scene.distances(shapes)
     k, n = distances.shape
@@ -143,7 +144,7 @@ def _enlarged(scene: Scene, shapes: Array, limit: float, least: int) -> Array:
     for cluster in range(k):
         members = np.flatnonzero(labels == cluster)
         spare = members[np.argsort(distances[cluster, members], kind="stable")[least:]]
-        labels[spare[distances[cluster, spare] > limit]] = NOISE
+        labels[spare[distances[cluster, spare] > limits[cluster]]] = NOISE
     return labels.astype(np.int32)
 
 

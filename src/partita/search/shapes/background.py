@@ -38,21 +38,29 @@ class Band(NamedTuple):
         gaps = self.noise * np.linspace(_LEAST_DEVIATIONS, 10, 151)
         return float(gaps[(self.near(gaps) > self.far(gaps))[:-1].sum()])
 
-    def surprise(self, nearest: Array, weights: Array, exact: int) -> float:
-        """Minus the mean log-likelihood of the distances, which ranks fits of any width."""
+    def surprise(self, distances: Array, weights: Array, exact: int) -> float:
+        """Minus the mean log-likelihood of each row's nearest shape and its distance from it.
+
+        It ranks fits of any width. Naming the shape is what makes splitting a large one a loss.
+        """
+        nearest = distances.min(axis=0)
+        odds = self._relative_sizes(distances, weights)[distances.argmin(axis=0)]
         rows = _evidence(nearest, exact)
-        density = self.near(nearest[rows]) + self.far(nearest[rows])
-        return float(-np.average(np.log(density), weights=weights[rows]))
+        density = odds * self.near(nearest) + self.far(nearest)
+        return float(-np.average(np.log(density[rows]), weights=weights[rows]))
 
     def support(self, distances: Array, weights: Array) -> float:
         """The log-likelihood of the rows themselves in even clutter, for fits of this width.
 
         Every shape adds to a row's density, so crossings explain the crowds that they cause.
         """
+        density = self._relative_sizes(distances, weights) @ self.near(distances)
+        return float(np.log(density + self.far(np.zeros(1))) @ weights)
+
+    def _relative_sizes(self, distances: Array, weights: Array) -> Array:
         inside = weights * (distances.min(axis=0) <= self.limit())
         sizes = np.bincount(distances.argmin(axis=0), inside, len(distances)) + 1
-        density = sizes / sizes.mean() @ self.near(distances) + self.far(np.zeros(1))
-        return float(np.log(density) @ weights)
+        return sizes / sizes.mean()
 
 
 def fit_band(nearest: Array, weights: Array, guess: float, exact: int, finest: float) -> Band:

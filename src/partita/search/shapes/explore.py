@@ -16,10 +16,12 @@ from partita.blocks.pool import checkpoint
 from partita.models.geometry import Geometry
 from partita.search.shapes.background import Band, fit_band
 
-_PROPOSALS = 64
+_DETOURS = (1, 1, 1 / 4, 1, 3, 1, 1 / 8, 2)
 _LADDER = 0.5 ** np.arange(1, 9)
 _LEAST_GAIN = 1e-4
+_WORTH_ANOTHER_BATCH = 0.01
 _CLOSE_SURPRISE = 0.05
+_ENOUGH_FOR_OWN_LIMIT = 30
 
 
 class Trial(NamedTuple):
@@ -45,8 +47,28 @@ class Scene:
     def rows_per_shape(self) -> int:
         return len(self.columns) + self.geometry.extra_rows
 
+    @property
+    def free_rows(self) -> int:
+        """How many of any rows a search can bring a shape very near to."""
+        return self.rows_per_shape + 1
+
     def band(self, nearest: Array, k: int, guess: float) -> Band:
-        return fit_band(nearest, self.weights, guess, k * self.rows_per_shape, self.finest)
+        return fit_band(nearest, self.weights, guess, k * self.free_rows, self.finest)
+
+    def limits(self, closest: Array, nearest: Array, k: int, guess: float) -> Array:
+        """A common limit, except for shapes whose own rows show clearly more noise or less."""
+        if not self.outliers:
+            return np.full(k, np.inf)
+        common = self.band(nearest, k, guess)
+        limits = np.full(k, common.limit())
+        for shape in range(k):
+            own = np.flatnonzero(closest == shape)
+            if len(own) >= _ENOUGH_FOR_OWN_LIMIT:
+                band = fit_band(nearest[own], self.weights[own], guess, self.free_rows, self.finest)
+                # Over m rows, the log of an estimated noise strays by about 1/√m.
+                if abs(np.log(band.noise / common.noise)) > 4 / np.sqrt(band.share * len(own)):
+                    limits[shape] = band.limit()
+        return limits
 
     def distances(self, shapes: Array) -> Array:
         return self.geometry.distances(self.columns, shapes)
@@ -68,7 +90,8 @@ def explore(scene: Scene, k: int, rounds: int, rng: np.random.Generator) -> Tria
         trials.append(_judged(scene, shapes, limit))
     best = reduce(scene.better, trials)
     for turn in range(rounds):
-        limit = _working_limit(scene, best)
+        # A tighter limit can show finer shapes, and a looser one smaller shapes.
+        limit = max(_working_limit(scene, best) * _DETOURS[turn % len(_DETOURS)], scene.finest)
         shapes = best.shapes.copy()
         if turn % 2:
             lost = rng.choice(k, min(k, int(rng.integers(1, 4))), replace=False)
@@ -101,9 +124,9 @@ def _judged(scene: Scene, shapes: Array, limit: float) -> Trial:
     k = len(shapes)
     limit = scene.band(scene.distances(shapes).min(axis=0), k, limit).limit()
     shapes = _alternated(scene, shapes, limit)[0]
-    nearest = scene.distances(shapes).min(axis=0)
-    band = scene.band(nearest, k, limit)
-    surprise = band.surprise(nearest, scene.weights, k * scene.rows_per_shape)
+    distances = scene.distances(shapes)
+    band = scene.band(distances.min(axis=0), k, limit)
+    surprise = band.surprise(distances, scene.weights, k * scene.free_rows)
     return Trial(shapes, band.limit(), surprise, band)
 
 
@@ -124,9 +147,19 @@ def _alternated(scene: Scene, shapes: Array, limit: float) -> tuple[Array, float
 
 
 def _improved(scene: Scene, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
-    """Swaps in new proposals, the best swap first, until none gains."""
+    """Draws batches of proposals for as long as they gain much."""
     shapes, cost = _alternated(scene, shapes, limit)
-    proposals = _proposed(scene, shapes, limit, rng)
+    while True:
+        proposals, before = _proposed(scene, shapes, limit, rng), cost
+        shapes, cost = _swapped(scene, shapes, cost, proposals, limit)
+        if not cost < before * (1 - _WORTH_ANOTHER_BATCH):
+            return shapes
+
+
+def _swapped(
+    scene: Scene, shapes: Array, cost: float, proposals: Array, limit: float
+) -> tuple[Array, float]:
+    """Swaps proposals in, the best swap first, until none gains."""
     offers = np.minimum(scene.distances(proposals), limit) ** 2
     while True:
         costs = np.minimum(scene.distances(shapes), limit) ** 2
@@ -141,7 +174,7 @@ def _improved(scene: Scene, shapes: Array, limit: float, rng: np.random.Generato
         swapped[place] = proposals[offer]
         swapped, swapped_cost = _alternated(scene, swapped, limit)
         if not swapped_cost < cost * (1 - _LEAST_GAIN):
-            return shapes
+            return shapes, cost
         shapes, cost = swapped, swapped_cost
 
 
@@ -151,9 +184,9 @@ def _proposed(scene: Scene, shapes: Array, limit: float, rng: np.random.Generato
     costs = np.minimum(scene.distances(shapes).min(axis=0) / limit, 1) ** 2
     turns = rng.exponential(size=n) / ((costs + 0.05) * scene.weights)
     columns = frozen(scene.columns[:, np.argsort(turns)[: max(256, 40 * d, n // 3)]])
-    proposals = _through_neighbours(scene, columns, _PROPOSALS, rng)
+    proposals = _through_neighbours(scene, columns, min(32 + 4 * len(shapes), 128), rng)
     # A few rows rarely all come from one shape in many dimensions, so some fits start blurred.
-    blur = max(1.0, 0.5 / limit) ** rng.random((_PROPOSALS, 1))
+    blur = max(1.0, 0.5 / limit) ** rng.random((len(proposals), 1))
     for remaining in np.linspace(1, 0, min(2 * d + 1, 24)):
         checkpoint()
         scaled = scene.geometry.distances(columns, proposals) / (limit * blur**remaining)
