@@ -132,7 +132,9 @@ def sweep(
         options = {"metric": metric, "weights": weights, "seed": seed, **metric_options}
         cluster_all = for_each_count(clusterer, ks, **options)
         labellings = dict(zip(ks, cluster_all(rows if is_ours else X), strict=True))
-        reference_sets = References(cluster_all, draws, seed, concurrent=is_ours)
+        # Uniform rows have no deep optimum for a longer search to find.
+        cluster_uniform = for_each_count(clusterer, ks, effort="quick", **options)
+        reference_sets = References(cluster_uniform, draws, seed, concurrent=is_ours)
     kept = [
         settle_noise(as_labels(labels, rows.n, name=f"the labelling for {key!r}"), weights, noise)
         for key, labels in labellings.items()

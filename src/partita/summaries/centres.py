@@ -7,14 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
+from partita.blocks.kernel import Array, frozen, strict_kernel
 from partita.blocks.runner import fold, per_row
 from partita.data.rows import Matrix, is_sparse
 from partita.measures.geometric import SquaredEuclidean
 from partita.measures.sparse import CANCELLED, Compressed, compressed
 from partita.measures.tiles import filled
-from partita.summaries.moments import Moments, block_moments, cells_per_row, cost_with_tables
+from partita.summaries.moments import (
+    Moments,
+    block_moments,
+    cells_per_row,
+    cost_with_tables,
+    kernel_weights,
+)
 from partita.summaries.pairs import Labelling, Widths, own_and_other
+from partita.summaries.residuals import add_roots, own_squares
 from partita.summaries.space import Space, by_cluster
 from partita.summaries.tally import Tally, tally
 
@@ -52,15 +59,15 @@ class Means:
     def to_each(self, block: Matrix) -> Array:
         return self._snapped(np.sqrt(self.squared_to_each(block)))
 
-    def to_own(self, block: Matrix, codes: Array) -> Array:
-        """0 for rows with code -1."""
-        squares = np.zeros(len(codes))
+    def summed_to_own(self, block: Matrix, codes: Array, weights: Array | None) -> Array:
+        squares, sums = np.zeros(len(codes)), np.zeros(self.moments.k)
         if is_sparse(block):
             _sparse_squares(compressed(block), frozen(codes), *self._plain, squares)
         else:
             tables = frozen(self.moments.anchors), frozen(self.moments.shifts)
-            _dense_squares(frozen(block), frozen(codes), *tables, squares)
-        return self._snapped(np.sqrt(squares, out=squares))
+            own_squares(frozen(block), frozen(codes), *tables, squares)
+        add_roots(squares, frozen(codes), kernel_weights(weights), self._negligible, sums)
+        return sums
 
     def over_gaps(self, task: Callable[[Array, Array], Array]) -> Array:
         """Stacks `task(distances from some means to all, their codes)`, with no k×k matrix."""
@@ -115,13 +122,8 @@ def off_diagonal(strip: Array, codes: Array, filler: float) -> Array:
 
 def summed_to_own_mean(space: Space, codes: Array, means: Means) -> Array:
     """For each cluster, the weighted sum of its rows' distances to its mean."""
-    values, k = space.rows.values, means.moments.k
-
-    def task(block: Matrix, codes: Array, weights: Array | None) -> Array:
-        distances = means.to_own(block, codes)
-        return np.bincount(codes + 1, distances if weights is None else distances * weights, k + 1)
-
-    return fold(task, [values, codes, space.weights], add, cost_with_tables(values, k))[1:]
+    cost = cost_with_tables(space.rows.values, means.moments.k)
+    return fold(means.summed_to_own, [space.rows.values, codes, space.weights], add, cost)
 
 
 def to_own_and_nearest_mean(space: Space, codes: Array, means: Means) -> Widths:
@@ -186,25 +188,6 @@ def widths_from_means(space: Space, labelling: Labelling) -> Widths:
 
     found = per_row(measure, [values, codes], means.row_cost(values), "measuring rows")
     return Widths(*(metric.squared_scale * found.T))
-
-
-@kernel
-def _dense_squares(
-    block: Array, codes: Array, anchors: Array, shifts: Array, squares: Array
-) -> None:
-    for row in range(codes.size):
-        code = codes[row]
-        if code >= 0:
-            total = 0.0
-            for column in range(block.shape[1]):
-                step = _residual(block[row, column], anchors[code, column], shifts[code, column])
-                total += step * step
-            squares[row] = total
-
-
-@strict_kernel
-def _residual(cell: float, anchor: float, shift: float) -> float:
-    return (cell - anchor) - shift
 
 
 @strict_kernel

@@ -9,6 +9,8 @@ from partita.blocks.kernel import Array, frozen, strict_kernel
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix, is_sparse
 from partita.measures.sparse import Compressed, compressed
+from partita.measures.tiles import aligned_zeros
+from partita.summaries.residuals import add_rows
 
 #: Kernels take this in place of None, which would be one more compilation.
 UNWEIGHTED = frozen(np.empty(0))
@@ -125,7 +127,7 @@ def kernel_weights(weights: Array | None) -> Array:
 
 def block_moments(block: Matrix, codes: Array, weights: Array | None, k: int) -> Moments:
     counts, sizes = np.zeros(k, np.int64), np.zeros(k)
-    tables = np.zeros((3, k, block.shape[1]))
+    tables = aligned_zeros(3, k, block.shape[1])
     labelling = frozen(codes, np.int32), kernel_weights(weights)
     if is_sparse(block):
         stored = np.zeros_like(tables[0])
@@ -134,29 +136,9 @@ def block_moments(block: Matrix, codes: Array, weights: Array | None, k: int) ->
         tables[1] -= absent * tables[0]
         tables[2] += absent * tables[0] ** 2
     else:
-        _add_rows(frozen(block), *labelling, counts, sizes, tables)
+        add_rows(frozen(block), *labelling, counts, sizes, tables)
     _centre(sizes, tables)
     return Moments(counts, sizes, tables[0], tables[1], tables[2])
-
-
-@strict_kernel
-def _add_rows(
-    block: Array, codes: Array, weights: Array, counts: Array, sizes: Array, tables: Array
-) -> None:
-    for row in range(block.shape[0]):
-        code = codes[row]
-        weight = weights[row] if weights.size else 1.0
-        if code < 0 or weight == 0:
-            continue
-        if counts[code] == 0:
-            for column in range(block.shape[1]):
-                tables[0, code, column] = block[row, column]
-        counts[code] += 1
-        sizes[code] += weight
-        for column in range(block.shape[1]):
-            step = block[row, column] - tables[0, code, column]
-            tables[1, code, column] += weight * step
-            tables[2, code, column] += weight * step * step
 
 
 @strict_kernel

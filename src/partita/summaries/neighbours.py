@@ -30,7 +30,7 @@ def find_neighbours(space: Space, codes: Array, k: int) -> Neighbours:
 
     def search(span: slice) -> Neighbours:
         nearest, strangers = np.empty(NEIGHBOURS), np.full(_CLOSEST_STRANGERS, np.inf)
-        share = _search(pairs, span.start, span.stop, labelled, new_tile(4, n), nearest, strangers)
+        share = _search(pairs, span.start, span.stop, labelled, new_tile(8, n), nearest, strangers)
         return Neighbours(share, strangers)
 
     parts = run(search, spans(n, n * space.pair_cost / 8), "finding neighbours")

@@ -73,7 +73,7 @@ def _gathered(space: Space, codes: Array, k: int) -> tuple[_Distances, _Distance
     pairs = space.pairs(order, order)
 
     def gather(span: slice) -> None:
-        _gather(pairs, span.start, span.stop, stops, starts, weights, new_tile(4, n), every)
+        _gather(pairs, span.start, span.stop, stops, starts, weights, new_tile(8, n), every)
 
     run(gather, spans(n, n * space.pair_cost / 8), _STAGE)
     return every.part(slice(starts[1, 0])), every.part(slice(starts[1, 0], None))

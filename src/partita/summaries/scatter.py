@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen, strict_kernel
+from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix
 from partita.summaries.moments import Moments, cost_with_tables, kernel_weights, moments
+from partita.summaries.residuals import residuals
 from partita.summaries.span import Span, dense, independent_columns, row_products, span_of_total
 
 #: A scatter sum is singular when, with T = I, it has an eigenvalue no greater than this.
@@ -142,7 +143,7 @@ class Scatter:
             block = frozen(dense(block if d == block.shape[1] else block[:, columns]))
             rest = np.empty(block.shape)
             codes = frozen(codes, np.int32)
-            _residuals(block, codes, kernel_weights(weights), anchors, shifts, rest)
+            residuals(block, codes, kernel_weights(weights), anchors, shifts, rest)
             return summarise(rest, codes)
 
         cost = min(8 * d, cost_with_tables(anchors, tables * d * d // 8, 8))
@@ -169,15 +170,3 @@ def _grams(rows: Array, codes: Array, k: int) -> Array:
     for code in np.flatnonzero(np.diff(starts)):
         grams[code] = _gram(rows[starts[code] : starts[code + 1]])
     return grams
-
-
-@strict_kernel
-def _residuals(
-    block: Array, codes: Array, weights: Array, anchors: Array, shifts: Array, rest: Array
-) -> None:
-    for row in range(block.shape[0]):
-        code = max(codes[row], 0)
-        scale = 0.0 if codes[row] < 0 else np.sqrt(weights[row]) if weights.size else 1.0
-        for column in range(block.shape[1]):
-            step = block[row, column] - anchors[code, column]
-            rest[row, column] = scale * (step - shifts[code, column])

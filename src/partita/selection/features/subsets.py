@@ -25,8 +25,11 @@ MERIT_OF = {
     "j6": LOG_DET,
 }
 
-#: With more columns, only the rows of W and T that a search touches are computed.
-MOST_MATRIX_COLUMNS = 1000
+# With more columns, only the rows of W and T that a search touches are computed.
+_MOST_MATRIX_COLUMNS = 1000
+
+#: Merits closer than this differ by rounding alone.
+BETTER = 1 + 1e-10
 
 
 class Columns:
@@ -46,7 +49,7 @@ class Columns:
         self.row = cache(self._row)
 
     def _row(self, column: int) -> Array:
-        small = self.d <= MOST_MATRIX_COLUMNS
+        small = self.d <= _MOST_MATRIX_COLUMNS
         within = self._summary.within[column] if small else self._summary.within_row(column)
         within = within * self._scale * self._scale[column]
         return np.array([within + self.means[:, column] @ self.means, within])
@@ -80,7 +83,7 @@ class Subset:
         return gains
 
     def adding(self, column: int) -> "Subset":
-        merit = self.merit + _gain(self.columns.merit, self.diagonals, self.means, column)
+        merit = self.merit + gain_of(self.columns.merit, self.diagonals, self.means, column)
         rest = self.columns.row(column)[:, None] - self.factor[:, None, :, column] @ self.factor
         root = np.sqrt(np.maximum(self.diagonals[:, column], SINGULAR))[:, None, None]
         row = rest / root
@@ -104,25 +107,9 @@ class Subset:
         _gains(self.columns.merit, np.ascontiguousarray(diagonals), means, losses)
         return losses
 
-    def running_gains(self, order: Array, matrices: Array) -> Array:
-        """The gain from adding each beginning of `order`. `matrices` are the whole of T and W."""
-        gains = np.empty(len(order))
-        rest, means = np.empty((2, len(order), len(order))), self.means.take(order, axis=2)
-        _running_gains(
-            self.columns.merit,
-            order,
-            matrices,
-            self.factor,
-            rest,
-            means,
-            np.empty((2, len(order))),
-            gains,
-        )
-        return gains
-
 
 @strict_kernel
-def _gain(merit: int, diagonals: Array, means: Array, column: int) -> float:
+def gain_of(merit: int, diagonals: Array, means: Array, column: int) -> float:
     total, within = diagonals[0, column], max(diagonals[1, column], SINGULAR)
     if total <= REDUNDANT:
         return -np.inf
@@ -137,43 +124,4 @@ def _gain(merit: int, diagonals: Array, means: Array, column: int) -> float:
 @strict_kernel
 def _gains(merit: int, diagonals: Array, means: Array, gains: Array) -> None:
     for column in range(gains.size):
-        gains[column] = _gain(merit, diagonals, means, column)
-
-
-@strict_kernel
-def _running_gains(
-    merit: int,
-    order: Array,
-    matrices: Array,
-    factor: Array,
-    rest: Array,
-    means: Array,
-    diagonals: Array,
-    gains: Array,
-) -> None:
-    size, gained = order.size, 0.0
-    for side in range(2):
-        for i in range(size):
-            for j in range(i, size):
-                cell = matrices[side, order[i], order[j]]
-                for step in range(factor.shape[1]):
-                    cell -= factor[side, step, order[i]] * factor[side, step, order[j]]
-                rest[side, i, j] = cell
-    for pivot in range(size):
-        diagonals[0, pivot], diagonals[1, pivot] = rest[0, pivot, pivot], rest[1, pivot, pivot]
-        gain = _gain(merit, diagonals, means, pivot)
-        if gain > -np.inf:
-            gained += gain
-            for side in range(2):
-                _eliminate(rest[side], means[side], pivot)
-        gains[pivot] = gained
-
-
-@strict_kernel
-def _eliminate(rest: Array, means: Array, pivot: int) -> None:
-    for i in range(pivot + 1, len(rest)):
-        share = rest[pivot, i] / max(rest[pivot, pivot], SINGULAR)
-        for j in range(np.uint64(i), np.uint64(len(rest))):
-            rest[i, j] -= share * rest[pivot, j]
-        for cluster in range(len(means)):
-            means[cluster, i] -= share * means[cluster, pivot]
+        gains[column] = gain_of(merit, diagonals, means, column)

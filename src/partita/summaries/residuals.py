@@ -1,0 +1,109 @@
+"""Kernels over dense rows that measure each from its cluster's anchor.
+
+Rows are often too short for LLVM's own vector loops to start, so these spell theirs out. They are
+strict, since the order of their subtractions is what keeps an offset from costing digits.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from partita.blocks.kernel import Array, strict_kernel
+from partita.blocks.lanes import LanesType, fma, lane_sum, load, splat, store, width
+
+
+@intrinsic
+def _load_as_double(_: Any, array: Any, position: Any) -> Any:
+    """One register of float64, from an array of float32 or float64."""
+    lanes = LanesType(types.float64)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        start = context.make_array(array)(context, builder, args[0]).data
+        stored = ir.VectorType(context.get_value_type(array.dtype), lanes.count)
+        address = builder.bitcast(builder.gep(start, [args[1]]), stored.as_pointer())
+        cells = builder.load(address, align=1)
+        is_single = array.dtype == types.float32
+        return builder.fpext(cells, context.get_value_type(lanes)) if is_single else cells
+
+    return lanes(array, types.intp), emit
+
+
+@strict_kernel
+def add_rows(
+    block: Array, codes: Array, weights: Array, counts: Array, sizes: Array, tables: Array
+) -> None:
+    """`tables` holds each cluster's anchor, and its sums of steps and squared steps from there."""
+    d, table, step = block.shape[1], tables[0].size, width(tables)
+    rest = d - d % step
+    for row in range(block.shape[0]):
+        weight = weights[row] if weights.size else 1.0
+        if codes[row] < 0 or weight == 0:
+            continue
+        code = np.uint64(codes[row])
+        if counts[code] == 0:
+            for column in range(d):
+                tables[0, code, column] = block[row, column]
+        counts[code] += 1
+        sizes[code] += weight
+        for column in range(0, rest, step):
+            at = codes[row] * d + column
+            steps = _load_as_double(block, row * d + column) - load(tables, at)
+            weighted = steps * splat(steps, weight)
+            store(tables, at + table, load(tables, at + table) + weighted)
+            store(tables, at + 2 * table, fma(weighted, steps, load(tables, at + 2 * table)))
+        column = rest
+        while column < d:
+            cell = np.uint64(column)
+            gap = block[row, cell] - tables[0, code, cell]
+            tables[1, code, cell] += weight * gap
+            tables[2, code, cell] += weight * gap * gap
+            column += 1
+
+
+@strict_kernel
+def own_squares(block: Array, codes: Array, anchors: Array, shifts: Array, squares: Array) -> None:
+    """Each row's squared distance to its own mean. Rows with code -1 are passed over."""
+    d, step = block.shape[1], width(anchors)
+    rest = d - d % step
+    for row in range(codes.size):
+        if codes[row] < 0:
+            continue
+        code, sums = np.uint64(codes[row]), splat(anchors, 0)
+        for column in range(0, rest, step):
+            at = codes[row] * d + column
+            steps = (_load_as_double(block, row * d + column) - load(anchors, at)) - load(
+                shifts, at
+            )
+            sums = fma(steps, steps, sums)
+        total, column = lane_sum(sums), rest
+        while column < d:
+            cell = np.uint64(column)
+            total += ((block[row, cell] - anchors[code, cell]) - shifts[code, cell]) ** 2
+            column += 1
+        squares[row] = total
+
+
+@strict_kernel
+def add_roots(squares: Array, codes: Array, weights: Array, floor: float, sums: Array) -> None:
+    """Adds each weighted distance above `floor` to its cluster's sum."""
+    for row in range(codes.size):
+        squares[row] = np.sqrt(squares[row])
+    for row in range(codes.size):
+        if codes[row] >= 0 and squares[row] > floor:
+            sums[np.uint64(codes[row])] += squares[row] * (weights[row] if weights.size else 1.0)
+
+
+@strict_kernel
+def residuals(
+    block: Array, codes: Array, weights: Array, anchors: Array, shifts: Array, rest: Array
+) -> None:
+    """Fills `rest` with √weight · (row - its mean), and with zeros for code -1."""
+    for row in range(block.shape[0]):
+        code = max(codes[row], 0)
+        scale = 0.0 if codes[row] < 0 else np.sqrt(weights[row]) if weights.size else 1.0
+        for column in range(block.shape[1]):
+            step = block[row, column] - anchors[code, column]
+            rest[row, column] = scale * (step - shifts[code, column])
