@@ -113,7 +113,8 @@ def plan_pair_pass(partitions: Sequence[Partition], indices: Iterable[Index]) ->
     needs = {
         each: reduce(or_, wanted)
         for each in partitions
-        if (wanted := [entry.needs for entry in entries if not obstacle(entry, each)])
+        if not each.has_pair_pass
+        and (wanted := [entry.needs for entry in entries if not obstacle(entry, each)])
     }
     if any(Pass.PAIRS in wanted for wanted in needs.values()):
         share_pairs([*needs], [Pass.CLUSTER_PAIRS in wanted for wanted in needs.values()])

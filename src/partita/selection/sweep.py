@@ -11,7 +11,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.progress import announce
 from partita.data.labels import as_labels
-from partita.indices.evaluate import collect, obstacle, plan_pair_pass
+from partita.indices.evaluate import collect, evaluate, obstacle, plan_pair_pass
 from partita.indices.registry import Index, Pass, Undefined
 from partita.indices.scores import Scores
 from partita.indices.several import Rung
@@ -45,7 +45,11 @@ def judge(
 ) -> Verdict:
     space = partitions[0].space
     rivals = _on_the_same_rows(partitions)
-    fair = {name: entry for name, entry in indices.items() if not entry.counts_noise}
+    fair = {
+        name: entry
+        for name, entry in indices.items()
+        if entry.kind == "internal" and not entry.counts_noise
+    }
     if len(partitions) > 1 and any(
         e.needs & (Pass.SORTED | Pass.NEIGHBOURS) for e in indices.values()
     ):
@@ -65,7 +69,7 @@ def judge(
         announce("scoring", done / len(rungs))
         scores.append(_scores(rung, indices))
     announce("scoring", 1.0)
-    rescored = {at: _scores(Rung(each, [], reference_logs), fair) for at, each in rivals.items()}
+    rescored = {at: evaluate(each, fair) for at, each in rivals.items()}
     votes = {}
     with np.errstate(all="ignore"):
         for name, entry in indices.items():
@@ -102,7 +106,7 @@ def _merit(name: str, entry: Index, own: Scores, rescored: Scores | None) -> flo
     if entry.counts_noise:
         # Noise draws the value towards 0, which must not improve a negative one.
         return value / own.coverage if value < 0 else value
-    return value if rescored is None or math.isnan(value) else rescored[name]
+    return value if rescored is None or math.isnan(value) else rescored.get(name, math.nan)
 
 
 def _reference_logs(space: Space, references: References | None) -> Array:

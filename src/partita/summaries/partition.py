@@ -71,9 +71,9 @@ class Partition:
 
     @cached_property
     def rows_are_equal(self) -> bool:
-        values, members = self.space.rows.values, self.codes >= 0
-        first, last = members.argmax(), len(members) - 1 - members[::-1].argmax()
-        if abs(values[first : first + 1] - values[last : last + 1]).max() > 0:
+        values, step = self.space.rows.values, len(self.codes) // 16 + 1
+        some = step * np.flatnonzero(self.codes[::step] >= 0)
+        if len(some) and (values[some[:1]] != values[some[-1:]]).sum():
             return False
         return bool(moments(values, np.minimum(self.codes, 0), 1).total_ss == 0)
 
@@ -116,6 +116,10 @@ class Partition:
     @cached_property
     def pairs(self) -> PairSums:
         return pair_sums(self.space, [self.labelling], [False])[0]
+
+    @property
+    def has_pair_pass(self) -> bool:
+        return "pairs" in vars(self)
 
     @cached_property
     def ranks(self) -> Ranks:
