@@ -82,7 +82,7 @@ def stability(result: Clustering, ax: Axes | None = None) -> Axes:
 def dendrogram(
     tree: Any, ax: Axes | None = None, *, labels: Any = None, names: Sequence[Any] | None = None
 ) -> Axes:
-    """The top 60 branches of a matrix from `linkage`, coloured by `labels`, with rows' `names`."""
+    """The top 40 branches of a matrix from `linkage`, coloured by `labels`, with rows' `names`."""
     if np.ndim(tree) != 2 or np.shape(tree)[1] != 4:
         raise ValueError("tree must be a linkage matrix, as partita.linkage gives")
     tree = np.asarray(tree, np.float64)

@@ -219,19 +219,18 @@ def gather_findings(
             scores=examined.scores,
             columns=examined.columns,
             notices=tuple(examined.notices),
-            command=command or _python_call(result),
+            command=command or _python_call(result, examined.rows.schema.columns or ()),
             seed=result.settings["seed"],
             version=partita.__version__,
             details=details,
         )
 
 
-def _python_call(result: Clustering) -> str:
+def _python_call(result: Clustering, columns: Sequence[Column]) -> str:
     """Arguments that hold data stand as their own names."""
-    settings = {name: value for name, value in result.settings.items() if name != "left_out"}
-    settings |= result.metric_options | (
-        {} if result.weights is None else {"weights": result.weights}
-    )
+    settings = {**result.settings, **result.metric_options, "weights": result.weights}
+    if left_out := settings.pop("left_out"):
+        settings["roles"] = {c.name: c.role for c in columns} | dict.fromkeys(left_out, "code")
     arguments = (
         f"{name}={name if isinstance(value, np.ndarray) else repr(value)}"
         for name, value in settings.items()

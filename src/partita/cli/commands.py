@@ -27,7 +27,10 @@ def _show_version(asked: bool) -> None:
 @app.callback(epilog="Try it: partita cluster --example iris")
 def overview(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+        bool,
+        typer.Option(
+            "--version", metavar=" ", callback=_show_version, help="Show the version and exit."
+        ),
     ] = False,
 ) -> None:
     """Find the groups in a table, judge whether they are real, and see what sets them apart."""

@@ -16,7 +16,7 @@ OUTPUT = "Output"
 
 def option(names: str, value: str | None, panel: str, text: str) -> Any:
     return typer.Option(
-        *names.split(), metavar=value, help=text, rich_help_panel=panel, show_default=False
+        *names.split(), metavar=value or " ", help=text, rich_help_panel=panel, show_default=False
     )
 
 

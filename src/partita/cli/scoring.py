@@ -108,7 +108,7 @@ def _as_lines(parts: list[Scores]) -> list[str]:
 
 def list_indices(json: bool) -> None:
     if json:
-        traits = ("synonyms", "kind", "direction", "cost", "metrics", "meaning")
+        traits = ("synonyms", "kind", "direction", "best", "cost", "metrics", "meaning")
         listing = {i.name: {trait: getattr(i, trait) for trait in traits} for i in all_indices()}
         say_json({"indices": listing})
         return
@@ -118,7 +118,5 @@ def list_indices(json: bool) -> None:
         ("external", "Comparing with known classes (partita score --truth)"),
     ]:
         entries = (entry for entry in all_indices() if entry.kind == kind)
-        table = [(e.name, BETTER[e.direction], e.cost, e.metrics, e.meaning) for e in entries]
-        say(
-            title, *aligned([("index", "better", "cost", "metric", "meaning"), *table], "<" * 5), ""
-        )
+        table = [(e.name, e.best, e.cost, e.metrics, e.meaning) for e in entries]
+        say(title, *aligned([("index", "best", "cost", "metric", "meaning"), *table], "<" * 5), "")

@@ -48,9 +48,10 @@ def _as_lines(swept: Any, prefix: str) -> list[str]:
             cells = (f"{values[key]:.4g}{'*' if key == vote else ' '}" for key in swept.keys)
             table.append((name, *cells))
     tally = Counter(vote for vote in swept.votes.values() if vote is not None)
-    counts = ", ".join(f"{votes} for {key}" for key, votes in tally.most_common())
+    counts = ", ".join(f"{votes} for {prefix}{key}" for key, votes in tally.most_common())
+    verdict = f"The vote goes to {prefix}{swept.k} ({counts}). A star marks each index's choice."
     return [
-        f"The vote goes to {prefix}{swept.k} ({counts}). A star marks each index's choice.",
+        "No index makes a choice." if swept.k is None else verdict,
         "",
         *aligned(table, "<" + ">" * len(swept.keys)),
     ]

@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,11 +17,11 @@ from matplotlib.figure import Figure
 from partita.indices.registry import by_name
 from partita.report import plots, style, words
 from partita.report.findings import Findings
-from partita.report.profiles import LEAST_ROWS
+from partita.report.profiles import LEAST_ROWS, Profile
 
 # Narrow enough to be read on a phone. On a wider page, two stand side by side.
 _WIDTH = 4.6
-_CLUSTERS_PER_TABLE = 8
+_CHARACTERS_PER_LINE = 72
 _MOST_NUMBERS, _MOST_CATEGORIES = 20, 10
 _SETTINGS: dict[Any, Any] = {
     # Text stays text, so the reader's browser supplies glyphs that this machine may lack.
@@ -34,17 +35,27 @@ _PREAMBLE = re.compile(r"\A.*?<svg[^>]*?(viewBox=\"[^\"]*\")[^>]*>", re.DOTALL)
 
 def render(findings: Findings) -> bytes:
     shown = min(findings.k, words.MOST_CLUSTERS_SHOWN)
-    tables = -(-shown // _CLUSTERS_PER_TABLE)
+    numbers = [profile for profile in findings.profiles if not profile.levels][:_MOST_NUMBERS]
     page = _template().render(
         f=findings,
         lines=words.cluster_lines(findings),
         figures=_figures(findings, shown),
-        batches=[range(shown * at // tables, shown * (at + 1) // tables) for at in range(tables)],
-        numbers=[profile for profile in findings.profiles if not profile.levels][:_MOST_NUMBERS],
+        batches=_batches(shown, numbers),
+        numbers=numbers,
         categories=[profile for profile in findings.profiles if profile.levels][:_MOST_CATEGORIES],
         indices=by_name(),
     )
     return page.encode(errors="replace")
+
+
+def _batches(clusters: int, numbers: list[Profile]) -> list[range]:
+    """Splits the clusters evenly over tables that each fit the width of a sheet of paper."""
+    longest = (
+        words.rounded(np.abs(np.nan_to_num(p.means)).max(), p.overall_spread[0]) for p in numbers
+    )
+    width = 2 + max([6, *map(len, longest)])
+    tables = -(-clusters // max(2, _CHARACTERS_PER_LINE // width - 1))
+    return [range(clusters * at // tables, clusters * (at + 1) // tables) for at in range(tables)]
 
 
 def _figures(f: Findings, shown: int) -> dict[str, Markup]:

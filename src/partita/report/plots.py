@@ -17,6 +17,7 @@ from partita.report.words import MOST_CLUSTERS_SHOWN, SOLID, percent, rounded
 from partita.selection.choice import Candidate
 
 _MOST_LINES = 20
+_MOST_BRANCHES = 40
 
 
 def projection(ax: Axes, laid_out: Projection, criterion: str, scales: bool = True) -> None:
@@ -160,10 +161,10 @@ def dendrogram(ax: Axes, tree: Array, labels: Array | None, names: Sequence[str]
     owners = [-1] * n if labels is None else labels.tolist()
     for left, right in tree[:, :2].astype(int).tolist():
         owners.append(owners[left] if owners[left] == owners[right] else -1)
-    drawn = hierarchy.dendrogram(tree, 3 * _MOST_LINES, "lastp", no_plot=True, labels=names)
+    drawn = hierarchy.dendrogram(tree, _MOST_BRANCHES, "lastp", no_plot=True, labels=names)
     hierarchy.dendrogram(
         tree,
-        3 * _MOST_LINES,
+        _MOST_BRANCHES,
         "lastp",
         ax=ax,
         no_labels=True,
