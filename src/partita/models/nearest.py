@@ -17,18 +17,19 @@ from partita.blocks.lanes import (
     sqrt,
     store,
 )
-from partita.blocks.shuffles import store_whole
+from partita.blocks.narrowing import store_whole
+from partita.models.coarse import Coarse, bound, coarse
 from partita.models.tiles import (
     FIRST,
     GROUP,
     LANES,
+    OVERRUN,
     ROUNDING,
     TILE,
     TINY,
     Lens,
     aligned,
     measure,
-    origins_of,
     pack,
     rounded_up,
     seen,
@@ -46,88 +47,121 @@ class Targets(NamedTuple):
     lens: Lens
     centres: Array
     narrow: Array
-    origins: Array
+    rough: Coarse
 
     @classmethod
     def of(cls, lens: Lens, centres: Array) -> "Targets":
         narrow = np.zeros((rounded_up(len(centres), GROUP), centres.shape[1]), np.float32)
         narrow[: len(centres)] = np.clip(centres, -1e30, 1e30)
-        return cls(lens, frozen(centres), narrow, origins_of(lens))
+        return cls(lens, frozen(centres), narrow, coarse(narrow))
 
 
 class _Scratch(NamedTuple):
-    spare: Array
+    #: A batch of tiles and their rows' factors; then one tile's squared lengths and distances.
     tiles: Array
-    squares: Array
     stretch: Array
+    lengths: Array
+    squares: Array
+    spare: Array
+    pairs: Array
 
 
 def nearest(block: Array, targets: Targets) -> tuple[Array, Array, Array]:
-    """Each row's nearest centre, its distance, and at least how much farther the next one is.
+    """Each row's nearest centre, about how far it is, and at least how much farther the next is.
 
     Labels are those of float64 arithmetic. NaN cells are left out of a row's distances.
     """
     n, d = block.shape
     size, batch = rounded_up(n, TILE), TILE * max(1, 64 // d)
     labels, found = np.empty(size, np.int32), np.empty((2, size), np.float32)
-    work = aligned((2 * TILE + batch) * d + TILE * len(targets.narrow))
-    spare, rest = work[: 2 * TILE * d], work[2 * TILE * d :]
-    scratch = _Scratch(spare, rest[: batch * d], rest[batch * d :], np.empty(batch))
-    _nearest(frozen(block).reshape(-1), targets, scratch, labels, found)
+    a = batch * d + OVERRUN
+    b = a + TILE * len(targets.narrow)
+    c = b + LANES * LANES
+    work = aligned(c + TILE * (2 + d // 2))
+    scratch = _Scratch(
+        work[:a], np.empty(batch), work[-TILE:], work[a:b], work[b:c], work[c:].view(np.int32)
+    )
+    _nearest(frozen(block), targets, scratch, labels, found)
     return labels[:n], found[0, :n], found[1, :n]
 
 
 @kernel
 def _nearest(
-    cells: Array, targets: Targets, scratch: _Scratch, labels: Array, found: Array
+    values: Array, targets: Targets, scratch: _Scratch, labels: Array, found: Array
 ) -> None:
-    lens, centres, narrow, origins = targets
-    spare, tiles, squares, stretch = scratch
-    k, d = centres.shape
-    n = len(cells) // d
+    lens, centres, narrow, rough = targets
+    tiles, stretch, lengths, squares, spare, pairs = scratch
+    (n, d), k, zero = values.shape, len(centres), splat(tiles, 0)
     # Rounding moves a distance by a share of itself, and by a share of the row's own length.
-    shrink, blur = splat(tiles, 1 - ROUNDING * (d + 8)), splat(tiles, 4 * ROUNDING)
+    grow, blur = splat(tiles, 1 + ROUNDING * (d + 8)), splat(tiles, 4 * ROUNDING)
     for batch in range(0, n, len(stretch)):
-        pack(cells, batch, lens, origins, spare, tiles, stretch)
+        pack(values, batch, lens, spare, tiles, stretch)
         for place in range(0, min(len(stretch), n - batch), LANES):
             first, tile, half = batch + place, place // TILE, place % TILE
             if half == 0:
-                measure(tiles, tile, narrow, squares, FIRST)
+                low = high = zero
+                for at in range(tile * d * TILE, (tile + 1) * d * TILE, TILE):
+                    low = fma(load(tiles, at), load(tiles, at), low)
+                    high = fma(load(tiles, at + LANES), load(tiles, at + LANES), high)
+                store(lengths, 0, low)
+                store(lengths, LANES, high)
+                if rough.slack:
+                    bound(tiles, tile * d * TILE, d, lengths, rough, pairs, squares)
+                else:
+                    measure(tiles, tile, narrow, squares, FIRST)
             best = second = splat(tiles, 1e38)
-            winner = number = length = splat(tiles, 0)
+            winner = number = winner_length = zero
             for j in range(k):
                 square = load(squares, j * TILE + half)
                 winner = select_less(square, best, number, winner)
+                winner_length = select_less(
+                    square, best, splat(tiles, rough.lengths[j]), winner_length
+                )
                 second = minimum(maximum(square, best), second)
                 best = minimum(square, best)
                 number += splat(tiles, 1)
-            for column in range(d):
-                cell = load(tiles, (tile * d + column) * TILE + half)
-                length = fma(cell, cell, length)
-            best = sqrt(best)
-            margin = sqrt(second) * shrink - best - fma(sqrt(length), blur, splat(tiles, TINY))
-            store(found, first, best)
+            length = load(lengths, half)
+            doubt = (length + winner_length) * splat(tiles, rough.slack)
+            at_most = fma(
+                sqrt(best + doubt + doubt), grow, fma(sqrt(length), blur, splat(tiles, TINY))
+            )
+            margin = sqrt(second) - at_most
+            store(found, first, sqrt(maximum(best + doubt, zero)))
             store(found, len(labels) + first, margin)
             store_whole(labels, first, winner)
-            if less_mask(splat(tiles, 0), margin) != (1 << LANES) - 1:
-                for row in range(first, min(first + LANES, n)):
-                    if not found[1, row] > 0:
-                        labels[row], found[0, row], found[1, row] = _exactly(
-                            cells, row * d, stretch[row - batch], lens.origin, centres
+            if less_mask(zero, margin) == (1 << LANES) - 1:
+                continue
+            store(spare, 0, at_most * at_most)
+            for lane in range(min(LANES, n - first)):
+                row = first + lane
+                if found[1, row] > 0:
+                    continue
+                # Only the centres that float32 could not rule out are measured again.
+                least = runner_up = np.inf
+                for j in range(k):
+                    exact: float = np.float64(squares[np.uintp(j * TILE + half + lane)])
+                    if not exact > spare[lane] or spare[lane] > 1e36:
+                        exact = _exact_square(
+                            values, row, stretch[row - batch], lens.origin, centres, j
                         )
+                    runner_up = min(runner_up, max(exact, least))
+                    if exact < least:
+                        labels[row], least = j, exact
+                found[0, row], found[1, row] = (
+                    math.sqrt(least),
+                    math.sqrt(runner_up) - math.sqrt(least),
+                )
 
 
 @kernel
-def _exactly(
-    cells: Array, start: int, stretch: float, origin: Array, centres: Array
-) -> tuple[int, float, float]:
-    winner, best, second = 0, np.inf, np.inf
-    for centre in range(len(centres)):
-        square = 0.0
-        for column in range(len(origin)):
-            gap = seen(cells[start + column], stretch, origin[column]) - centres[centre, column]
-            square += gap * gap if gap == gap else 0.0
-        second = min(second, max(square, best))
-        if square < best:
-            winner, best = centre, square
-    return winner, math.sqrt(best), math.sqrt(second) - math.sqrt(best)
+def _exact_square(
+    values: Array, row: int, stretch: float, origin: Array, centres: Array, j: int
+) -> float:
+    square = 0.0
+    for column in range(len(origin)):
+        gap = (
+            seen(values[np.uintp(row), column], stretch, origin[column])
+            - centres[np.uintp(j), column]
+        )
+        square += gap * gap if gap == gap else 0.0
+    return square

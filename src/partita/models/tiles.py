@@ -18,12 +18,12 @@ from partita.blocks.lanes import (
     splat,
     store,
 )
-from partita.blocks.shuffles import interleave
+from partita.blocks.narrowing import load_narrowed, store_transposed
 
 LANES = VECTOR_BYTES // 4
 #: The rows in a tile, and the centres measured against it at once: eight registers of sums.
 TILE, GROUP = 2 * LANES, 4
-_RIFFLES = TILE.bit_length() - 1
+OVERRUN = LANES * TILE
 #: Twice float32's rounding error, and a distance whose square it still holds.
 ROUNDING, TINY = 2.0**-23, 1e-17
 #: A literal 0 would be a type of its own, for which `measure` would be compiled again.
@@ -73,17 +73,12 @@ def rounded_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-def origins_of(lens: Lens) -> Array:
-    return lens.origin[None].repeat(TILE, axis=0).reshape(-1)
-
-
 def packed(values: Array, lens: Lens) -> tuple[Array, Array]:
     """All rows in tiles, and the factor by which the lens stretches each."""
     size = rounded_up(len(values), TILE)
-    tiles, stretch = aligned(size * values.shape[1]), np.empty(size)
-    spare = aligned(2 * TILE * values.shape[1])
-    pack(frozen(values).reshape(-1), 0, lens, origins_of(lens), spare, tiles, stretch)
-    return tiles, stretch
+    tiles, stretch = aligned(size * values.shape[1] + OVERRUN), np.empty(size)
+    pack(frozen(values), 0, lens, aligned(LANES * LANES), tiles, stretch)
+    return tiles[:-OVERRUN], stretch
 
 
 @strict_kernel
@@ -93,49 +88,31 @@ def seen(cell: float, stretch: float, origin: float) -> float:
 
 
 @kernel
-def pack(
-    cells: Array, first: int, lens: Lens, origins: Array, spare: Array, tiles: Array, stretch: Array
-) -> None:
-    """Fills `tiles` from row `first` on, and `stretch` with each row's factor.
+def pack(values: Array, first: int, lens: Lens, spare: Array, tiles: Array, stretch: Array) -> None:
+    """Fills `stretch` with the factor of each row from `first` on, and `tiles` with those rows.
 
-    `cells` are the rows end to end, and `origins` is the origin once for each row of a tile.
+    The last row is repeated to fill its tile, and up to `OVERRUN` cells beyond are overwritten.
     """
-    d, size = len(lens.origin), len(origins)
-    for tile in range(len(stretch) // TILE):
-        start = (first + tile * TILE) * d
-        count = min(size, len(cells) - start)
-        if count <= 0:
-            break
-        for lane in range(TILE):
-            stretch[np.uintp(tile * TILE + lane)] = lens.scale
-        if lens.spherical:
-            for lane in range(count // d):
-                row, squares = np.uintp(start + lane * d), 0.0
-                for column in range(np.uintp(d)):
-                    squares += np.float64(cells[row + column]) * cells[row + column]
-                stretch[tile * TILE + lane] = factor = 1 / math.sqrt(squares)
-                for column in range(np.uintp(d)):
-                    spare[np.uintp(lane * d) + column] = cells[row + column] * factor
-        else:
-            for cell in range(np.uintp(count)):
-                spare[cell] = cells[np.uintp(start) + cell] * lens.scale - origins[cell]
-        for padding in range(count, size):
-            spare[padding] = spare[padding - d]
-        # Each riffle of the two halves doubles a cell's position, modulo size - 1. Doing so
-        # log₂(TILE) times turns rows into columns, whatever their length.
-        source = 0
-        for _riffle in range(_RIFFLES - 1):
-            for at in range(0, size // 2, LANES):
-                low, high = interleave(
-                    load(spare, source + at), load(spare, source + size // 2 + at)
+    (n, d), origin = values.shape, lens.origin
+    count = min(len(stretch), -(-(n - first) // TILE) * TILE)
+    for place in range(count):
+        stretch[place] = lens.scale
+    for place in range(count if lens.spherical else 0):
+        row, squares = np.uintp(min(first + place, n - 1)), 0.0
+        for column in range(d):
+            squares += np.float64(values[row, column]) * values[row, column]
+        stretch[place] = 1 / math.sqrt(squares)
+    for place in range(0, count, LANES):
+        for column in range(0, d, LANES):
+            for lane in range(LANES):
+                at = min(first + place + lane, n - 1) * d + column
+                factor = stretch[np.uintp(place + lane)]
+                store(
+                    spare,
+                    lane * LANES,
+                    load_narrowed(values, at, factor, origin, column, d - column),
                 )
-                store(spare, size - source + 2 * at, low)
-                store(spare, size - source + 2 * at + LANES, high)
-            source = size - source
-        for at in range(0, size // 2, LANES):
-            low, high = interleave(load(spare, source + at), load(spare, source + size // 2 + at))
-            store(tiles, tile * size + 2 * at, low)
-            store(tiles, tile * size + 2 * at + LANES, high)
+            store_transposed(spare, tiles, (place // TILE * d + column) * TILE + place % TILE, TILE)
 
 
 @kernel

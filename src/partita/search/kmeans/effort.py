@@ -39,7 +39,7 @@ def _normal(n: int, d: int, k: int) -> Budget:
         plan = Plan(2, 2, 2 if k <= 200 else 1, 6, 20, 1 + k // 8, negligible=2e-4)
     plan = plan._replace(threaded=work > _LEAST_THREADED_WORK)
     review = Plan(2, patience=8, relocations=16, negligible=1e-4)
-    return Budget(rows, plan, 1e-4, 1e-7, min(n // 4, (1 << 21) // d), review)
+    return Budget(rows, plan, 1e-4, 1e-7, min(n // 5, (1 << 20) // d), review)
 
 
 def _thorough(n: int, d: int, k: int) -> Budget:
