@@ -21,10 +21,10 @@ def _vector(cell: Any, values: Any) -> Any:
     return ir.VectorType(cell, len(values))(list(values))
 
 
-def _splat(builder: Any, cell: Any) -> Any:
-    blank = ir.VectorType(cell.type, _COUNT)(ir.Undefined)
+def _splat(builder: Any, cell: Any, width: int) -> Any:
+    blank = ir.VectorType(cell.type, width)(ir.Undefined)
     first = builder.insert_element(blank, cell, _I32(0))
-    return builder.shuffle_vector(first, blank, _vector(_I32, [0] * _COUNT))
+    return builder.shuffle_vector(first, blank, _vector(_I32, [0] * width))
 
 
 def _pointer(context: Any, builder: Any, array: Any, value: Any, position: Any) -> Any:
@@ -33,55 +33,81 @@ def _pointer(context: Any, builder: Any, array: Any, value: Any, position: Any) 
     return builder.bitcast(builder.gep(start, [position]), lanes.as_pointer())
 
 
-@intrinsic
-def load_narrowed(
-    _: Any, cells: Any, at: Any, factor: Any, origin: Any, column: Any, count: Any
-) -> Any:
-    """Up to `count` of `cells[at:] * factor - origin[column:]`, rounded only at the end."""
+def _narrowing_load(width: int) -> Any:
+    def typer(
+        _: Any, cells: Any, at: Any, factor: Any, origin: Any, column: Any, count: Any
+    ) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            most = _splat(builder, builder.trunc(args[5], _I32), width)
+            mask = builder.icmp_signed("<", _vector(_I32, range(width)), most)
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        most = _splat(builder, builder.trunc(args[5], _I32))
-        mask = builder.icmp_signed("<", _vector(_I32, range(_COUNT)), most)
+            def read(array: Any, value: Any, position: Any) -> Any:
+                lanes = ir.VectorType(context.get_value_type(array.dtype), width)
+                pointer = _pointer(context, builder, array, value, position)
+                shape = ir.FunctionType(lanes, [pointer.type, _I32, mask.type, lanes])
+                name = f"llvm.masked.load.v{width}f{array.dtype.bitwidth}.p0"
+                masked = cgutils.get_or_insert_function(builder.module, shape, name)
+                found = builder.call(masked, [pointer, _I32(1), mask, lanes(None)])
+                return builder.fpext(found, ir.VectorType(ir.DoubleType(), width))
 
-        def read(array: Any, value: Any, position: Any) -> Any:
-            pointer = _pointer(context, builder, array, value, position)
-            lanes = ir.VectorType(context.get_value_type(array.dtype), _COUNT)
-            shape = ir.FunctionType(lanes, [pointer.type, _I32, mask.type, lanes])
-            name = f"llvm.masked.load.v{_COUNT}f{array.dtype.bitwidth}.p0"
-            masked = cgutils.get_or_insert_function(builder.module, shape, name)
-            found = builder.call(masked, [pointer, _I32(1), mask, lanes(None)])
-            return builder.fpext(found, ir.VectorType(ir.DoubleType(), _COUNT))
+            scaled = builder.fmul(read(cells, args[0], args[1]), _splat(builder, args[2], width))
+            centred = builder.fsub(scaled, read(origin, args[3], args[4]))
+            narrow = builder.fptrunc(centred, ir.VectorType(ir.FloatType(), width))
+            order = _vector(_I32, [min(lane, width) for lane in range(_COUNT)])
+            return builder.shuffle_vector(narrow, narrow.type(ir.Undefined), order)
 
-        scaled = builder.fmul(read(cells, args[0], args[1]), _splat(builder, args[2]))
-        centred = builder.fsub(scaled, read(origin, args[3], args[4]))
-        return builder.fptrunc(centred, context.get_value_type(_FLOATS))
+        return _FLOATS(cells, types.intp, types.float64, origin, types.intp, types.intp), emit
 
-    return _FLOATS(cells, types.intp, types.float64, origin, types.intp, types.intp), emit
+    return intrinsic(typer)
 
 
-@intrinsic
-def store_transposed(_: Any, square: Any, target: Any, at: Any, stride: Any) -> Any:
-    """Column c of a float32 `square`, one register wide, goes to `target[at + c * stride:]`."""
+def _transposing_store(columns: int) -> Any:
     order = [lane // 2 + lane % 2 * _COUNT for lane in range(2 * _COUNT)]
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        index = args[2].type
-        rows = [
-            builder.load(_pointer(context, builder, square, args[0], index(row * _COUNT)), align=1)
-            for row in range(_COUNT)
-        ]
-        # Riffling the two halves log₂(lanes) times swaps the bits of row and column.
-        for _riffle in range(_COUNT.bit_length() - 1):
+    def typer(_: Any, square: Any, target: Any, at: Any, stride: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+            index = args[2].type
+            starts = (index(row * _COUNT) for row in range(_COUNT))
             rows = [
-                builder.shuffle_vector(top, bottom, _vector(_I32, half))
-                for top, bottom in zip(rows, rows[_COUNT // 2 :], strict=False)
-                for half in (order[:_COUNT], order[_COUNT:])
+                builder.load(_pointer(context, builder, square, args[0], start), align=1)
+                for start in starts
             ]
-        for column, lanes in enumerate(rows):
-            position = builder.add(args[2], builder.mul(args[3], index(column)))
-            builder.store(lanes, _pointer(context, builder, target, args[1], position), align=1)
+            # Riffling the two halves log₂(lanes) times swaps the bits of row and column.
+            for _riffle in range(_COUNT.bit_length() - 1):
+                rows = [
+                    builder.shuffle_vector(top, bottom, _vector(_I32, half))
+                    for top, bottom in zip(rows, rows[_COUNT // 2 :], strict=False)
+                    for half in (order[:_COUNT], order[_COUNT:])
+                ]
+            for column, lanes in enumerate(rows[:columns]):
+                position = builder.add(args[2], builder.mul(args[3], index(column)))
+                builder.store(lanes, _pointer(context, builder, target, args[1], position), align=1)
 
-    return types.none(square, target, types.intp, types.intp), emit
+        return types.none(square, target, types.intp, types.intp), emit
+
+    return intrinsic(typer)
+
+
+#: `(cells, at, factor, origin, column, count)`: up to `count` lanes of
+#: `cells[at:] * factor - origin[column:]`, rounded to float32 only at the end.
+load_narrowed, load_four_narrowed = _narrowing_load(_COUNT), _narrowing_load(4)
+
+#: `(square, target, at, stride)`: column c of a float32 square, one register wide, goes to
+#: `target[at + c * stride:]`.
+store_transposed, store_four_transposed = _transposing_store(_COUNT), _transposing_store(4)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Starts to fetch a cell from memory. The position may lie beyond the array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        pointer = builder.bitcast(_pointer(context, builder, array, *args), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(fetch, [pointer, _I32(0), _I32(2), _I32(1)])
+
+    return types.none(array, types.intp), emit
 
 
 @intrinsic

@@ -17,7 +17,7 @@ from partita.blocks.lanes import (
     sqrt,
     store,
 )
-from partita.blocks.narrowing import store_whole
+from partita.blocks.narrowing import prefetch, store_whole
 from partita.models.coarse import Coarse, bound, coarse
 from partita.models.tiles import (
     FIRST,
@@ -94,6 +94,8 @@ def _nearest(
     (n, d), k, zero = values.shape, len(centres), splat(tiles, 0)
     # Rounding moves a distance by a share of itself, and by a share of the row's own length.
     grow, blur = splat(tiles, 1 + ROUNDING * (d + 8)), splat(tiles, 4 * ROUNDING)
+    line = 64 // values.itemsize
+    fetched = -(-LANES * d // (k * line)) * line if d > 8 else 0
     for batch in range(0, n, len(stretch)):
         pack(values, batch, lens, spare, tiles, stretch)
         for place in range(0, min(len(stretch), n - batch), LANES):
@@ -111,7 +113,11 @@ def _nearest(
                     measure(tiles, tile, narrow, squares, FIRST)
             best = second = splat(tiles, 1e38)
             winner = number = winner_length = zero
+            # The next batch arrives from memory, a few lines a step, while this one is worked on.
+            ahead = (first + len(stretch)) * d
             for j in range(k):
+                for at in range(ahead + j * fetched, ahead + (j + 1) * fetched, line):
+                    prefetch(values, at)
                 square = load(squares, j * TILE + half)
                 winner = select_less(square, best, number, winner)
                 winner_length = select_less(

@@ -18,7 +18,12 @@ from partita.blocks.lanes import (
     splat,
     store,
 )
-from partita.blocks.narrowing import load_narrowed, store_transposed
+from partita.blocks.narrowing import (
+    load_four_narrowed,
+    load_narrowed,
+    store_four_transposed,
+    store_transposed,
+)
 
 LANES = VECTOR_BYTES // 4
 #: The rows in a tile, and the centres measured against it at once: eight registers of sums.
@@ -103,6 +108,13 @@ def pack(values: Array, first: int, lens: Lens, spare: Array, tiles: Array, stre
             squares += np.float64(values[row, column]) * values[row, column]
         stretch[place] = 1 / math.sqrt(squares)
     for place in range(0, count, LANES):
+        start = place // TILE * d * TILE + place % TILE
+        if d <= 4:
+            for lane in range(LANES):
+                at, factor = min(first + place + lane, n - 1) * d, stretch[np.uintp(place + lane)]
+                store(spare, lane * LANES, load_four_narrowed(values, at, factor, origin, 0, d))
+            store_four_transposed(spare, tiles, start, TILE)
+            continue
         for column in range(0, d, LANES):
             for lane in range(LANES):
                 at = min(first + place + lane, n - 1) * d + column
@@ -112,7 +124,7 @@ def pack(values: Array, first: int, lens: Lens, spare: Array, tiles: Array, stre
                     lane * LANES,
                     load_narrowed(values, at, factor, origin, column, d - column),
                 )
-            store_transposed(spare, tiles, (place // TILE * d + column) * TILE + place % TILE, TILE)
+            store_transposed(spare, tiles, start + column * TILE, TILE)
 
 
 @kernel

@@ -82,7 +82,9 @@ def explore(landscape: Landscape[Optimum], plan: Plan, seed: int) -> list[Optimu
         return walk(landscape, mixed, plan._replace(batch=1), rng)
 
     population = _fittest(each(founder, plan.starts, 0), plan.population)
-    for generation in range(1, plan.generations + 1):
+    # If several walks all end at one optimum, there is nothing to recombine.
+    unanimous = len(population) == 1 < min(plan.starts, plan.population)
+    for generation in range(1, 1 if unanimous else plan.generations + 1):
         children = each(child, plan.population, generation)
         population = _fittest(population + children, plan.population)
     announce("searching", 1.0)
