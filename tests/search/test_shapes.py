@@ -137,3 +137,16 @@ def test_reference_sets_are_within_three_points_of_the_true_models(shared):
         criterion = "hyperplane" if case["model"] == "line" else "hypersphere"
         labels = pt.cluster(X, int(case["k"]), criterion, outliers=case["outliers"] != "0").labels
         assert error(truth, labels) <= float(case["error_with_true_models"]) + 3, case["dataset"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "noises"), [((1000, 100, 30), (5, 5, 5)), ((100, 100, 100), (1, 5, 15))]
+)
+def test_lines_of_unequal_size_or_noise(sizes, noises):
+    rng = np.random.default_rng(0)
+    truth = np.repeat([0, 1, 2, -1], [*sizes, 100])
+    X = rng.random((len(truth), 2))
+    for line, (slope, height) in enumerate([(1, 0), (-1, 1), (-0.1, 0.3)]):
+        on = truth == line
+        X[on, 1] = slope * X[on, 0] + height + rng.normal(0, noises[line] / 1000, sizes[line])
+    assert error(truth, pt.cluster(X, 3, "hyperplane", outliers=True).labels) < 8

@@ -20,7 +20,8 @@ _DETOURS = (1, 1, 1 / 4, 1, 3, 1, 1 / 8, 2)
 _LADDER = 0.5 ** np.arange(1, 9)
 _LEAST_GAIN = 1e-4
 _WORTH_ANOTHER_BATCH = 0.01
-_CLOSE_SURPRISE = 0.05
+_CLOSE_SURPRISE = 0.07
+_CLEARLY_WIDER = 1.5
 _ENOUGH_FOR_OWN_LIMIT = 30
 
 
@@ -74,9 +75,11 @@ class Scene:
         return self.geometry.distances(self.columns, shapes)
 
     def better(self, holder: Trial, rival: Trial) -> Trial:
-        """Surprise favours shapes that spread out over clutter, so support settles near ties."""
+        """Surprise favours shapes that cover clutter, so it does not settle near ties."""
         if holder.band is None or abs(holder.score - rival.score) > _CLOSE_SURPRISE:
             return rival if rival.score < holder.score else holder
+        if max(holder.limit, rival.limit) > _CLEARLY_WIDER * min(holder.limit, rival.limit):
+            return min(holder, rival, key=lambda trial: trial.limit)
         support = holder.band.support
         return max(holder, rival, key=lambda t: support(self.distances(t.shapes), self.weights))
 
