@@ -18,6 +18,7 @@ def test_predict_matches_columns_by_name(run, table, model, blobs):
     table.select("z", "year", "y", X="x").write_csv("new.csv")
     assert run(f"predict {model} new.csv --json").json["sizes"] == [55, 40, 25]
     assert pl.read_csv("new-predicted/labels.csv")["cluster"].to_list() == blobs[1].tolist()
+    assert Path("new-predicted/labels.csv").read_text().startswith("z,year,y,X,cluster,")
 
 
 def test_predict_flags_far_rows(run, model):

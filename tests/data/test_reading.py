@@ -68,6 +68,7 @@ FORMS = {
     "units": text(respelled(0, lambda x: f"{x} mm")),
     "currency": text(respelled(1, lambda y: f"${y}")),
     "byte-order mark": "\ufeff" + text(),
+    "byte-order mark, no header": "\ufeff" + text(ROWS[1:]),
     "crlf": text(end="\r\n"),
     "cr": text(end="\r"),
     "spaces": text(separator=", "),
@@ -109,8 +110,11 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_clean_table(form):
-    np.testing.assert_array_equal(features(read(FORMS[form])), X)
+def test_every_form_gives_the_clean_table(form, tmp_path):
+    content = FORMS[form]
+    (tmp_path / "t").write_bytes(content if isinstance(content, bytes) else content.encode())
+    for table in (read(content), pt.read_table(tmp_path / "t")):
+        np.testing.assert_array_equal(features(table), X)
 
 
 @pytest.mark.parametrize("name", ["a[1].csv", "数据 (2)*.CSV", "~"])
@@ -202,6 +206,7 @@ def test_another_encoding_needs_the_option(encoding):
         (text() + "1,2,a,4,5\n", {}, "row 26 has more cells"),
         (text() + text(ROWS[1:]) * 5 + "1,2,a,4\n", {}, "line 146 has 4 cells"),
         (text() + '1,2,"a\n', {}, "line 26 has a quote mark"),
+        ((text() + text(ROWS[1:]) * 5).encode() + b"1,2,\xe9\n", {}, "line 146 is not UTF-8"),
         (FORMS["gzip"][:-9], {}, "compression is damaged"),
         (FORMS["parquet"][:-9], {}, "damaged Parquet"),
         (FORMS["npy"][:-9], {}, "damaged"),
@@ -211,7 +216,7 @@ def test_another_encoding_needs_the_option(encoding):
         (text(), {"sheet": "data"}, "--sheet does not apply"),
         (text(), {"encoding": "klingon"}, "not an encoding"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_faults_name_their_cause(content, options, cause):
     with pytest.raises(ValueError, match=cause):

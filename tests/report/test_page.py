@@ -108,8 +108,12 @@ def test_it_is_honest_about_noise(page):
     assert "The structure is weak" in page(pt.cluster(noise, 4, "j_w"))
 
 
-def test_clear_clusters_are_not_called_weak(blobs):
-    findings = gather_findings(pt.cluster(blobs[0]))
+def test_clear_clusters_are_not_called_weak():
+    X = np.random.default_rng(0).normal(size=(900, 10))
+    X[:300, 0] += 9
+    X[300:600, 1] += 9
+    findings = gather_findings(pt.cluster(X))
+    assert findings.silhouettes.overall < 0.25
     assert not words.is_weak(findings)
     assert words.answer(findings) == ["All are solid: they come back when the rows are resampled."]
 

@@ -29,7 +29,8 @@ from partita.summaries.partition import partition_of
 _SAMPLE_ROWS = 4000
 _SAMPLE_CELLS = 4_000_000
 _CURVE_POINTS = 40
-_RESAMPLES = 20
+_RESAMPLES, _RESAMPLED_PER_CLUSTER = 20, 30
+_LEAST_RESAMPLED, _MOST_RESAMPLED, _RESAMPLED_IN_ALL = 3000, 30_000, 100_000
 _MOST_DESCRIBING_COLUMNS = 30
 _MOST_COLUMNS_FOR_SCATTER = 100
 
@@ -119,13 +120,17 @@ class Examination:
 
     @cached_property
     def stability(self) -> Array | None:
-        if self.result.k == 1:
+        result = self.result
+        if result.k == 1:
             return None
+        # Larger resamples, and then fewer, keep enough rows of the smallest cluster in each.
+        wanted = _RESAMPLED_PER_CLUSTER * self.rows.n // min(result.sizes)
+        size = int(np.clip(wanted, _LEAST_RESAMPLED, _MOST_RESAMPLED))
+        resamples = int(np.clip(_RESAMPLED_IN_ALL // min(size, self.rows.n), 5, _RESAMPLES))
         try:
-            seed = self.result.settings["seed"]
-            return partita.stability(
-                self.rows, self.result, resamples=_RESAMPLES, seed=seed
-            ).per_cluster
+            seed = result.settings["seed"]
+            found = partita.stability(self.rows, result, resamples=resamples, size=size, seed=seed)
+            return np.where(np.isnan(found.jaccard).all(axis=0), np.nan, found.per_cluster)
         except ValueError as error:
             self.notices.append(f"Stability could not be measured: {error}.")
             return None

@@ -108,13 +108,13 @@ def _trust(findings: Findings) -> list[str]:
     elif doubtful:
         which = f"Clusters {joined(doubtful)}" if len(doubtful) < 9 else f"{len(doubtful)} clusters"
         sentences.append(f"{which} are doubtful: they change when the rows are resampled.")
-    elif findings.stability is not None:
+    elif findings.stability is not None and not np.isnan(findings.stability).any():
         each = "Both" if findings.k == 2 else "All"
         sentences.append(f"{each} are solid: they come back when the rows are resampled.")
     if _overlapping(findings):
         sentences.append("Many rows lie almost as near to another cluster as to their own.")
     if findings.runner_up is None:
-        sentences.append("No other number of clusters was weighed against this one.")
+        sentences.append("The number was given, so this does not show that the groups are real.")
     return sentences
 
 
@@ -123,10 +123,13 @@ def _doubtful(findings: Findings) -> list[int]:
 
 
 def _overlapping(findings: Findings) -> bool:
-    # Lines and circles may cross and still be distinct, which silhouettes cannot see.
-    round_ones = findings.criterion not in ("hyperplane", "hypersphere")
+    # Silhouettes undervalue crossing shapes, and sound clusters among columns of noise.
+    if findings.criterion in ("hyperplane", "hypersphere"):
+        return False
+    if findings.stability is not None and not _doubtful(findings):
+        return False
     widths = findings.silhouettes
-    return round_ones and widths is not None and widths.overall < _OVERLAPPING_SILHOUETTE
+    return widths is not None and widths.overall < _OVERLAPPING_SILHOUETTE
 
 
 def cluster_lines(findings: Findings) -> list[ClusterLine]:

@@ -7,6 +7,7 @@ from itertools import islice
 
 import polars as pl
 
+from partita.data.files.content import Content
 from partita.data.files.grid import Grid, text_frame, text_schema
 
 _SEPARATORS = ",;\t|"
@@ -16,34 +17,39 @@ _HEAD_LINES = 100
 _SNIFFED_CHARACTERS = 20_000
 
 
-def read_delimited(data: bytes, encoding: str | None, separator: str | None) -> Grid:
-    if encoding or not data.isascii():
-        data = _as_utf8(data, encoding or "utf-8")
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
-    separator = _checked(separator) if separator else _find_separator(_head(data))
-    if separator == " " and b'"' not in data:
-        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
-    widths = [len(row) for row in _head_rows(_head(data), separator)]
+def read_delimited(content: Content, encoding: str | None, separator: str | None) -> Grid:
+    if encoding:
+        content = Content(_decoded(content.read(), encoding).encode())
+    if len(head := _head(content)) == 1:
+        content = Content(content.read().replace(b"\r", b"\n"))
+        head = _head(content)
+    separator = _checked(separator) if separator else _find_separator(head)
+    if separator == " " and b'"' not in (data := content.read()):
+        content = Content(b"\n".join(b" ".join(line.split()) for line in data.splitlines()))
+        head = _head(content)
+    widths = [len(row) for row in _head_rows(head, separator)]
     schema = text_schema(max([1, *widths]))
     try:
-        cells = pl.read_csv(
-            data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
-        )
+        with content.open() as file:
+            cells = pl.read_csv(
+                file, has_header=False, separator=separator, schema=schema, missing_columns="insert"
+            )
     except (pl.exceptions.PolarsError, OSError):
-        # Polars says neither where a file is irregular, nor takes a bare quote mark as in 5" disk.
-        cells = _read_irregular(data.decode(), separator, len(schema))
-    empty_rows_count = cells.width == 1 or _has_bare_separators(data, separator, cells)
+        # Polars neither says where a file is irregular, nor takes a bare quote mark as in 5" disk.
+        cells = _read_irregular(_decoded(content.read()), separator, len(schema))
+    empty_rows_count = cells.width == 1 or _has_bare_separators(content, separator, cells)
     return Grid(cells, separator, empty_rows_count, widths)
 
 
-def _head(data: bytes) -> list[str]:
-    return [line.decode() for line in islice(io.BytesIO(data), _HEAD_LINES)]
+def _head(content: Content) -> list[str]:
+    with content.open() as stream:
+        text = _decoded(b"".join(islice(stream, _HEAD_LINES)))
+    return io.StringIO(text, newline="\n").readlines()
 
 
-def _as_utf8(data: bytes, encoding: str) -> bytes:
+def _decoded(data: bytes, encoding: str = "utf-8") -> str:
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
+        return data.decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise ValueError(f"{encoding!r} is not an encoding. Check --encoding") from None
     except UnicodeDecodeError as error:
@@ -109,8 +115,8 @@ def _read_irregular(text: str, separator: str, width: int) -> pl.DataFrame:
     return text_frame(rows, width)
 
 
-def _has_bare_separators(data: bytes, separator: str, cells: pl.DataFrame) -> bool:
+def _has_bare_separators(content: Content, separator: str, cells: pl.DataFrame) -> bool:
     """Whether empty rows are written as ",,," (a row with nothing known) or as blank lines."""
     if not all(column.has_nulls() for column in cells):
         return False
-    return bool(re.search(rb"\n%b+\r?\n" % re.escape(separator.encode()), data))
+    return bool(re.search(rb"\n%b+\r?\n" % re.escape(separator.encode()), content.read()))

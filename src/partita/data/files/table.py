@@ -1,19 +1,16 @@
 """`read_table`: any supported file becomes a frame, with its cells kept as they were."""
 
-import gzip
-import io
 import os
 import unicodedata
-import zlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
+from partita.data.files.content import Content, content_of
 from partita.data.files.delimited import read_delimited
 from partita.data.files.grid import Grid, Notice, check_size
 from partita.data.files.layout import Body, ends_in_summary, find_body, turned
@@ -64,8 +61,9 @@ def read_table(
         raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}")
     is_path = isinstance(source, str | os.PathLike)
     try:
-        data = _contents(source)
-        kind = next((kind for mark, kind in _SIGNATURES.items() if data.startswith(mark)), "text")
+        data = content_of(source)
+        start = data.read(8)
+        kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
         given = {"sheet": sheet, "encoding": encoding, "separator": separator, "header": header}
         for option, value in given.items():
             if value is not None and option not in _OPTIONS[kind]:
@@ -79,7 +77,6 @@ def read_table(
                 find_body(turned(grid) if transpose else grid, header),
                 grid.separator or "",
             )
-        del data
         return _table(
             body, Style(decimal, mark), roles or {}, from_text=kind in ("text", "workbook")
         )
@@ -87,50 +84,31 @@ def read_table(
         raise ValueError(f"cannot read {source if is_path else 'the input'}: {error}") from None
 
 
-def _contents(source: str | os.PathLike[str] | BinaryIO) -> bytes:
-    if isinstance(source, str | os.PathLike):
-        check_size(size=Path(source).stat().st_size)
-        data = Path(source).read_bytes()
-    else:
-        data = _read_within_limit(source)
-    if not data.startswith(b"\x1f\x8b"):
-        return data
-    try:
-        return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)))
-    except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(f"its compression is damaged ({error})") from None
-
-
-def _read_within_limit(stream: BinaryIO | gzip.GzipFile) -> bytes:
-    gathered = io.BytesIO()
-    while piece := stream.read(2**24):
-        gathered.write(piece)
-        check_size(size=gathered.tell())
-    return gathered.getvalue()
-
-
 def _grid(
-    data: bytes, kind: str, sheet: str | int | None, encoding: str | None, separator: str | None
+    data: Content, kind: str, sheet: str | int | None, encoding: str | None, separator: str | None
 ) -> Grid:
     if kind == "text":
         return read_delimited(data, encoding, separator)
     from partita.data.files.sheets import read_sheet
 
-    return read_sheet(data, sheet)
+    return read_sheet(data.read(), sheet)
 
 
-def _parquet(data: bytes) -> pl.DataFrame:
+def _parquet(data: Content) -> pl.DataFrame:
     try:
-        lazy = pl.scan_parquet(data)
-        check_size(rows=lazy.select(pl.len()).collect().item(), columns=len(lazy.collect_schema()))
-        return lazy.collect()
+        with data.open() as stream:
+            lazy = pl.scan_parquet(stream)
+            rows = lazy.select(pl.len()).collect().item()
+            check_size(rows=rows, columns=len(lazy.collect_schema()))
+            return lazy.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise ValueError(f"it is damaged Parquet ({str(error).splitlines()[0]})") from None
 
 
-def _npy(data: bytes) -> pl.DataFrame:
+def _npy(data: Content) -> pl.DataFrame:
     try:
-        array = np.load(io.BytesIO(data), allow_pickle=False)
+        with data.open() as stream:
+            array = np.load(stream, allow_pickle=False)
     except (ValueError, EOFError, MemoryError) as error:
         raise ValueError(f"it is damaged, or holds Python objects ({error})") from None
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2):
@@ -164,25 +142,30 @@ def _table(body: Body, style: Style, roles: Mapping[str, str], from_text: bool) 
         for at, (name, column) in enumerate(zip(body.names, body.cells, strict=True))
         if name or column.null_count() < len(column)
     ]
-    names, notices = _unique_names([name for name, _ in kept], roles)
+    names, notices = _unique_names([name for name, _ in kept])
     cells = pl.DataFrame(
         [column.alias(name) for name, (_, column) in zip(names, kept, strict=True)]
     )
-    data = cells
+    data = cells.clone()
+    data.columns = _as_wanted(names, roles)
     if from_text and ends_in_summary(cells):
-        data = pl.concat([cells[:-1], cells.clear(1)])
+        data = pl.concat([data[:-1], data.clear(1)])
         notices.append(Notice(f"Row {body.numbers[-1]} holds totals, so it is not clustered."))
     frame, liberties = read_numbers(data, body.numbers, style, roles)
     return Table(frame, cells, (*body.notices, *notices, *liberties))
 
 
-def _unique_names(names: list[str], wanted: Mapping[str, str]) -> tuple[list[str], list[Notice]]:
-    """Numbers the unnamed and the repeated. A wanted name stands in for another spelling of it."""
-    names = [unicodedata.normalize("NFC", name) for name in names]
+def _as_wanted(names: list[str], wanted: Collection[str]) -> list[str]:
+    """A wanted name that is absent stands in for another spelling of it."""
     taken = set(names)
     absent = {folded(name): name for name in wanted if name not in taken}
-    names = [absent.get(folded(name), name) or f"column_{at + 1}" for at, name in enumerate(names)]
-    taken.update(names)
+    return [absent.pop(folded(name), name) for name in names]
+
+
+def _unique_names(names: list[str]) -> tuple[list[str], list[Notice]]:
+    """Numbers the unnamed and the repeated."""
+    names = [unicodedata.normalize("NFC", n) or f"column_{at + 1}" for at, n in enumerate(names)]
+    taken = set(names)
     seen: Counter[str] = Counter()
     unique, renamed = [], []
     for name in names:
