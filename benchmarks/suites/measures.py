@@ -17,6 +17,7 @@ SHAPES = [(200, 8), (2000, 4), (1500, 32), (600, 384)]
 
 def ratio(X, Y, metric, **options):
     """Our speed over the faster peer's."""
+    pt.pairwise(X, Y, metric, **options)  # Loads the compiled code.
     ours, found = timed(partial(pt.pairwise, X, Y, metric, **options), 0.03)
     scipys, expected = timed(partial(cdist, X, Y, metric, **options), 0.02)
     np.testing.assert_allclose(found[:20], expected[:20], rtol=1e-8, atol=1e-12)
@@ -49,6 +50,17 @@ def pairwise(data):
     row("geometric mean", *(round(geometric_mean(column), 1) for column in np.transpose(ratios)))
 
 
+def wide(data):
+    """scikit-learn multiplies matrices here, in float32 for cosine if the rows are."""
+    header("3,000 × 3,000 rows of 768 columns", "scikit-learn, s", "partita, s", "ratio")
+    for dtype in ("float64", "float32"):
+        X, Y = np.split(blobs(6000, 768, 5)[0].astype(dtype), 2)
+        for metric in ("euclidean", "cosine"):
+            theirs = timed(partial(pairwise_distances, X, Y, metric), 0.6)[0]
+            ours = timed(partial(pt.pairwise, X, Y, metric), 0.6)[0]
+            row(f"{metric}, {dtype}", theirs, ours, theirs / ours)
+
+
 def fingerprints(data):
     header("metric", "1,500 × 1,500 rows of 1,024 bits: speed over SciPy")
     X, Y = np.random.default_rng(0).random((2, 1500, 1024)) < 0.1
@@ -60,6 +72,7 @@ def linkage(data):
     fastcluster = peer("fastcluster")
     shapes = [(4000, 2), (3000, 32)]
     header("method", *(f"{n} × {d}: speed over fastcluster" for n, d in shapes))
+    pt.linkage([0, 1], "single")
     for method in ("single", "complete", "average", "centroid", "ward", "median"):
         builds = [fastcluster.linkage]
         builds += [] if method in ("complete", "average") else [fastcluster.linkage_vector]
@@ -78,6 +91,7 @@ def large_trees(data):
 
 PARTS = {
     "pairwise": pairwise,
+    "wide": wide,
     "fingerprints": fingerprints,
     "linkage": linkage,
     "large_trees": large_trees,

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 import partita as pt
 from benchmarks.harness import data_folder, header, row, timed
 
-TRIALS = 10
+TRIALS = 5
 
 
 def error(truth, labels):
@@ -64,7 +64,7 @@ def planted(criterion, n, d, k, clutter, rng):
 
 def dimensions(data):
     header("criterion", "rows", "columns", "k", "clutter", "error, %", "seconds")
-    cases = [(2000, 3, 5, 0.3), (2000, 6, 4, 0.3), (2000, 10, 4, 0), (3000, 20, 3, 0)]
+    cases = [(2000, 3, 5, 0.3), (2000, 6, 4, 0.3), (2000, 12, 3, 0)]
     for criterion in ("hyperplane", "hypersphere"):
         for n, d, k, clutter in [*cases, (1_000_000, 3, 5, 0.3)]:
             X, truth = planted(criterion, n, d, k, clutter, np.random.default_rng(0))

@@ -17,6 +17,10 @@ from partita.measures.tiles import PANEL, Pairs, aligned_zeros, fills
 
 _LANES = PANEL // 2
 _CELLS_AT_ONCE = 1 << 18
+# Long rows are measured eight at once, not four, where there are registers for that many sums.
+_LONG_ROW, _MANY_REGISTERS = 64, _LANES == 8
+
+_inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, fastmath=False)
 
 
 def in_panels(rows: Array) -> Array:
@@ -45,54 +49,59 @@ def fills_by_columns(layout: type, step: Callable[..., Any], finish: Callable[..
     `step(total, x, y, pairs, column)` adds one column's term, and `finish(total, pairs)` turns the
     total into a distance. Both compute on vector registers.
     """
-    add = njit(
-        step, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, fastmath=False
-    )
-    end = njit(
-        finish, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, fastmath=False
-    )
+    add, end = _inlined(step), _inlined(finish)
+
+    @_inlined
+    def add_row(sums: Any, pairs: Pairs, row: int, column: int, ys: Any) -> Any:
+        x = splat(ys[0], pairs.left[np.uint64(row), np.uint64(column)])
+        return add(sums[0], x, ys[0], pairs, column), add(sums[1], x, ys[1], pairs, column)
+
+    @_inlined
+    def put_row(sums: Any, pairs: Pairs, tile: Array, at: int) -> None:
+        store(tile, at, end(sums[0], pairs))
+        store(tile, at + _LANES, end(sums[1], pairs))
 
     @fills(layout)
     def fill(pairs: Pairs, top: int, bottom: int, left: int, right: int, tile: Array) -> None:
-        rows, panels, d, stride = pairs.left, pairs.right, pairs.left.shape[1], tile.shape[1]
-        zero = splat(tile, 0)
-        rest = bottom - (bottom - top) % 4
-        # Four rows by two registers: eight sums stay in registers, and each load serves several.
-        for row in range(top, rest, 4):
+        panels, width, stride = pairs.right, pairs.left.shape[1], tile.shape[1]
+        zeros = splat(tile, 0), splat(tile, 0)
+        height = 8 if _MANY_REGISTERS and width >= _LONG_ROW else 4
+        rest = bottom - (bottom - top) % height
+        # Several rows by two registers: their sums stay in registers, and each load serves many.
+        for row in range(top, rest, height):
             for first in range(left, right, PANEL):
-                a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = zero
-                for column in range(d):
-                    at = first * d + column * PANEL
-                    y0, y1 = load(panels, at), load(panels, at + _LANES)
-                    cell = np.uint64(column)
-                    x = splat(zero, rows[np.uint64(row), cell])
-                    a0, a1 = add(a0, x, y0, pairs, column), add(a1, x, y1, pairs, column)
-                    x = splat(zero, rows[np.uint64(row + 1), cell])
-                    b0, b1 = add(b0, x, y0, pairs, column), add(b1, x, y1, pairs, column)
-                    x = splat(zero, rows[np.uint64(row + 2), cell])
-                    c0, c1 = add(c0, x, y0, pairs, column), add(c1, x, y1, pairs, column)
-                    x = splat(zero, rows[np.uint64(row + 3), cell])
-                    d0, d1 = add(d0, x, y0, pairs, column), add(d1, x, y1, pairs, column)
+                a = b = c = d = e = f = g = h = zeros
+                for column in range(width):
+                    at = first * width + column * PANEL
+                    ys = load(panels, at), load(panels, at + _LANES)
+                    a = add_row(a, pairs, row, column, ys)
+                    b = add_row(b, pairs, row + 1, column, ys)
+                    c = add_row(c, pairs, row + 2, column, ys)
+                    d = add_row(d, pairs, row + 3, column, ys)
+                    if height == 8:
+                        e = add_row(e, pairs, row + 4, column, ys)
+                        f = add_row(f, pairs, row + 5, column, ys)
+                        g = add_row(g, pairs, row + 6, column, ys)
+                        h = add_row(h, pairs, row + 7, column, ys)
                 at = (row - top) * stride + first - left
-                store(tile, at, end(a0, pairs))
-                store(tile, at + _LANES, end(a1, pairs))
-                store(tile, at + stride, end(b0, pairs))
-                store(tile, at + stride + _LANES, end(b1, pairs))
-                store(tile, at + 2 * stride, end(c0, pairs))
-                store(tile, at + 2 * stride + _LANES, end(c1, pairs))
-                store(tile, at + 3 * stride, end(d0, pairs))
-                store(tile, at + 3 * stride + _LANES, end(d1, pairs))
+                put_row(a, pairs, tile, at)
+                put_row(b, pairs, tile, at + 1 * stride)
+                put_row(c, pairs, tile, at + 2 * stride)
+                put_row(d, pairs, tile, at + 3 * stride)
+                if height == 8:
+                    put_row(e, pairs, tile, at + 4 * stride)
+                    put_row(f, pairs, tile, at + 5 * stride)
+                    put_row(g, pairs, tile, at + 6 * stride)
+                    put_row(h, pairs, tile, at + 7 * stride)
         for row in range(rest, bottom):
             for first in range(left, right, PANEL):
-                a0 = a1 = zero
-                for column in range(d):
-                    at = first * d + column * PANEL
-                    x = splat(zero, rows[np.uint64(row), np.uint64(column)])
-                    a0 = add(a0, x, load(panels, at), pairs, column)
-                    a1 = add(a1, x, load(panels, at + _LANES), pairs, column)
-                at = (row - top) * stride + first - left
-                store(tile, at, end(a0, pairs))
-                store(tile, at + _LANES, end(a1, pairs))
+                a = zeros
+                for column in range(width):
+                    at = first * width + column * PANEL
+                    a = add_row(
+                        a, pairs, row, column, (load(panels, at), load(panels, at + _LANES))
+                    )
+                put_row(a, pairs, tile, (row - top) * stride + first - left)
 
 
 class EuclideanPairs(NamedTuple):

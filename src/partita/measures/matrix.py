@@ -20,6 +20,7 @@ _STRIP_COST = 1 << 24
 _LONGEST_CALL = 1 << 31
 # Below this cost, measuring a pair again is quicker than copying it across the diagonal.
 _WORTH_MIRRORING = 56
+_MIRROR_SIDE = 128
 
 
 class Grid(NamedTuple):
@@ -51,7 +52,7 @@ class Grid(NamedTuple):
         longest = max(cached, min(worthwhile, 32 * _STRIP_CELLS // width), 4)
         longest = min(longest, max(4, int(_LONGEST_CALL / (width * self.pair_cost))))
         count = max(1, -(-self.height // longest))
-        length = max(4, -(-self.height // (4 * count)) * 4)
+        length = max(8, -(-self.height // (8 * count)) * 8)
         tops = range(0, max(self.height, 1), length)
         return run(task, [slice(top, min(top + length, self.height)) for top in tops], stage)
 
@@ -123,9 +124,6 @@ def _write_tiles(
                 offset = np.uint64(left - corner[1])
                 for at in range(right - left):
                     out[line, offset + np.uint64(at)] = tile[source, np.uint64(at)]
-
-
-_MIRROR_SIDE = 128
 
 
 @kernel

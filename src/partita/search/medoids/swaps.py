@@ -7,7 +7,7 @@ difference over the rows of m. A swap changes only the terms of the rows whose t
 change (Resende and Werneck), and each such row updates whole lines, on vector instructions.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -122,7 +122,7 @@ def _descend(state: State) -> float:
     """Gives each medoid in turn its best replacement, until none gains. Returns the cost."""
     table, barred, k = state.table, state.barred, state.medoids.size
     cost = _cost(state.weights, state.gaps)
-    slot, idle = np.intp(0), 0
+    slot, idle = int(np.intp(0)), 0
     while idle < k:
         idle += 1
         bound, gains = cost * (1 - _LEAST_GAIN), 0
@@ -154,7 +154,7 @@ def _cost(weights: Array, gaps: Array) -> float:
 
 
 @kernel
-def _nearest_two(matrix: Array, row: int, medoids: Array) -> tuple[int, int, float, float]:
+def _nearest_two(matrix: Array, row: int, medoids: Array) -> tuple[int, int, Any, Any]:
     nearest = runner_up = 0
     first = second = np.float32(np.inf)
     for slot in range(medoids.size):

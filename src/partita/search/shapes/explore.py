@@ -65,11 +65,18 @@ class Scene:
         for shape in range(k):
             own = np.flatnonzero(closest == shape)
             if len(own) >= _ENOUGH_FOR_OWN_LIMIT:
-                band = fit_band(nearest[own], self.weights[own], guess, self.free_rows, self.finest)
+                band = self._own_band(nearest[own], self.weights[own], guess)
                 # Over m rows, the log of an estimated noise strays by about 1/√m.
                 if abs(np.log(band.noise / common.noise)) > 4 / np.sqrt(band.share * len(own)):
                     limits[shape] = band.limit()
         return limits
+
+    def _own_band(self, gaps: Array, weights: Array, guess: float) -> Band:
+        """From a tight start alone, a noisy shape could settle on a thin slice of itself."""
+        bands = (
+            fit_band(gaps, weights, g, self.free_rows, self.finest) for g in (guess, 5 * guess)
+        )
+        return min(bands, key=lambda band: band.surprise(gaps[None], weights, self.free_rows))
 
     def distances(self, shapes: Array) -> Array:
         return self.geometry.distances(self.columns, shapes)
