@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.data.rows import Matrix, is_sparse, rows_with_gaps
+from partita.data.rows import Matrix, Rows, is_sparse, rows_with_gaps
+from partita.measures.geometric import Cosine
 from partita.models.nearest import Targets, nearest
 from partita.models.parts import Rule
 from partita.models.tiles import lens_for
@@ -23,12 +24,18 @@ class NearestCentre(Rule):
     kind: ClassVar[str] = "centres"
     shapes: ClassVar[dict[str, str]] = {"centres": "kd"}
 
+    def require_measurable(self, rows: Rows) -> None:
+        if self.spherical:
+            Cosine().check(rows)
+
     def assign(self, block: Matrix) -> Array:
+        block = dense_if_cheap(block)
         if is_sparse(block) or (self.spherical and rows_with_gaps(block).any()):
             return super().assign(block)
         return nearest(block, self._targets)[0]
 
     def distances(self, block: Matrix) -> Array:
+        block = dense_if_cheap(block)
         if self.spherical:
             return self._one_minus_cosines(block)
         if is_sparse(block):
@@ -63,6 +70,13 @@ class NearestCentre(Rule):
     @cached_property
     def _centre_squares(self) -> Array:
         return squared_lengths(self.centres)
+
+
+def dense_if_cheap(values: Matrix) -> Matrix:
+    """Where zeros are few, dense rows take little more room, and can be centred."""
+    if is_sparse(values) and values.shape[0] * values.shape[1] <= max(4 * values.nnz, 1 << 14):
+        return frozen(values.toarray())
+    return values
 
 
 def squared_lengths(block: Matrix) -> Array:

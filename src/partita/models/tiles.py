@@ -24,6 +24,7 @@ from partita.blocks.narrowing import (
     store_four_transposed,
     store_transposed,
 )
+from partita.measures.geometric import unit_rows
 
 LANES = VECTOR_BYTES // 4
 #: The rows in a tile, and the centres measured against it at once: eight registers of sums.
@@ -59,12 +60,6 @@ def lens_for(points: Array, spherical: bool = False) -> Lens:
     reach = reaches[len(few) // 2] or reaches[-1] or np.abs(origin).max() or 1.0
     scale = 2.0 ** -max(math.frexp(reach)[1], -1000)  # A power of two rounds nothing.
     return Lens(origin * scale, scale, False)
-
-
-def unit_rows(points: Array) -> Array:
-    """Each row at length 1. Zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", points, points, dtype=np.float64))
-    return points / np.where(lengths > 0, lengths, 1)[:, None]
 
 
 def aligned(size: int) -> Array:

@@ -1,16 +1,19 @@
 """A local optimum of single-row exchanges, and what k-means and the scatter criteria do with it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.search.problem import Problem
 from partita.search.relocation import Standing
+from partita.search.strategy import Plan, explore
 
 #: The passes that a descent may take when the caller sets no limit.
 MOST_PASSES = 1000
-_MOST_REFILLS = 25
+_MOST_REFILLS, _EXACT = 25, 1e-13
 
 
 class Optimum(NamedTuple):
@@ -38,12 +41,21 @@ class Found(NamedTuple):
         return np.cumsum([0.0, *self.gains[:0:-1]])[::-1]
 
 
-def polished(rough: Optimum, descend: Callable[[Array], Optimum]) -> Optimum:
-    """Takes up a descent that stopped when its gains grew small."""
-    if not rough.gains or rough.gains[-1] == 0:
-        return rough
-    fine = descend(rough.labels)
-    return fine._replace(gains=rough.gains + fine.gains)
+def searched(landscape: Any, plan: Plan, problem: Problem, start: Array | None) -> Found:
+    """Refines `start`, or explores, on a landscape of all rows. Then no single move helps."""
+    exact = replace(landscape, tolerance=_EXACT)
+    if start is not None:
+        best = exact.settle(start.astype(np.int32))
+        if 1 < problem.min_size <= np.bincount(start, minlength=problem.k).min():
+            # Settling first ignores the floor, and so could end above the start.
+            best = min(best, exact.within_sizes(start.astype(np.int32)), key=lambda o: o.cost)
+        return Found(best.labels, best.gains, best.converged)
+    rough = explore(landscape, plan, problem.seed)[0]
+    passes_left = landscape.passes - len(rough.gains)
+    if not rough.gains or rough.gains[-1] == 0 or passes_left == 0:
+        return Found(rough.labels, rough.gains, rough.converged)
+    fine = replace(exact, passes=passes_left).within_sizes(rough.labels)
+    return Found(fine.labels, rough.gains + fine.gains, fine.converged)
 
 
 def within_floor(

@@ -8,6 +8,7 @@ One pass draws it: the error is first guessed from a pilot, and any excess is th
 import operator
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold
+from partita.data.distinct import distinct_rows
 from partita.data.rows import Matrix
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for, packed
@@ -27,6 +29,9 @@ _PILOT_ROWS, _MOST_ROUGH_CENTRES = 1024, 12
 # A smaller rough cluster gets no centre, so that its rows stand out by their error.
 _LEAST_ROUGH_SIZE = 12
 _SHARE_BY_ERROR = 0.4
+_MOST_TOP_UPS = 4
+
+View = Callable[[Matrix], Array]
 
 
 class Sample(NamedTuple):
@@ -54,12 +59,31 @@ def taken(values: Matrix, rows: Array) -> Matrix:
     return values.take(rows, axis=0) if isinstance(values, np.ndarray) else values[rows]
 
 
-def sample_of(problem: Problem, size: int, view: Callable[[Matrix], Array] = dense) -> Sample:
-    """About `size` distinct dense rows. `view` gives the columns in which distance counts."""
-    rng, weights = np.random.default_rng(problem.seed), problem.weights
-    targets, typical_error = _rough_fit(problem, view, rng)
+def sample_of(problem: Problem, size: int, view: View = dense) -> Sample:
+    """About `size` dense rows. `view` gives the columns in which distance counts."""
+    rng, enough = np.random.default_rng(problem.seed), 2 * problem.k
+    sample, known = _drawn(problem, size, view, None, rng), 0
+    # Where nearly all rows are copies of a few, the rare ones decide. Look for those still unseen.
+    for _ in range(_MOST_TOP_UPS):
+        before, known = known, distinct_rows(replace(problem.rows, values=sample.values), enough)
+        if known in (before, enough):
+            break
+        more = _drawn(problem, size, view, view(np.unique(sample.values, axis=0)), rng)
+        values, weights, counts = map(np.concatenate, zip(sample, more, strict=True))
+        sample = Sample(values, frozen(weights / 2), frozen(np.maximum(counts / 2, 1)))
+    return sample
+
+
+def _drawn(
+    problem: Problem, size: int, view: View, centres: Array | None, rng: Generator
+) -> Sample:
+    weights = problem.weights
+    targets, typical_error = _rough_fit(problem, view, centres, rng)
     total_weight = problem.rows.n if weights is None else float(weights.sum())
-    by_weight = (1 - _SHARE_BY_ERROR) * size / total_weight
+    # Half by count, so that a few heavy rows do not make up the whole sample.
+    by_count, by_weight = (
+        (1 - _SHARE_BY_ERROR) * size / 2 / total for total in (problem.rows.n, total_weight)
+    )
 
     def by_error(total_error: float) -> float:
         return _SHARE_BY_ERROR * size / max(total_error, 1e-30 * total_weight)
@@ -69,7 +93,7 @@ def sample_of(problem: Problem, size: int, view: Callable[[Matrix], Array] = den
         # Luck comes from the block's contents, since a task may not know its position.
         luck = np.random.default_rng([problem.seed, zlib.crc32(distances[:256].tobytes())])
         rows, facts = np.empty(len(distances), np.intp), np.empty((len(distances), 3))
-        rates = by_weight, by_error(typical_error * total_weight)
+        rates = by_count, by_weight, by_error(typical_error * total_weight)
         count, error = _draw(
             distances, kernel_weights(weights), rates, luck.random(256), rows, facts
         )
@@ -79,7 +103,7 @@ def sample_of(problem: Problem, size: int, view: Callable[[Matrix], Array] = den
     catches = fold(catch, [problem.rows.values, weights], operator.add, cost, "sampling")
     own_weights, errors, chances = np.concatenate([caught.facts for caught in catches]).T
     total_error = sum(caught.block_error for caught in catches)
-    due = np.minimum(chances, by_weight * own_weights + by_error(total_error) * errors)
+    due = np.minimum(chances, by_count + by_weight * own_weights + by_error(total_error) * errors)
     kept = np.flatnonzero(rng.random(len(due)) * chances <= due)
     values = np.concatenate([caught.values for caught in catches])
     catches.clear()
@@ -98,24 +122,26 @@ def thinned(sample: Sample, size: int, seed: int) -> Sample:
 
 
 def _rough_fit(
-    problem: Problem, view: Callable[[Matrix], Array], rng: Generator
+    problem: Problem, view: View, centres: Array | None, rng: Generator
 ) -> tuple[Targets, float]:
     """Rough centres, and the mean squared distance to them of the rows in their clusters."""
     k, rows = min(problem.k, _MOST_ROUGH_CENTRES), rng.integers(problem.rows.n, size=_PILOT_ROWS)
     pilot = frozen(view(taken(problem.rows.values, rows)))
     lens = lens_for(pilot, problem.metric == "cosine")
-    labels = seeded_labels(packed(pilot, lens)[0], np.ones(len(rows)), k, rng)
-    summary = moments(pilot, labels, k)
-    large = summary.counts >= _LEAST_ROUGH_SIZE
-    targets = Targets.of(lens, lens.seen(summary.means[large]))
-    return targets, float(np.mean(nearest(pilot, targets)[1][large[labels]] ** 2, dtype=np.float64))
+    if centres is None:
+        labels = seeded_labels(packed(pilot, lens)[0], np.ones(len(rows)), k, rng)
+        summary = moments(pilot, labels, k)
+        large = summary.counts >= _LEAST_ROUGH_SIZE
+        centres, pilot = summary.means[large], pilot[large[labels]]
+    targets = Targets.of(lens, lens.seen(centres))
+    return targets, float(np.square(nearest(pilot, targets)[1], dtype=np.float64).mean())
 
 
 @kernel
 def _draw(
     distances: Array,
     weights: Array,
-    rates: tuple[float, float],
+    rates: tuple[float, float, float],
     luck: Array,
     rows: Array,
     facts: Array,
@@ -127,7 +153,7 @@ def _draw(
         weight = weights[row] if len(weights) else 1.0
         error = weight * min(np.float64(distances[row]) * distances[row], 1e100)
         total_error += error
-        chance = rates[0] * weight + rates[1] * error
+        chance = rates[0] + rates[1] * weight + rates[2] * error
         if chance < 0.5:
             way += chance
             if way <= mark:

@@ -6,13 +6,14 @@ transport problem. Rows so pass along chains of clusters, which no single move w
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
 
-_BIDDING_ROUNDS = 12
+_BIDDING_ROUNDS, _MOST_KEPT_COSTS = 20, 1 << 22
 
 
 def filled(
@@ -22,6 +23,8 @@ def filled(
 
     `cost_in(j)` is what each row would cost in cluster j.
     """
+    if k * len(labels) <= _MOST_KEPT_COSTS:
+        cost_in = cache(cost_in)
     labels, discounts, paid = labels.copy(), np.zeros(k), np.empty(len(labels))
     for j in range(k):
         np.copyto(paid, cost_in(j), where=labels == j)
@@ -29,22 +32,23 @@ def filled(
     for rounds_left in range(_BIDDING_ROUNDS, -1, -1):
         for j in np.flatnonzero(sizes < min_size).tolist():
             checkpoint()
-            offer = cost_in(j) - discounts[j]
-            outsiders = np.flatnonzero(labels != j)
-            extra, lacking = (offer - paid)[outsiders], min_size - sizes[j]
-            if rounds_left and lacking < len(extra):
-                cheap = np.argpartition(extra, int(lacking))[: int(lacking) + 1]
-                queue = outsiders[cheap[np.argsort(extra[cheap], kind="stable")]]
+            offer, members = cost_in(j) - discounts[j], labels == j
+            extra, lacking = np.where(members, np.inf, offer - paid), min_size - sizes[j]
+            if rounds_left:
+                enough = min(int(lacking) + 2, len(extra))
+                cheap = extra.argpartition(enough - 1)[:enough]
+                queue = cheap[extra[cheap].argsort(kind="stable")]
             else:
-                queue = _spare(
-                    outsiders[np.argsort(extra, kind="stable")], labels, counts, sizes - min_size
-                )
-            won = queue[: np.searchsorted(np.cumsum(counts[queue]), lacking) + 1]
-            rise = (offer[won] - paid[won]).max(initial=0)
-            labels[won], paid[won] = j, offer[won]
-            paid[labels == j] -= rise
+                queue = _spare(extra.argsort(kind="stable"), labels, counts, sizes - min_size)
+            queue = queue[~members[queue]]
+            count = counts[queue].cumsum().searchsorted(lacking) + 1
+            # As deep a discount as wins no further row, or two clusters would trade one for ever.
+            won, rise = queue[:count], extra[queue[: count + 1]].max(initial=0)
+            sizes -= np.bincount(labels[won], counts[won], k)
+            sizes[j] += counts[won].sum()
+            labels[won], paid[won], members[won] = j, offer[won], True
+            paid[members] -= rise
             discounts[j] += rise
-            sizes = np.bincount(labels, counts, k)
     return labels
 
 

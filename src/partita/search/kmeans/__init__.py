@@ -8,21 +8,20 @@ from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix, is_sparse
-from partita.models.centres import NearestCentre, squared_lengths
-from partita.models.tiles import Lens, lens_for, unit_rows
+from partita.measures.geometric import Cosine, unit_rows
+from partita.models.centres import NearestCentre, dense_if_cheap, squared_lengths
+from partita.models.tiles import Lens, lens_for
 from partita.search.finishing import finish
 from partita.search.kmeans.all_rows import AllRows
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.effort import Budget, budget
 from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.kmeans.sparse import SparsePool
-from partita.search.optimum import MOST_PASSES, Found, Optimum, polished
+from partita.search.optimum import MOST_PASSES, Found, Optimum, searched
 from partita.search.problem import Problem, Solution
 from partita.search.sampling import sample_of, thinned, whole
 from partita.search.strategy import explore, walk
 from partita.summaries.moments import Moments, cost_with_tables, moments
-
-_EXACT = 1e-13
 
 
 def search(problem: Problem) -> Solution:
@@ -52,13 +51,9 @@ def _checked(problem: Problem) -> Matrix:
         )
     if problem.metric_options:
         raise ValueError(f"j_w takes no option {next(iter(problem.metric_options))!r}")
-    values = problem.rows.values
-    if problem.metric == "cosine" and not (lengths := squared_lengths(values)).all():
-        raise ValueError(f"row {lengths.argmin()} is all zero, so it has no cosine. Drop that row")
-    # Where zeros are few, dense rows take no more room, and can be centred.
-    if is_sparse(values) and values.shape[0] * values.shape[1] <= max(4 * values.nnz, 1 << 14):
-        return frozen(values.toarray())
-    return values
+    if problem.metric == "cosine":
+        Cosine().check(problem.rows)
+    return dense_if_cheap(problem.rows.values)
 
 
 def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget) -> Found:
@@ -67,17 +62,11 @@ def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget)
         landscape = _landscape(problem, SparsePool(values, rows.weights, lens.spherical), allowed)
     else:
         landscape = _landscape(problem, DensePool(*rows, lens), allowed)
-    exact = replace(landscape, tolerance=_EXACT)
-    given = problem.start_labels
-    if given is not None and given.min() >= 0:
-        best = exact.settle(given.astype(np.int32))
-    elif (centres := _start_centres(problem, values, lens)) is not None:
-        best = exact.settle(landscape.pool.nearest(centres))
-    else:
-        best = explore(landscape, allowed.plan, problem.seed)[0]
-        if problem.max_passes is None:
-            best = polished(best, exact.within_sizes)
-    return Found(best.labels, best.gains, best.converged)
+    start = problem.start_labels
+    if start is None or start.min() < 0:
+        centres = _start_centres(problem, values, lens)
+        start = None if centres is None else landscape.pool.nearest(centres)
+    return searched(landscape, allowed.plan, problem, start)
 
 
 def _landscape(problem: Problem, pool: DensePool | SparsePool, allowed: Budget) -> KMeansLandscape:
@@ -96,7 +85,8 @@ def _start_centres(problem: Problem, values: Matrix, lens: Lens) -> Array | None
 
 def _sample_centres(problem: Problem, lens: Lens, allowed: Budget) -> Array:
     reviewed = allowed.review_rows >= 2 * allowed.rows
-    large = small = sample_of(problem, allowed.review_rows if reviewed else allowed.rows)
+    size = allowed.review_rows if reviewed else allowed.rows
+    large = small = sample_of(problem, size)
     if reviewed:
         small = thinned(large, allowed.rows, problem.seed)
     first = _landscape(problem, DensePool(*small, lens), allowed)
@@ -141,10 +131,7 @@ def _directions(values: Matrix, labels: Array, problem: Problem) -> tuple[Array,
     """Each cluster's mean direction, and the sum of one minus the cosine to it."""
 
     def of_unit_rows(block: Matrix, own: Array, weights: Array | None) -> Moments:
-        if not is_sparse(block):
-            return moments(frozen(unit_rows(block)), own, problem.k, weights)
-        shrunk = block.multiply(1 / np.sqrt(squared_lengths(block))[:, None]).tocsr()
-        return moments(shrunk, own, problem.k, weights)
+        return moments(unit_rows(block), own, problem.k, weights)
 
     cost = cost_with_tables(values, problem.k * values.shape[1], 4)
     summary = fold(of_unit_rows, [values, labels, problem.weights], Moments.merged, cost)

@@ -10,6 +10,7 @@ from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import checkpoint
 from partita.blocks.runner import per_row
 from partita.data.rows import Matrix
+from partita.measures.geometric import unit_rows
 from partita.models.centres import NearestCentre, squared_lengths
 from partita.search.kmeans.dense import averaged
 from partita.search.kmeans.moves import Clusters, Limits, is_over, joining_cost, leaving_gain
@@ -38,18 +39,16 @@ class _Sums(NamedTuple):
 
 class SparsePool:
     def __init__(self, values: Matrix, weights: Array, spherical: bool) -> None:
-        squares, cells = squared_lengths(values), values.data.astype(np.float64)
-        if spherical:
-            cells /= np.repeat(np.sqrt(squares), np.diff(values.indptr))
-            squares = np.ones(len(squares))
-        self._values = type(values)((cells, values.indices, values.indptr), shape=values.shape)
+        self._values = values = (
+            unit_rows(values) if spherical else values.astype(np.float64, copy=False)
+        )
         self.weights, self.counts, self.cells = (
             frozen(weights),
             np.ones(len(weights)),
-            2 * len(cells),
+            2 * values.nnz,
         )
-        starts, columns = frozen(values.indptr), frozen(values.indices)
-        self._rows = _Rows(starts, columns, cells, squares, self.weights, spherical)
+        starts, columns, cells = map(frozen, (values.indptr, values.indices, values.data))
+        self._rows = _Rows(starts, columns, cells, squared_lengths(values), self.weights, spherical)
 
     def seeded(self, k: int, rng: Generator) -> Array:
         labels, squares = np.zeros(len(self.weights), np.int32), np.full(len(self.weights), np.inf)

@@ -12,29 +12,26 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
-from partita.indices.evaluate import evaluate
-from partita.indices.registry import by_name
 from partita.models.centres import NearestCentre
-from partita.models.mahalanobis import NearestMahalanobis
 from partita.models.tiles import lens_for
 from partita.search import kmeans
 from partita.search.finishing import finish
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.effort import Budget
-from partita.search.optimum import MOST_PASSES, Found, polished
+from partita.search.optimum import MOST_PASSES, Found, searched
 from partita.search.problem import Problem, Solution
 from partita.search.sampling import Sample, sample_of, whole
 from partita.search.scatter.all_rows import AllRows
 from partita.search.scatter.between import Between, outlying_labels
 from partita.search.scatter.effort import budget
 from partita.search.scatter.landscape import ScatterLandscape
-from partita.search.scatter.objective import Objective, with_values
+from partita.search.scatter.objective import Objective
+from partita.search.scatter.outcome import solution_of
 from partita.search.scatter.pooled import Pooled
 from partita.search.scatter.separate import Separate
 from partita.search.scatter.starts import start_groups
 from partita.search.strategy import explore
-from partita.summaries.partition import Partition, partition_of
-from partita.summaries.scatter import SINGULAR, Scatter, scatter
+from partita.summaries.scatter import Scatter, scatter
 from partita.summaries.span import Span, dense
 
 MOST_COLUMNS = 2000
@@ -52,16 +49,7 @@ def search(problem: Problem) -> Solution:
     else:
         problem = _with_room(problem, everything.span.rank)
         found = (_search_j5 if name == "j5" else _search_whitened)(problem, everything.span)
-    partition = partition_of(problem.rows, found.labels, problem.k, problem.weights)
-    value = evaluate(partition, {name: by_name()[name]})[name]
-    if math.isnan(value) and problem.k > 1:
-        raise ValueError(
-            f"{name} has no value for any {problem.k} clusters found: the rows of one do not vary "
-            "in every direction. Use fewer clusters, or drop columns that take few values"
-        )
-    history = _history(name, value, found.excess, everything.span.rank if name == "j1" else 0)
-    means, rule = partition.moments.means, _rule(name, partition, everything)
-    return Solution(partition.codes, value, rule, history, found.converged, means)
+    return solution_of(problem, found, everything)
 
 
 def _check(problem: Problem) -> None:
@@ -110,7 +98,7 @@ def _search_between(problem: Problem, everything: Scatter) -> Found:
     summary = everything.moments
     scale = math.sqrt(summary.n / summary.total_ss)
     centred = (dense(problem.rows.values) - summary.grand_mean) * scale
-    rows = with_values(whole(centred, problem.weights), centred)
+    rows = whole(frozen(centred), problem.weights)
     n, d, k = problem.rows.n, problem.rows.d, problem.k
     outlying = partial(outlying_labels, centred, k, problem.min_size)
     seeds = DensePool(*rows, lens_for(centred))
@@ -126,7 +114,7 @@ def _search_between(problem: Problem, everything: Scatter) -> Found:
         problem.min_size,
         [[outlying], [partial(seeds.seeded, k)]],
     )
-    found = _search_whole(problem, landscape, allowed, _start_labels(problem, None))
+    found = searched(landscape, allowed.plan, problem, _start_labels(problem, None))
     return found._replace(gains=[gain / scale**2 for gain in found.gains])
 
 
@@ -135,7 +123,7 @@ def _search_whitened(problem: Problem, span: Span) -> Found:
     values, labels = problem.rows.values, _start_labels(problem, span)
     if problem.rows.n <= allowed.rows:
         landscape = _landscape(problem, whole(values, problem.weights), span, allowed)
-        return _search_whole(problem, landscape, allowed, labels)
+        return searched(landscape, allowed.plan, problem, labels)
     total_weight = problem.rows.n if problem.weights is None else problem.weights.sum()
     rows = AllRows(problem, _objective(problem, np.eye(span.rank), total_weight), span.whiten)
     if labels is None:
@@ -156,7 +144,7 @@ def _objective(problem: Problem, total: Array, total_weight: float) -> Objective
 
 
 def _landscape(problem: Problem, rows: Sample, span: Span, allowed: Budget) -> ScatterLandscape:
-    rows = with_values(rows, span.whiten(rows.values))
+    rows = rows._replace(values=frozen(span.whiten(rows.values)))
     objective = _objective(
         problem, (rows.values.T * rows.weights) @ rows.values, rows.weights.sum()
     )
@@ -165,19 +153,6 @@ def _landscape(problem: Problem, rows: Sample, span: Span, allowed: Budget) -> S
     return ScatterLandscape(
         objective, rows, problem.k, allowed.tolerance, passes, problem.min_size, starts
     )
-
-
-def _search_whole(
-    problem: Problem, landscape: ScatterLandscape, allowed: Budget, labels: Array | None
-) -> Found:
-    exact = replace(landscape, tolerance=1e-13)
-    if labels is not None:
-        best = exact.settle(labels)
-    else:
-        best = explore(landscape, allowed.plan, problem.seed)[0]
-        if problem.max_passes is None:
-            best = polished(best, exact.within_sizes)
-    return Found(best.labels, best.gains, best.converged)
 
 
 def _start_labels(problem: Problem, span: Span | None) -> Array | None:
@@ -193,34 +168,3 @@ def _start_labels(problem: Problem, span: Span | None) -> Array | None:
     rule = NearestCentre(view(centres))
     nearest = per_row(lambda block: rule.assign(view(block)), [values], rule.row_cost())
     return nearest if labels is None else np.where(labels < 0, nearest, labels).astype(np.int32)
-
-
-def _history(name: str, value: float, excess: Array, offset: int) -> tuple[float, ...]:
-    if not math.isfinite(value) or not np.isfinite(excess).all():
-        return (value,)
-    if name in ("j5", "scott_symons", "j_b", "j_b2"):
-        values = value - excess if name.startswith("j_b") else value + excess
-    else:
-        values = value + (value + offset) * np.expm1(excess if name in ("j4", "j6") else -excess)
-    return tuple(values.tolist())
-
-
-def _rule(
-    name: str, partition: Partition, everything: Scatter
-) -> NearestCentre | NearestMahalanobis:
-    means = partition.moments.means
-    if name in ("j_b", "j_b2") or partition.rows_are_equal:
-        return NearestCentre(means)
-    span, sizes = partition.scatter.span, partition.moments.sizes
-    if name == "scott_symons":
-        scatters = partition.scatter.whitened_per_cluster
-    else:
-        sizes = sizes.sum(keepdims=True)
-        scatters = (np.eye(span.rank) if name == "j5" else partition.scatter.whitened_within)[None]
-    # Along an axis with no scatter at all, any gap outweighs the other axes.
-    shares, axes = np.linalg.eigh(scatters)
-    spreads = np.sqrt(np.maximum(shares, SINGULAR) / sizes[:, None])[:, None]
-    spherings = np.zeros((len(axes), means.shape[1], span.rank))
-    spherings[:, span.columns] = span.whitening @ (axes / spreads)
-    colouring = everything.total[:, span.columns] @ span.whitening
-    return NearestMahalanobis(means, spherings, colouring @ (axes * spreads))

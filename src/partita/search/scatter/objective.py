@@ -4,7 +4,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen
+from partita.blocks.kernel import Array
 from partita.models.tiles import Lens
 from partita.search.kmeans.dense import blank_totals
 from partita.search.kmeans.exchange import add_rows
@@ -62,7 +62,3 @@ def totals_of(rows: Sample, labels: Array, k: int, with_products: bool) -> Total
         members = values[labels == j]
         products[j] = (members.T * weights[labels == j]) @ members
     return Totals(*totals, products)
-
-
-def with_values(rows: Sample, values: Array) -> Sample:
-    return rows._replace(values=frozen(values, np.float64))

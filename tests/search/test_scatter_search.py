@@ -1,0 +1,155 @@
+import csv
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import partita as pt
+from tests.naive.search import (
+    MAXIMISED,
+    all_partitions,
+    best_of,
+    criterion,
+    gaussians,
+    single_moves,
+)
+
+NAMES = ["j_b", "j_b2", "j1", "j2", "j3", "j4", "j5", "j6", "scott_symons"]
+DISTINCT = ["j1", "j4", "j5", "scott_symons"]
+A = np.array([0, 1, 2, 10, 11, 12.0])
+
+
+@pytest.mark.parametrize("name", [*NAMES, "j_w"])
+@pytest.mark.parametrize(("seed", "min_size"), [(0, 1), (1, 1), (2, 4), (3, 3)])
+def test_tiny_tables_reach_the_true_optimum(name, seed, min_size):
+    X = gaussians(10, 2, 2, 1, seed)[0]
+    weights = np.arange(10) % 3 + 0.5 if seed % 2 else None
+    # Three points can lie almost on a line, a needle of an optimum that no descent leads to.
+    floor = max(min_size, 4) if name == "scott_symons" else min_size
+    expected = best_of(name, X, all_partitions(10, 2, floor), weights)
+    result = pt.cluster(X, 2, name, weights=weights, min_size=floor)
+    assert result.value == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("name", ["j_b", "j1", "j4", "j5", "scott_symons"])
+@pytest.mark.parametrize(("d", "k"), [(2, 3), (9, 2), (2, 9)])
+def test_no_single_move_helps(name, d, k):
+    X = gaussians(50, d, k, 1)[0]
+    result = pt.cluster(X, k, name, effort="quick")
+    moves = single_moves(result.labels, d + 1 if name == "scott_symons" else 1)
+    assert result.value == pytest.approx(best_of(name, X, moves), rel=1e-6)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("n", [200, 5000])
+def test_value_and_history_belong_to_the_labels(name, n):
+    X, weights = gaussians(n, 3, 3, 1)[0], np.random.default_rng(0).lognormal(size=n)
+    start = np.random.default_rng(1).permutation(n) % 2
+    result = pt.cluster(X, 2, name, weights=weights, init=start)
+    assert result.value == result.history[-1]
+    assert result.value == pytest.approx(criterion(name, X, result.labels, weights), rel=1e-9)
+    history = [criterion(name, X, start, weights), *result.history]
+    assert history == sorted(history, reverse=name not in MAXIMISED)
+    first = pt.cluster(X, 2, name, weights=weights, init=start, max_passes=1)
+    assert not first.converged
+    if (name, n) != ("j5", 5000):
+        assert first.value == pytest.approx(result.history[0], rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("table", "name", "best"),
+    [
+        ("iris", "j1", 34.101308814),
+        ("iris", "j4", 0.02203966),
+        ("iris", "j5", 2.440988392),
+        ("wine", "j1", 18.186869957),
+        ("wine", "j4", 0.01858290),
+        ("wine", "j5", 11.288372825),
+    ],
+)
+def test_best_known_values(table, name, best, seed, request):
+    X = request.getfixturevalue(table)[0]
+    assert pt.cluster(X, 3, name, seed=seed).value == pytest.approx(best, rel=1e-6)
+
+
+def test_best_known_j4_on_the_labelled_tables(shared):
+    folder = shared / "data" / "labelled"
+    with (folder / "best_known.csv").open() as file:
+        cases = list(csv.DictReader(file))
+    for case in cases:
+        X = np.genfromtxt(folder / f"{case['dataset']}.csv", delimiter=",", skip_header=1)[:, :-1]
+        assert pt.cluster(X, int(case["k"]), "j4").value <= float(case["j4_best"]) * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("name", DISTINCT)
+def test_linear_maps_and_redundant_columns_change_nothing(name, blobs):
+    X = blobs[0]
+    mapped = X @ np.random.default_rng(0).normal(size=(3, 3)) * [1e-9, 1, 1e6] + [0, 1.7e9, 0]
+    padded = np.c_[X, 2 * X[:, 0], np.full(120, 7)]
+    plain = pt.cluster(X, 3, name, min_size=10)
+    for table in (mapped, padded, sparse.csr_array(X), X.astype(np.float32)):
+        result = pt.cluster(table, 3, name, min_size=10)
+        assert np.array_equal(result.labels, plain.labels)
+        assert np.array_equal(result.predict(table), plain.predict(X))
+
+
+@pytest.mark.parametrize("name", DISTINCT)
+def test_many_rows_reach_the_planted_clusters(name):
+    X, truth = gaussians(25_000, 5, 4, 4)
+    X = X @ np.random.default_rng(0).normal(size=(5, 5))
+    result = pt.cluster(X, 4, name)
+    planted = pt.cluster(X, 4, name, init=truth)
+    assert result.value == pytest.approx(
+        best_of(name, X, [result.labels, planted.labels]), rel=1e-5
+    )
+    with pt.thread_limit(1):
+        assert np.array_equal(pt.cluster(X, 4, name).labels, result.labels)
+
+
+@pytest.mark.parametrize("name", ["j_b", *DISTINCT])
+@pytest.mark.parametrize("n", [120, 6000])
+@pytest.mark.parametrize("share", [0.2, 0.25])
+def test_min_size_holds(name, n, share):
+    X = np.random.default_rng(0).lognormal(size=(n, 2))
+    assert min(pt.cluster(X, 4, name, min_size=int(n * share), effort="quick").sizes) >= n * share
+
+
+@pytest.mark.parametrize(("name", "value"), [("j4", 0), ("j1", np.inf), ("j3", np.inf)])
+@pytest.mark.parametrize("n", [60, 9000])
+def test_a_two_valued_column_makes_w_singular(name, value, n):
+    X = np.c_[np.random.default_rng(0).normal(size=(n, 2)), np.arange(n) % 2]
+    result = pt.cluster(X, 2, name)
+    assert result.value == result.history[-1] == value
+    assert result.labels.tolist() == result.predict(X).tolist() == [0, 1] * (n // 2)
+
+
+@pytest.mark.parametrize("name", ["j1", "j4", "scott_symons"])
+def test_start_centres_are_refined(name, blobs):
+    X, truth = blobs
+    result = pt.cluster(X, 3, name, init=X[[0, 60, 100]], min_size=25)
+    assert np.array_equal(result.labels, truth)
+    assert min(pt.cluster(X, 3, name, init=[X[0], X[60], [1e3] * 3]).sizes) >= 1
+
+
+def test_one_cluster():
+    assert [pt.cluster(A, 1, name).value for name in ("j_b", "j1", "j4")] == pytest.approx(
+        [0, 0, 1]
+    )
+
+
+@pytest.mark.parametrize("name", ["j1", "j3", "j4", "j5", "scott_symons"])
+def test_too_few_rows_are_refused(name):
+    with pytest.raises(ValueError, match="too few rows for a span of 3"):
+        pt.cluster(np.eye(5)[:4], 2, name)
+
+
+def test_what_cannot_be_honoured_is_refused():
+    with pytest.raises(ValueError, match="k=2"):
+        pt.cluster(A, 3, "j_b2")
+    with pytest.raises(ValueError, match="cosine"):
+        pt.cluster(A + 1, 2, "j4", metric="cosine")
+    with pytest.raises(ValueError, match="2,000 columns"):
+        pt.cluster(sparse.eye_array(3000), 2, "j4")
+    with pytest.raises(ValueError, match="no value"):
+        pt.cluster([0] * 9 + [1], 2, "scott_symons")
