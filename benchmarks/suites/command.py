@@ -46,8 +46,9 @@ def _steps(path: Path) -> list[float]:
     marks.append(time.perf_counter())
     findings = gather_findings(result, data=table.frame, roles=features.roles)
     marks.append(time.perf_counter())
-    write_outputs(path.parent, result, table, findings)
-    marks.append(time.perf_counter())
+    with tempfile.TemporaryDirectory() as folder:
+        write_outputs(Path(folder), result, table, findings)
+        marks.append(time.perf_counter())
     return [marks[at + 1] - marks[at] for at in range(4)]
 
 
@@ -61,11 +62,9 @@ def files(_: Path | None) -> None:
     header("1,000,000 × 16", "MB", "read", "cluster", "judge", "write", "(read + write) / cluster")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table"
-        frame[:30_000].write_csv(path)
-        _steps(path)
         for name, write in writers.items():
             write(frame, path)
-            read, fit, judge, written = _steps(path)
+            read, fit, judge, written = map(min, *(_steps(path) for _ in range(3)))
             row(
                 name,
                 path.stat().st_size // 10**6,

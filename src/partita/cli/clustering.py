@@ -1,14 +1,13 @@
 """`partita cluster`: read, fit, write, answer."""
 
 import warnings
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering
 from partita.api.findings import gather_findings
-from partita.blocks.pool import run
 from partita.blocks.progress import announce
 from partita.cli.features import Features, features_of, rows_with_values
 from partita.cli.source import Choosing, Source
@@ -72,18 +71,19 @@ def _findings(
 def write_outputs(folder: Path, result: Clustering, table: Table, findings: Findings) -> None:
     from partita.report.page import render
 
-    placed = rows_with_values(result.clustered_rows())
-    columns = result_columns(result.labels, result.certainty(), placed)
+    announce("writing", 0)
     with warnings.catch_warnings():
         # The warning names the draft. The command says the same of the finished file.
         warnings.filterwarnings("ignore", ".*holds those rows")
         result.save(folder / MODEL)
-    # Drawing holds the interpreter and Polars does not, so the two overlap.
-    jobs: list[Callable[[], object]] = [
-        lambda: (folder / REPORT).write_bytes(render(findings)),
-        lambda: write_labelled(folder / LABELS, table, columns),
-    ]
-    run(lambda job: job(), jobs, "writing")
+    # Drawing holds the interpreter, and kernels and Polars do not, so the two overlap.
+    with ThreadPoolExecutor(1) as beside:
+        page = beside.submit(render, findings)
+        placed = rows_with_values(result.clustered_rows())
+        columns = result_columns(result.labels, result.certainty(), placed)
+        announce("writing", 0.5)
+        write_labelled(folder / LABELS, table, columns)
+        (folder / REPORT).write_bytes(page.result())
 
 
 def _as_lines(findings: Findings) -> list[str]:
