@@ -56,6 +56,13 @@ def test_score(run):
     assert re.search(r"dunn +4 +higher", run("score t.csv --labels found --indices dunn").out)
 
 
+def test_no_column_of_distances_is_taken_for_an_identifier(run):
+    rows = (f"{i},{','.join(str(abs(i - j)) for j in range(6))},{i // 3}\n" for i in range(6))
+    Path("d.csv").write_text(",a,b,c,d,e,f,g\n" + "".join(rows))
+    answer = run("score d.csv --labels g --metric precomputed --indices dunn --json").json
+    assert (answer["columns"], answer["scores"]) == (list("abcdef"), {"dunn": 0.5})
+
+
 def test_an_undefined_score_is_null_with_a_reason(run):
     Path("t.csv").write_text("x,g\n0.5,1\n1.5,1\n4,1\n")
     answer = run("score t.csv --labels g --indices silhouette,j_w --json").json

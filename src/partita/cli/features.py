@@ -39,11 +39,18 @@ def features_of(frame: pl.DataFrame, choosing: Choosing, labels: Collection[str]
     reserved = dict.fromkeys(labels, "the labels")
     if choosing.weights:
         reserved[choosing.weights] = "the weights"
+    chosen = listed(choosing.columns, names) if choosing.columns else None
+    excluded = listed(choosing.exclude, names)
+    if chosen is None and choosing.metric == "precomputed":
+        # Distances can look like anything, and only an index column comes before them.
+        barred = {*reserved, *excluded}
+        chosen = [c.name for c in frame if c.dtype.is_numeric() and c.name not in barred]
+        chosen = chosen[-frame.height :]
     roles = assign_roles(
         frame,
         choosing.overrides(),
-        columns=listed(choosing.columns, names) if choosing.columns else None,
-        exclude=listed(choosing.exclude, names),
+        columns=chosen,
+        exclude=excluded,
         reserved=reserved,
         answers=True if choosing.metric == "gower" else None,
     )
