@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -140,3 +141,21 @@ def test_thorough_reaches_proven_optima(shared):
             distances, int(case["p"]), "medoid", metric="precomputed", effort="thorough"
         )
         assert result.value == float(case["optimum"]), case["name"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"members": np.zeros((3, 2))},
+        {"sets": np.array([0, 1, 7])},
+        {"starts": np.array([0, 2, 9])},
+        {"metric_fields": {"ranges": np.ones(2)}},
+        {"metric_name": "precomputed"},
+    ],
+)
+def test_a_damaged_model_is_refused(damage, blobs, tmp_path):
+    result = pt.cluster(blobs[0], 3, "medoid", metric="gower")
+    model = replace(result.model, rule=replace(result.model.rule, **damage))
+    replace(result, model=model).save(tmp_path / "model.npz")
+    with pytest.raises(ValueError, match="damaged"):
+        pt.load(tmp_path / "model.npz")

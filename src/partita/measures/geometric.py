@@ -73,7 +73,7 @@ class Correlation(Cosine):
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         self.require_dense(rows, name)
-        flat = per_row(lambda block: (block == block[:, :1]).all(axis=1), [rows.values], rows.d)
+        flat = per_row(_is_constant, [rows.values], rows.d / 8)
         if (flat := flat & (True if weights is None else weights > 0)).any():
             raise ValueError(
                 f"row {flat.argmax()} of {name} is constant, so it has no correlation with any "
@@ -81,9 +81,7 @@ class Correlation(Cosine):
             )
 
     def points(self, values: Matrix) -> Matrix:
-        shifted = np.subtract(values, values[:, :1], dtype=np.float64)
-        shifted -= shifted.mean(axis=1, keepdims=True)
-        return unit_rows(shifted)
+        return _dense_unit_rows(values, centred=True)
 
 
 def unit_rows(values: Matrix) -> Matrix:
@@ -93,9 +91,23 @@ def unit_rows(values: Matrix) -> Matrix:
         lengths = np.sqrt(unit.power(2).sum(axis=1))
         unit.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(unit.indptr))
         return unit
+    return _dense_unit_rows(values, centred=False)
+
+
+def _dense_unit_rows(values: Array, centred: bool) -> Array:
     unit = np.empty(values.shape)
-    run(lambda rows: _scale_to_unit(frozen(values[rows]), unit[rows]), spans(*values.shape))
+    run(
+        lambda rows: _scale_to_unit(frozen(values[rows]), centred, unit[rows]),
+        spans(len(unit), 8 * unit.shape[1]),
+    )
     return frozen(unit)
+
+
+def _is_constant(block: Array) -> Array:
+    flat = block[:, 0] == block[:, -1]
+    if flat.any():
+        flat[flat] = (block[flat] == block[flat, :1]).all(axis=1)
+    return flat
 
 
 def _is_all_zero(block: Matrix) -> Array:
@@ -107,11 +119,18 @@ def _is_all_zero(block: Matrix) -> Array:
 
 
 @kernel
-def _scale_to_unit(rows: Array, unit: Array) -> None:
+def _scale_to_unit(rows: Array, centred: bool, unit: Array) -> None:
+    d = rows.shape[1]
     for row in range(rows.shape[0]):
-        squares = 0.0
-        for column in range(rows.shape[1]):
-            squares += np.float64(rows[row, column]) ** 2
+        # The mean is summed about the first cell, so that an offset costs no digits.
+        first, total, squares = np.float64(rows[row, 0]) if centred else 0.0, 0.0, 0.0
+        for column in range(d):
+            unit[row, column] = rows[row, column] - first
+        for column in range(d if centred else 0):
+            total += unit[row, column]
+        for column in range(d):
+            unit[row, column] -= total / d
+            squares += unit[row, column] ** 2
         scale = 0.0 if squares == 0 else 1 / np.sqrt(squares)
-        for column in range(rows.shape[1]):
-            unit[row, column] = rows[row, column] * scale
+        for column in range(d):
+            unit[row, column] *= scale
