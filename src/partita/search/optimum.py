@@ -13,7 +13,7 @@ from partita.search.strategy import Plan, explore
 
 #: The passes that a descent may take when the caller sets no limit.
 MOST_PASSES = 1000
-_MOST_REFILLS, _EXACT = 25, 1e-13
+_MOST_REFILLS, _REFILLS_IN_A_TRIAL, _EXACT = 25, 3, 1e-13
 
 
 class Optimum(NamedTuple):
@@ -71,7 +71,7 @@ def within_floor(
     same clusters, for as long as that helps.
     """
     best = refilled(labels, False)
-    for _ in range(min(passes, _MOST_REFILLS) - 1):
+    for _ in range(min(passes, _MOST_REFILLS if bar == np.inf else _REFILLS_IN_A_TRIAL) - 1):
         again = refilled(best.labels, True)
         gain = best.cost - again.cost
         if gain > 0:

@@ -30,11 +30,13 @@ def filled(
         np.copyto(paid, cost_in(j), where=labels == j)
     sizes = np.bincount(labels, counts, k)
     for rounds_left in range(_BIDDING_ROUNDS, -1, -1):
+        # The last few rows are simply taken from clusters that can spare them.
+        bidding = rounds_left and np.maximum(min_size - sizes, 0).sum() > sizes.sum() / 500
         for j in np.flatnonzero(sizes < min_size).tolist():
             checkpoint()
             offer, members = cost_in(j) - discounts[j], labels == j
             extra, lacking = np.where(members, np.inf, offer - paid), min_size - sizes[j]
-            if rounds_left:
+            if bidding:
                 enough = min(int(lacking) + 2, len(extra))
                 cheap = extra.argpartition(enough - 1)[:enough]
                 queue = cheap[extra[cheap].argsort(kind="stable")]
@@ -49,6 +51,8 @@ def filled(
             labels[won], paid[won], members[won] = j, offer[won], True
             paid[members] -= rise
             discounts[j] += rise
+        if not bidding:
+            break
     return labels
 
 
