@@ -15,7 +15,7 @@ from partita.blocks.progress import announce
 from partita.search.optimum import Found
 
 _MOST_BORDER_CELLS = 1 << 22
-_BORDER_SHARE = 1 / 6
+_BORDER_SHARE = 1 / 12
 _BORDER_PER_MOVER = 16
 _MOST_REPEATS = 20
 

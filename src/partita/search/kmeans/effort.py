@@ -27,7 +27,7 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
 def _quick(n: int, d: int, k: int) -> Budget:
     rows, tries = max(4096, 64 * k), 3 + k // 16
     plan = Plan(1, 1, 0, min(tries, 6), min(4 * tries, 24), 1 + k // 8, negligible=1e-3)
-    return Budget(rows, plan, 1e-3, 1.5e-4, min(n // 8, 8 * rows, (1 << 20) // d))
+    return Budget(rows, plan, 1e-3, 1.5e-4, min(n // 8, 6 * rows, (1 << 17) // d))
 
 
 def _normal(n: int, d: int, k: int) -> Budget:

@@ -16,6 +16,8 @@ from partita.search.kmeans.moves import Clusters, Limits, is_over, joining_cost,
 from partita.search.relocation import Standing
 
 _MOST_SWEEPS = 12
+# A rival is close within this share, over √d: distances bunch together as columns are added.
+_BAND = 0.4
 
 
 class Packed(NamedTuple):
@@ -94,8 +96,7 @@ def _screen(
         terms[0, j] = masses[j] / (masses[j] + least_weight)
         terms[1, j] = 1e6 * ROUNDING * ROUNDING * length + TINY * TINY
 
-    # Distances bunch together as columns are added, so "close" narrows.
-    closeness = 1 + 0.4 / math.sqrt(d)
+    closeness = 1 + _BAND / math.sqrt(d)
     found = len(narrow) * TILE
     cost, listed = 0.0, 0
     for tile in range(-(-n // TILE)):
@@ -150,10 +151,11 @@ def _transfer(
     centres, masses, sizes = clusters
     labels, rivals, _, _ = standing
     origin, _, spherical = lens
-    total = 0.0
+    total, listed, band = 0.0, len(shortlist), _BAND / math.sqrt(len(origin))
     for _sweep in range(_MOST_SWEEPS):
-        gained = 0.0
-        for place in range(len(shortlist)):
+        # Centres move less with each sweep, so fewer rows stay on the list.
+        gained, visits, listed, band = 0.0, listed, 0, band * 0.6
+        for place in range(visits):
             row = np.uintp(shortlist[place])
             a, b = np.uintp(labels[row]), np.uintp(rivals[row])
             weight, factor = weights[row], stretch[row]
@@ -164,6 +166,8 @@ def _transfer(
                 to_b += (cell - centres[b, column]) * (cell - centres[b, column])
             saved = leaving_gain(to_a, masses[a], weight, spherical)
             paid = joining_cost(to_b, masses[b], weight, spherical)
+            shortlist[np.uintp(listed)] = row
+            listed += paid < saved * (1 + band)
             if not (paid < saved and a != b and sizes[a] - counts[row] >= limits.min_size):
                 continue
             mass_a, mass_b = masses[a] - weight, masses[b] + weight
