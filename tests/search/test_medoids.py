@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 import partita as pt
 from benchmarks.suites.medoids import graphs
+from partita.models.storage import read_model, write_model
 from tests.naive.measures import centre_cost, least_medoid_cost
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*holds those rows")
@@ -156,6 +157,6 @@ def test_thorough_reaches_proven_optima(shared):
 def test_a_damaged_model_is_refused(damage, blobs, tmp_path):
     result = pt.cluster(blobs[0], 3, "medoid", metric="gower")
     model = replace(result.model, rule=replace(result.model.rule, **damage))
-    replace(result, model=model).save(tmp_path / "model.npz")
+    write_model(tmp_path / "model.npz", model, {})
     with pytest.raises(ValueError, match="damaged"):
-        pt.load(tmp_path / "model.npz")
+        read_model(tmp_path / "model.npz")

@@ -23,8 +23,8 @@ from partita.search.strategy import Plan, explore
 _POOL_CELLS = 1 << 25
 _SCREEN_ROWS, _SCREEN_CANDIDATES = 192, 384
 _WORTH_THREADS = 40_000
-# A kick rewrites about 1/k of the matrix some dozens of times. This keeps a call under a second.
-_KICK_CELLS_PER_CALL = 1 << 25
+# Cells that the kicks of one kernel call may visit, which keeps it to about half a second.
+_CELLS_PER_CALL = 1 << 30
 _MOST_SCREENINGS = 8
 
 
@@ -202,7 +202,9 @@ class Swapper:
         boost = min(max(len(self.weights) / 500, 1), self.effort.most_boost)
         kicks = int(boost * (self.effort.kicks + self.effort.kicks_per_medoid * self.k))
         matrix = frozen(self._grid(candidates).in_single_precision(self._scale))
-        kicks = min(kicks, max(2, _KICK_CELLS_PER_CALL * self.k // matrix.size))
+        # A kick makes several swaps, each over a few k-ths of the matrix, and scans the table.
+        cells_per_kick = 32 * matrix.size // self.k + 4 * self.k * len(candidates)
+        kicks = min(kicks, max(2, _CELLS_PER_CALL // cells_per_kick))
         return _Pool(candidates, matrix, self.weights, self.k, kicks)
 
     def _grid(self, candidates: Array | slice) -> Grid:
