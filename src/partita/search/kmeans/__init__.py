@@ -117,7 +117,11 @@ def _search_sample(
         return found, None
     # So that `predict` gives the same labels, even though a few rows are still moving.
     labels = rows.nearest()
-    if np.bincount(labels, minlength=problem.k).min() < problem.min_size:
+    moved = np.flatnonzero(labels != found.labels)
+    leavers = np.bincount(found.labels[moved], minlength=problem.k)
+    if (
+        rows.clusters.sizes - leavers + np.bincount(labels[moved], minlength=problem.k)
+    ).min() < problem.min_size:
         return found, None
     return found._replace(labels=labels), lens.unseen(rows.clusters.centres)
 

@@ -27,7 +27,8 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
 def _quick(n: int, d: int, k: int) -> Budget:
     rows, tries = max(4096, 64 * k), 3 + k // 16
     plan = Plan(1, 1, 0, min(tries, 6), min(4 * tries, 24), 1 + k // 8, negligible=1e-3)
-    return Budget(rows, plan, 1e-3, 1.5e-4, min(n // 8, 6 * rows, (1 << 17) // d))
+    # In many columns the gains fade slowly, so a small one still has many to follow it.
+    return Budget(rows, plan, 1e-3, max(1.5e-4, 4e-3 / d), min(n // 8, 6 * rows, (1 << 17) // d))
 
 
 def _normal(n: int, d: int, k: int) -> Budget:
