@@ -117,3 +117,11 @@ def test_trivial_partitions_neither_abort_nor_win():
 def test_bad_input_names_its_cause(arguments, message, blobs):
     with pytest.raises((ValueError, TypeError), match=message):
         pt.sweep(blobs[0], **arguments)
+
+
+def test_noise_does_not_rescue_a_negative_dbcv():
+    X, mixed = np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) % 2
+    labellings = {"thinned": np.where(np.arange(200) < 150, -1, mixed), "whole": mixed}
+    result = pt.sweep(X, labellings, indices="dbcv")
+    assert result.table["dbcv"]["whole"] < result.table["dbcv"]["thinned"] < 0
+    assert result.k == "whole"

@@ -34,7 +34,9 @@ def test_matrices_match_their_definitions_over_many_blocks():
     np.testing.assert_allclose(
         [found.within, found.between, found.total], np.divide([W, B, T], 60_000), atol=1e-12
     )
-    np.testing.assert_allclose(scatter(X, np.int32(labels), 4).per_cluster, each, atol=1e-8)
+    sums = scatter(X, np.int32(labels), 4)
+    whitened = sums.span.whitening.T @ each @ sums.span.whitening
+    np.testing.assert_allclose(sums.whitened_per_cluster, whitened, atol=1e-12)
 
 
 def test_the_worked_example():

@@ -43,19 +43,22 @@ class Verdict(NamedTuple):
 def judge(
     partitions: Sequence[Partition], indices: Mapping[str, Index], references: References | None
 ) -> Verdict:
-    space = partitions[0].space
     rivals = _on_the_same_rows(partitions)
-    fair = {
-        name: entry
-        for name, entry in indices.items()
-        if entry.kind == "internal" and not entry.counts_noise
-    }
-    if len(partitions) > 1 and any(
-        e.needs & (Pass.SORTED | Pass.NEIGHBOURS) for e in indices.values()
-    ):
-        space.store_distances()
+    rereads = any(entry.needs & (Pass.SORTED | Pass.NEIGHBOURS) for entry in indices.values())
+    if rereads and len(partitions) > 1:
+        partitions[0].space.store_distances()
     plan_pair_pass([*partitions, *rivals.values()], indices.values())
-    logs = cache(partial(_reference_logs, space, references))
+    rungs, scores = _rungs(partitions, references), []
+    for done, rung in enumerate(rungs):
+        announce("scoring", done / len(rungs))
+        scores.append(_scores(rung, indices))
+    announce("scoring", 1.0)
+    votes = _votes(rungs, scores, rivals, indices)
+    return Verdict(scores, votes, 0 if len(rungs) == 1 else majority(votes.values(), rungs))
+
+
+def _rungs(partitions: Sequence[Partition], references: References | None) -> list[Rung]:
+    logs = cache(partial(_reference_logs, partitions[0].space, references))
 
     def reference_logs(k: int) -> Array:
         found = logs()[:, [each.k for each in partitions].index(k)]
@@ -63,20 +66,24 @@ def judge(
             raise Undefined("a reference set's clusters have noise, or no spread")
         return found
 
-    rungs = [Rung(each, partitions, reference_logs) for each in partitions]
-    scores = []
-    for done, rung in enumerate(rungs):
-        announce("scoring", done / len(rungs))
-        scores.append(_scores(rung, indices))
-    announce("scoring", 1.0)
-    rescored = {at: evaluate(each, fair) for at, each in rivals.items()}
+    return [Rung(each, partitions, reference_logs) for each in partitions]
+
+
+def _votes(
+    rungs: list[Rung],
+    scores: list[Scores],
+    rivals: dict[int, Partition],
+    indices: Mapping[str, Index],
+) -> dict[str, int]:
+    flattered = {n: e for n, e in indices.items() if e.kind == "internal" and not e.counts_noise}
+    rescored = {at: evaluate(each, flattered) for at, each in rivals.items()}
     votes = {}
     with np.errstate(all="ignore"):
         for name, entry in indices.items():
             merits = [_merit(name, entry, own, rescored.get(at)) for at, own in enumerate(scores)]
             if (choice := choice_of(entry, rungs, merits)) is not None:
                 votes[name] = choice
-    return Verdict(scores, votes, 0 if len(rungs) == 1 else majority(votes.values(), rungs))
+    return votes
 
 
 def _scores(rung: Rung, indices: Mapping[str, Index]) -> Scores:
@@ -89,23 +96,22 @@ def _scores(rung: Rung, indices: Mapping[str, Index]) -> Scores:
 
 
 def _on_the_same_rows(partitions: Sequence[Partition]) -> dict[int, Partition]:
-    """Dropping noise flatters a partition. If they drop different rows, each that drops more than
-    all do is also judged with those further rows as one more cluster."""
+    """Dropping noise flatters a partition, so one that drops rows which another keeps is also
+    judged with those rows as one more cluster."""
     anywhere = np.logical_or.reduce([each.codes >= 0 for each in partitions])
-    return {
-        at: Partition(
-            each.space, frozen(np.where(further, each.k, each.codes), np.int32), each.k + 1
-        )
-        for at, each in enumerate(partitions)
-        if each.k and (further := anywhere & (each.codes < 0)).any()
-    }
+    rivals = {}
+    for at, each in enumerate(partitions):
+        if each.k and (dropped := anywhere & (each.codes < 0)).any():
+            codes = frozen(np.where(dropped, each.k, each.codes), np.int32)
+            rivals[at] = Partition(each.space, codes, each.k + 1)
+    return rivals
 
 
 def _merit(name: str, entry: Index, own: Scores, rescored: Scores | None) -> float:
     value = own[name]
     if entry.counts_noise:
-        # Noise draws the value towards 0, which must not improve a negative one.
-        return value / own.coverage if value < 0 else value
+        # The index scores a noise row 0, which beats a poor cluster. Here it gets the worst, -1.
+        return value - (1 - own.coverage)
     return value if rescored is None or math.isnan(value) else rescored.get(name, math.nan)
 
 

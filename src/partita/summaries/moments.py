@@ -112,7 +112,7 @@ def moments(values: Matrix, codes: Array, k: int, weights: Array | None = None) 
     return fold(task, [values, codes, weights], Moments.merged, cost)
 
 
-def cost_with_tables(values: Matrix, table_cells: int, work_per_cell: float = 1) -> float:
+def cost_with_tables(values: Matrix, table_cells: int, work_per_cell: float = 0.4) -> float:
     """A row's cost, lowered until a block holds far more cells than the summary made of it."""
     return (cells_per_row(values) + 4) * min(work_per_cell, 2**15 / max(table_cells, 1))
 

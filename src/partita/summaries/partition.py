@@ -35,6 +35,8 @@ class Partition:
     @cached_property
     def rows(self) -> int:
         """How many take part."""
+        if "moments" in vars(self):
+            return int(self.moments.counts.sum())
         return int(np.count_nonzero(self.codes >= 0))
 
     @cached_property

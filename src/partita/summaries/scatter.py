@@ -84,14 +84,6 @@ class Scatter:
         )
 
     @cached_property
-    def per_cluster(self) -> Array:
-        """Each W_j, k×d×d."""
-        k = self.moments.k
-        return self._sum_over_residuals(
-            self._every_column, lambda rest, codes: _grams(rest, codes, k), k
-        )
-
-    @cached_property
     def discriminants(self) -> Discriminants:
         shares, directions = np.linalg.eigh(self.whitened_within)
         too_few_rows = self.span.rank - (self._rows - np.count_nonzero(self.moments.counts))
