@@ -21,7 +21,7 @@ from partita.summaries.moments import (
     kernel_weights,
 )
 from partita.summaries.pairs import Labelling, Widths, own_and_other
-from partita.summaries.residuals import add_roots, own_squares
+from partita.summaries.residuals import add_distances
 from partita.summaries.space import Space, by_cluster
 from partita.summaries.tally import Tally, tally
 
@@ -60,14 +60,17 @@ class Means:
         return self._snapped(np.sqrt(self.squared_to_each(block)))
 
     def summed_to_own(self, block: Matrix, codes: Array, weights: Array | None) -> Array:
-        squares, sums = np.zeros(len(codes)), np.zeros(self.moments.k)
+        codes, k = frozen(codes), self.moments.k
         if is_sparse(block):
-            _sparse_squares(compressed(block), frozen(codes), *self._plain, squares)
-        else:
-            tables = frozen(self.moments.anchors), frozen(self.moments.shifts)
-            own_squares(frozen(block), frozen(codes), *tables, squares)
-        add_roots(squares, frozen(codes), kernel_weights(weights), self._negligible, sums)
-        return sums
+            squares = np.zeros(len(codes))
+            _sparse_squares(compressed(block), codes, *self._plain, squares)
+            distances = self._snapped(np.sqrt(squares)) * (1 if weights is None else weights)
+            return np.bincount(codes + 1, distances, k + 1)[1:]
+        means, totals = (frozen(self.moments.anchors), frozen(self.moments.shifts)), np.zeros(k)
+        add_distances(
+            frozen(block), codes, kernel_weights(weights), means, self._negligible, totals
+        )
+        return totals
 
     def over_gaps(self, task: Callable[[Array, Array], Array]) -> Array:
         """Stacks `task(distances from some means to all, their codes)`, with no k×k matrix."""

@@ -64,8 +64,16 @@ def add_rows(
 
 
 @strict_kernel
-def own_squares(block: Array, codes: Array, anchors: Array, shifts: Array, squares: Array) -> None:
-    """Each row's squared distance to its own mean. Rows with code -1 are passed over."""
+def add_distances(
+    block: Array,
+    codes: Array,
+    weights: Array,
+    means: tuple[Array, Array],
+    floor: float,
+    totals: Array,
+) -> None:
+    """Adds each row's weighted distance to its own mean, if above `floor`, to its cluster."""
+    anchors, shifts = means
     d, step = block.shape[1], width(anchors)
     rest = d - d % step
     for row in range(codes.size):
@@ -83,17 +91,9 @@ def own_squares(block: Array, codes: Array, anchors: Array, shifts: Array, squar
             cell = np.uint64(column)
             total += ((block[row, cell] - anchors[code, cell]) - shifts[code, cell]) ** 2
             column += 1
-        squares[row] = total
-
-
-@strict_kernel
-def add_roots(squares: Array, codes: Array, weights: Array, floor: float, sums: Array) -> None:
-    """Adds each weighted distance above `floor` to its cluster's sum."""
-    for row in range(codes.size):
-        squares[row] = np.sqrt(squares[row])
-    for row in range(codes.size):
-        if codes[row] >= 0 and squares[row] > floor:
-            sums[np.uint64(codes[row])] += squares[row] * (weights[row] if weights.size else 1.0)
+        distance = np.sqrt(total)
+        if distance > floor:
+            totals[code] += distance * (weights[row] if weights.size else 1.0)
 
 
 @strict_kernel
