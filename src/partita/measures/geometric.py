@@ -98,7 +98,7 @@ def _dense_unit_rows(values: Array, centred: bool) -> Array:
     unit = np.empty(values.shape)
     run(
         lambda rows: _scale_to_unit(frozen(values[rows]), centred, unit[rows]),
-        spans(len(unit), 8 * unit.shape[1]),
+        spans(len(unit), 8 * values.shape[1]),
     )
     return frozen(unit)
 
