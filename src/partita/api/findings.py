@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-import partita
+from partita import __version__
 from partita.api.clustering import Clustering
+from partita.api.stability import stability
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array, frozen
 from partita.data.frames import encode, named_series
@@ -129,7 +130,7 @@ class Examination:
         resamples = int(np.clip(_RESAMPLED_IN_ALL // min(size, self.rows.n), 5, _RESAMPLES))
         try:
             seed = result.settings["seed"]
-            found = partita.stability(self.rows, result, resamples=resamples, size=size, seed=seed)
+            found = stability(self.rows, result, resamples=resamples, size=size, seed=seed)
             return np.where(np.isnan(found.jaccard).all(axis=0), np.nan, found.per_cluster)
         except ValueError as error:
             self.notices.append(f"Stability could not be measured: {error}.")
@@ -226,7 +227,7 @@ def gather_findings(
             notices=tuple(examined.notices),
             command=command or _python_call(result, examined.rows.schema.columns or ()),
             seed=result.settings["seed"],
-            version=partita.__version__,
+            version=__version__,
             details=details,
         )
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-import partita
+from partita import __version__
 from partita.cli import options as o
 from partita.cli.options import COLUMNS, METHOD, OUTPUT, option
 from partita.cli.source import Choosing, Source
@@ -20,7 +20,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"partita {partita.__version__}")
+        print(f"partita {__version__}")
         raise typer.Exit
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-import partita
+from partita.api.score import compare, score
 from partita.cli.features import Features, features_of, judgeable, label_column, narrowed
 from partita.cli.source import Choosing, Source, listed
 from partita.cli.terminal import aligned, say, say_json, tell, working
@@ -68,7 +68,7 @@ def _judge(
 ) -> Scores:
     kept = judgeable(features, [labels], method["metric"])
     rows, _, weights = narrowed(features, kept)
-    return partita.score(rows, labels.filter(kept).to_numpy(), indices, weights=weights, **method)
+    return score(rows, labels.filter(kept).to_numpy(), indices, weights=weights, **method)
 
 
 def _compare(
@@ -80,7 +80,7 @@ def _compare(
         tell(f"note: Not compared with {truth!r}: {counted(lacking, 'row')} with a missing label.")
     reference, found = (column.filter(kept).to_numpy() for column in pair)
     row_weights = frame[weights].filter(kept).to_numpy() if weights else None
-    return partita.compare(reference, found, indices, weights=row_weights)
+    return compare(reference, found, indices, weights=row_weights)
 
 
 def _as_json(parts: list[Scores]) -> dict[str, Any]:

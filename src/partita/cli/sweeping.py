@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-import partita
+from partita.api.sweep import sweep
 from partita.cli.features import features_of, judgeable, label_column, narrowed
 from partita.cli.scoring import requested_indices
 from partita.cli.source import Choosing, Source, listed
@@ -31,7 +31,7 @@ def run_sweep(
                 n: column.filter(kept).to_numpy() for n, column in given.items()
             }
         rows, _, weights = narrowed(features, kept)
-        swept = partita.sweep(rows, indices=request, weights=weights, **arguments)
+        swept = sweep(rows, indices=request, weights=weights, **arguments)
     if json:
         tell(*(line for line in features.as_lines() if line.startswith("Left out")))
         answer = {"k": swept.k, "votes": dict(swept.votes), "table": dict(swept.table)}
