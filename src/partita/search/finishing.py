@@ -57,10 +57,10 @@ def finish(partition: Unfinished, width: int, least_gain: float, passes: int) ->
             gain = partition.exchange(border)
             gains[-1] += gain
         if not gain and partition.drift() <= reach:
-            return (Found(partition.labels, gains, True), True)
+            return Found(partition.labels, gains, True), True
         if 0 < gains[-1] <= least_gain or (gains[-1] == 0 and partition.drift() == np.inf):
-            return (Found(partition.labels, gains, True), gains[-1] == 0)
-    return (Found(partition.labels, gains, False), False)
+            return Found(partition.labels, gains, True), gains[-1] == 0
+    return Found(partition.labels, gains, False), False
 
 
 def _border_width(margins: Array, drift: float) -> float:

@@ -54,7 +54,7 @@ class AllRows:
         self._row_cost, self._surveyed = pass_cost(*centres.shape), centres
         found = self._first_pass(Targets.of(lens, centres))
         self.labels = np.concatenate(found.labels)
-        self._margins: Array | None = np.concatenate(found.margins)
+        self._margins, self._fresh = np.concatenate(found.margins), True
         self.clusters = averaged(found.totals, lens.spherical)
         shifts = squared_lengths(self.clusters.centres - centres)
         #: At the start, and only as exact as float32.
@@ -79,10 +79,8 @@ class AllRows:
             task = partial(squares_to, lens=self.lens, centre=centres[j])
             return per_row(task, [self.values], pass_cost(1, centres.shape[1]))
 
-        self.labels, self._margins = (
-            filled(self.labels, squares, ones, len(centres), min_size),
-            None,
-        )
+        self.labels = filled(self.labels, squares, ones, len(centres), min_size)
+        self._fresh = False
         totals = fold(
             self._totals, [self.values, self.labels, self.weights], _added, self._row_cost
         )
@@ -97,13 +95,23 @@ class AllRows:
         return totals
 
     def nearest(self) -> Array:
-        targets = Targets.of(self.lens, self.clusters.centres)
-        return per_row(lambda block: nearest(block, targets)[0], [self.values], self._row_cost)
+        """Each row's nearest centre. Rows with a margin above the drift need not be measured."""
+        targets, drift = Targets.of(self.lens, self.clusters.centres), self.drift()
+
+        def update(block: Array, labels: Array, margins: Array) -> Array:
+            unsure = np.flatnonzero(margins <= drift)
+            if len(unsure) > len(block) // 3:
+                return nearest(block, targets)[0]
+            labels = labels.copy()
+            labels[unsure] = nearest(taken(block, unsure), targets)[0]
+            return labels
+
+        return per_row(update, [self.values, self.labels, self._margins], self._row_cost)
 
     def margins(self) -> Array:
-        if self._margins is not None:
-            margins, self._margins = self._margins, None
-            return margins
+        if self._fresh:
+            self._fresh = False
+            return self._margins
         # Centres tend to keep moving the same way, so the border is drawn where they are heading.
         now = self.clusters.centres.copy()
         self._surveyed, self._earlier = now + _LEAD * (now - self._earlier), now
@@ -114,14 +122,15 @@ class AllRows:
             margins[winners != labels] = -1
             return margins
 
-        return per_row(signed_margins, [self.values, self.labels], self._row_cost)
+        self._margins = per_row(signed_margins, [self.values, self.labels], self._row_cost)
+        return self._margins
 
     def exchange(self, rows: Array) -> float:
         weights = None if self.weights is None else self.weights[rows]
         pool = DensePool(*whole(taken(self.values, rows), weights), self.lens)
         labels = self.labels[rows]
         gain = sum(descent(pool, self.clusters, labels, self._limits, _BORDER_PASSES).gains)
-        self.labels[rows] = labels
+        self.labels[rows], self._margins[rows] = labels, -1
         return gain if gain > 1e-14 * self.cost else 0.0
 
     def drift(self) -> float:

@@ -37,7 +37,8 @@ def _normal(n: int, d: int, k: int) -> Budget:
     if work < 1 << 23:
         plan = Plan(4, 2, 2, 6 + min(k, 60) // 6, 100, 1 + k // 8)
     else:
-        plan = Plan(2, 2, 2 if k <= 200 else 1, 6, 20, 1 + k // 8, negligible=2e-4)
+        walks = 4 if k <= 200 and d <= 1000 else 2
+        plan = Plan(walks, walks, walks // 2, 6, 20, 1 + k // 8, negligible=2e-4)
     plan = plan._replace(threaded=work > _LEAST_THREADED_WORK)
     review = Plan(2, patience=8, relocations=16, negligible=1e-4)
     return Budget(rows, plan, 1e-4, 1e-7, min(n // 5, (1 << 20) // d), review)
