@@ -73,7 +73,7 @@ def within_floor(
     best = refilled(labels, False)
     for _ in range(min(passes, _MOST_REFILLS if bar == np.inf else _REFILLS_IN_A_TRIAL) - 1):
         again = refilled(best.labels, True)
-        gain = best.cost - again.cost
+        gain = float(best.cost) - float(again.cost)
         if gain > 0:
             best = again
         if not gain > tolerance * best.cost or best.cost - 4 * gain > bar:

@@ -138,7 +138,13 @@ def _directions(values: Matrix, labels: Array, problem: Problem) -> tuple[Array,
         return moments(unit_rows(block), own, problem.k, weights)
 
     cost = cost_with_tables(values, problem.k * values.shape[1], 4)
-    summary = fold(of_unit_rows, [values, labels, problem.weights], Moments.merged, cost)
+    return mean_directions(
+        fold(of_unit_rows, [values, labels, problem.weights], Moments.merged, cost)
+    )
+
+
+def mean_directions(summary: Moments) -> tuple[Array, float]:
+    """From the moments of unit rows: the centres on the sphere, and the criterion."""
     # Size·(1 - ‖mean‖), in a form that keeps its digits when rows are nearly parallel.
     lengths = np.sqrt(squared_lengths(summary.means))
     return unit_rows(summary.means), float((summary.cluster_ss / (1 + lengths)).sum())

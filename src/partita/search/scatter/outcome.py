@@ -26,7 +26,7 @@ def solution_of(problem: Problem, found: Found, everything: Scatter) -> Solution
             "in every direction. Use fewer clusters, or drop columns that take few values"
         )
     history = _history(name, value, found.excess, everything.span.rank if name == "j1" else 0)
-    means, rule = partition.moments.means, _rule(name, partition, everything)
+    means, rule = partition.moments.means, rule_of(name, partition, everything)
     return Solution(partition.codes, value, rule, history, found.converged, means)
 
 
@@ -40,7 +40,7 @@ def _history(name: str, value: float, excess: Array, offset: int) -> tuple[float
     return tuple(values.tolist())
 
 
-def _rule(
+def rule_of(
     name: str, partition: Partition, everything: Scatter
 ) -> NearestCentre | NearestMahalanobis:
     means = partition.moments.means
