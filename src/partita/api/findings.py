@@ -131,7 +131,7 @@ class Examination:
         try:
             seed = result.settings["seed"]
             found = stability(self.rows, result, resamples=resamples, size=size, seed=seed)
-            return np.where(np.isnan(found.jaccard).all(axis=0), np.nan, found.per_cluster)
+            return found.per_cluster
         except ValueError as error:
             self.notices.append(f"Stability could not be measured: {error}.")
             return None

@@ -28,11 +28,11 @@ class Stability:
     @property
     def per_cluster(self) -> Array:
         seen = (~np.isnan(self.jaccard)).sum(axis=0)
-        return np.nansum(self.jaccard, axis=0) / np.maximum(seen, 1)
+        return np.nansum(self.jaccard, axis=0) / np.where(seen, seen, np.nan)
 
     @property
     def overall(self) -> float:
-        return float(self.per_cluster.mean())
+        return float(np.nanmean(self.per_cluster))
 
     @property
     def dissolved(self) -> Array:

@@ -1,8 +1,11 @@
 """The case for no clusters: one population, whose columns may have any single-peaked shape."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtri
+from scipy.special import chdtrc, ndtri
 
 from partita.blocks.kernel import Array
 from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, best_fit
@@ -14,6 +17,9 @@ _PRICE_PER_PARAMETER = 2.0
 # Ranks of rounded or heavy-tailed columns are not quite Gaussian; gains this small come from that.
 _IDLE_GAIN_IN_RANKS = 0.025
 _VALLEY = 0.8
+# A uniform column is √12 = 3.46 standard deviations wide.
+_FLAT_WIDTH, _LEAST_ROWS_TO_LOOK_FLAT = 3.85, 80
+_CORRELATED = 0.2
 _LEAST_SHARE = 0.025
 
 
@@ -42,32 +48,60 @@ class Population:
         return (fit.likelihood - self.single.likelihood - price) / self.sample.total
 
 
+class _Trial(NamedTuple):
+    as_given: Population
+    #: The columns in which a valley counts.
+    telling: Array
+    #: The same with each column made Gaussian, which removes skew, flat tops and piles of zeros.
+    in_ranks: Population | None
+
+    def gain(self, rival: Fit) -> float:
+        gain, fit = self.as_given.challenge(rival)
+        if gain <= 0 or _has_valley(self.as_given.sample, fit, self.telling):
+            return gain
+        if self.in_ranks is None:
+            return -math.inf
+        return min(gain, self.in_ranks.challenge(rival)[0] - _IDLE_GAIN_IN_RANKS)
+
+
 class NoClusters:
     """A partition refutes this if it beats one population, and not by the columns' shapes alone."""
 
     def __init__(self, rows: Array, blurred: Sample, continuous: Array, rng: Generator) -> None:
-        # Once each column is made Gaussian, skew, flat tops and piles of zeros are gone.
         ranks = np.lexsort(np.stack([rng.uniform(size=rows.shape), rows]), axis=0).argsort(axis=0)
-        scores = ndtri((ranks + 0.5) / len(rows))
-        trials = [(blurred.rows, scores, continuous)]
-        if continuous.sum() > 2:
+        scores, weights = ndtri((ranks + 0.5) / len(rows)), blurred.weights
+        # A valley in a flat column is luck, and one in a tied column is its rounding, unless
+        # other columns go with it.
+        telling = (continuous & ~_flat(rows)) | _correlated(scores)
+        whole = _Trial(Population(blurred.rows, weights), telling, Population(scores, weights))
+        self._trials = [whole]
+        if telling.sum() > 2:
             # Among many idle columns, clusters cannot pay for all the parameters.
-            leading = (_leading_axes(cells[:, continuous]) for cells in (rows, scores))
-            trials.append((next(leading), next(leading), np.ones(2, bool)))
-        self._trials = [
-            (Population(cells, blurred.weights), Population(ranked, blurred.weights), columns)
-            for cells, ranked, columns in trials
-        ]
+            leading = Population(_leading_axes(blurred.rows[:, telling]), weights)
+            # Sums of answers pile up at the end of their scale, even in ranks.
+            tied = not continuous[telling].all()
+            in_ranks = None if tied else Population(_leading_axes(scores[:, telling]), weights)
+            self._trials.append(_Trial(leading, np.ones(2, bool), in_ranks))
 
     def evidence_against(self, rival: Fit) -> float:
         """Per row. Positive if a valley parts the clusters, or if they show in the ranks too."""
-        gains = []
-        for as_given, in_ranks, continuous in self._trials:
-            gain, fit = as_given.challenge(rival)
-            if gain > 0 and not _has_valley(as_given.sample, fit, continuous):
-                gain = min(gain, in_ranks.challenge(rival)[0] - _IDLE_GAIN_IN_RANKS)
-            gains.append(gain)
-        return max(gains)
+        return max(trial.gain(rival) for trial in self._trials)
+
+
+def _flat(rows: Array) -> Array:
+    """Which columns look uniform: likelier so than Gaussian, and even by a chi-square test."""
+    n, bins = len(rows), math.isqrt(len(rows))
+    if n < _LEAST_ROWS_TO_LOOK_FLAT:
+        return np.zeros(rows.shape[1], bool)
+    counts = np.array([np.histogram(column, bins)[0] for column in rows.T])
+    even = chdtrc(bins - 1, ((counts - n / bins) ** 2).sum(axis=1) * bins / n) > 0.001
+    return even & (np.ptp(rows, axis=0) < _FLAT_WIDTH * rows.std(axis=0))
+
+
+def _correlated(scores: Array) -> Array:
+    correlations = np.abs(scores.T @ scores) / len(scores)
+    np.fill_diagonal(correlations, 0)
+    return correlations.max(axis=0) > _CORRELATED + 1 / math.sqrt(len(scores))
 
 
 def _leading_axes(rows: Array) -> Array:
