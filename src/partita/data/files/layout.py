@@ -13,7 +13,6 @@ from partita.data.roles.names import hint
 _HEAD_ROWS = 100
 _HEAD_COLUMNS = 60
 _MOST_TITLE_ROWS = 30
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|合计|总计):?", re.I)
 
 Row = list[str]
 
@@ -63,14 +62,6 @@ def turned(grid: Grid) -> Grid:
     if (kept := _rows_to_keep(cells, False)) is not None:
         cells = cells.filter(kept)
     return grid._replace(cells=cells.transpose(), empty_rows_count=False, widths=())
-
-
-def ends_in_summary(cells: pl.DataFrame) -> bool:
-    """Whether the last row is one of totals or means."""
-    for column in cells[:, :2] if cells.height > 2 else ():
-        if last := column[-1]:
-            return bool(_SUMMARY.fullmatch(last.strip())) and (column.alias("") == last).sum() == 1
-    return False
 
 
 class _Head:
@@ -214,7 +205,14 @@ def _aligned(names: list[str], grid: Grid, start: int) -> list[str]:
     overlong = beyond.to_series()
     if not overlong.any():
         return names
-    if overlong.all() and named == len(names) - 1 and names[0] and grid.separator != ",":
+    # Under commas, the extra cell could be half of a number.
+    counted = grid.cells[start : start + 3, 0].to_list() == ["1", "2", "3"]
+    if (
+        overlong.all()
+        and named == len(names) - 1
+        and names[0]
+        and (counted or grid.separator != ",")
+    ):
         return ["", *names[:-1]]  # R writes no heading over its row names.
     raise ValueError(
         f"row {start + 1 + overlong.arg_true()[0]} has more cells than the header's {named}. Name "

@@ -12,8 +12,9 @@ import polars as pl
 
 from partita.data.files.content import Content, content_of
 from partita.data.files.delimited import read_delimited
+from partita.data.files.footer import labelled_footer, unlabelled_total
 from partita.data.files.grid import Grid, Notice, check_size
-from partita.data.files.layout import Body, ends_in_summary, find_body, turned
+from partita.data.files.layout import Body, find_body, turned
 from partita.data.files.numbers import Style, read_numbers
 from partita.data.frames import folded
 
@@ -148,10 +149,16 @@ def _table(body: Body, style: Style, roles: Mapping[str, str], from_text: bool) 
     )
     data = cells.clone()
     data.columns = _as_wanted(names, roles)
-    if from_text and ends_in_summary(cells):
-        data = pl.concat([data[:-1], data.clear(1)])
-        notices.append(Notice(f"Row {body.numbers[-1]} holds totals, so it is not clustered."))
+
+    def ended_at(rows: pl.DataFrame, total: int) -> pl.DataFrame:
+        notices.append(Notice(f"Row {body.numbers[total]} holds totals, so it is not clustered."))
+        return pl.concat([rows[:total], rows.clear(rows.height - total)])
+
+    if footer := from_text and labelled_footer(cells):
+        data = ended_at(data, data.height - footer)
     frame, liberties = read_numbers(data, body.numbers, style, roles)
+    if from_text and not footer and (total := unlabelled_total(frame)):
+        frame = ended_at(frame, total)
     return Table(frame, cells, (*body.notices, *notices, *liberties))
 
 

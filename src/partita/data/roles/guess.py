@@ -85,7 +85,7 @@ def _of_numbers(named: Hint, cells: Series) -> Guess:
         return Guess("number", "row weights")
     floats = cells if cells.dtype.is_float() else cells.cast(nw.Float64)
     glance = floats.head(_GLANCE).to_numpy()
-    if named is None and not (_whole(glance) or _constant(glance)):
+    if named in (None, "amount") and not (_whole(glance) or _constant(glance)):
         return Guess("number")
     values = floats.to_numpy()
     if _constant(values):
@@ -96,6 +96,8 @@ def _of_numbers(named: Hint, cells: Series) -> Guess:
         return _as_date(named, values, whole=False) or Guess("number")
     if named == "code":
         return Guess("code", "identifiers")
+    if named == "amount":
+        return Guess("number")
     return _as_date(named, values, whole=True) or _as_identifier(named, values) or Guess("number")
 
 

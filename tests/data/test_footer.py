@@ -1,0 +1,35 @@
+import pytest
+
+import partita as pt
+
+ROWS = [f"shop {at},{at * at},{20 - at}" for at in range(1, 9)]
+
+
+def read(tmp_path, lines):
+    (tmp_path / "t.csv").write_text("\n".join(["name,x,y", *lines]))
+    return pt.read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ["Grand Total,204,124", "", "Source: ledger,,"],
+        ["Total,204,124", "Average,25.5,15.5"],
+        [",204,124"],
+        ["all shops,204,", "Source: ledger,,"],
+    ],
+)
+def test_totals_are_not_rows(footer, tmp_path):
+    table = read(tmp_path, ROWS + footer)
+    assert table.frame["x"].drop_nulls().to_list() == [at * at for at in range(1, 9)]
+    assert table.cells.height == 8 + sum(map(bool, footer))
+    assert "Row 10 holds totals" in str(table.notices[0])
+
+
+def test_a_large_last_row_is_a_row(tmp_path):
+    assert read(tmp_path, [*ROWS, "shop 9,204,50"]).frame["x"][-1] == 204
+
+
+def test_row_names_without_a_heading(tmp_path):
+    (tmp_path / "t.csv").write_text('"len","wid"\n"1",3.5,1\n"2",9.5,4\n"3",2.5,4\n')
+    assert pt.read_table(tmp_path / "t.csv").frame["len"].to_list() == [3.5, 9.5, 2.5]
