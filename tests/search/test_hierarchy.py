@@ -81,3 +81,11 @@ def test_what_a_tree_cannot_do_is_refused(blobs):
         pt.linkage(np.arange(70_000), "average")
     with pytest.raises(ValueError, match="at least 2 rows"):
         pt.linkage([[1, 2]], "ward")
+
+
+def test_condensed_distances():
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    tree = pt.linkage(pdist(X), "average", "precomputed")
+    np.testing.assert_allclose(tree, pt.linkage(X, "average"))
+    with pytest.warns(UserWarning, match="condensed"):
+        pt.linkage(pdist(X), "average")

@@ -194,3 +194,18 @@ def test_the_number_of_lines_is_found():
     x, line = rng.uniform(-1, 1, 180), np.arange(180) % 3
     X = np.c_[x, (line - 1) * (x + 0.3) + 0.005 * rng.normal(size=180)]
     assert pt.cluster(X, range(1, 6), "hyperplane").k == 3
+
+
+def test_random_answers_have_no_clusters():
+    answers = np.random.default_rng(0).choice(["red", "green", "blue"], (240, 6))
+    assert pt.cluster(pd.DataFrame(answers, columns=[*"abcdef"])).k == 1
+
+
+def test_a_column_that_makes_the_scatter_singular_does_not_hide_the_clusters(blobs):
+    assert pt.cluster(np.c_[blobs[0], blobs[1] == 0], criterion="j4").k == 3
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_chance_valleys_in_uniform_columns_are_not_clusters(d):
+    ks = [pt.cluster(np.random.default_rng([seed, 300]).random((300, d))).k for seed in range(8)]
+    assert ks == [1] * 8

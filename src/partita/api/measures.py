@@ -1,5 +1,7 @@
 """`pairwise`, `similarity`, `point_to_set`, `between_sets` and `linkage`."""
 
+import math
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -104,17 +106,33 @@ def between_sets(
 def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: Any) -> Array:
     """The hierarchy of X's rows, as a matrix that SciPy's `dendrogram` and `fcluster` take.
 
-    `method` is one of `between_sets`' methods, or `median`.
+    `method` is one of `between_sets`' methods, or `median`. Precomputed distances may be square or
+    condensed.
     """
     from partita.search.hierarchy.trees import tree
 
     method = _method(method, metric)
+    if isinstance(X, np.ndarray) and X.ndim == 1 and _could_be_condensed(len(X)):
+        if metric == "precomputed":
+            from scipy.spatial.distance import squareform
+
+            X = squareform(np.asarray(X, np.float64))
+        elif len(X) >= 10 and np.min(X) >= 0:
+            warnings.warn(
+                f"X is being read as one column of {len(X)} rows. If it holds condensed "
+                "distances, as SciPy would assume, pass metric='precomputed'",
+                stacklevel=2,
+            )
     rows = rows_for(metric, X)
     if rows.n < 2:
         raise ValueError(f"a hierarchy needs at least 2 rows, but X has {rows.n}")
     if metric != "precomputed":
         warn_if_distances(rows)
     return tree(Space(rows, fit_metric(metric, rows, None, metric_options)), method)
+
+
+def _could_be_condensed(length: int) -> bool:
+    return math.isqrt(8 * length + 1) ** 2 == 8 * length + 1
 
 
 def _method(method: str, metric: str) -> str:

@@ -1,28 +1,21 @@
 """Chooses k for one named criterion, by solving for each k and scoring the results."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from partita.blocks.kernel import Array
 from partita.blocks.progress import announce
 from partita.data.distinct import distinct_rows
-from partita.indices.evaluate import criterion_value
-from partita.measures.registry import fit_metric
 from partita.search.criteria import FAMILY_OF, solve
-from partita.search.problem import Problem, Solution
+from partita.search.problem import Problem
 from partita.selection.auto.rule import choose as choose_automatically
 from partita.selection.choice import Candidate, Choice, Counts
-from partita.summaries.moments import moments
-from partita.summaries.scatter import scatter
+from partita.selection.judges import SILHOUETTE, Judge, judge_for
 
 _TRIAL_ROWS = {"quick": 2000, "normal": 3000, "thorough": 10_000}
 _MOST_UNASKED = 48
 _WEAK_SILHOUETTE = 0.25
-
-Judge = Callable[[Problem, Solution], float]
 
 
 def choose_count(problem: Problem, counts: Counts) -> Choice:
@@ -31,121 +24,68 @@ def choose_count(problem: Problem, counts: Counts) -> Choice:
     if n > size:
         drawn = np.sort(np.random.default_rng(problem.seed).choice(n, size, replace=False))
         trial = replace(problem.among(drawn), min_size=math.ceil(problem.min_size * size / n))
-    judge, scored_by = _judge_for(problem.criterion)
-    if judge is _silhouette and counts.least == 1 and (one := _as_one_group(problem)):
-        return one
-    scores = _scores(trial, counts, judge)
-    ranked = sorted(scores, key=lambda k: -scores[k]) or [counts.least]
-    best = ranked[0]
+    judge, scored_by = judge_for(trial)
+    if counts.least == 1 and _automatic_rule_can_doubt(problem, scored_by):
+        opinion = _opinion(problem, Counts())
+        if opinion.k == 1:
+            return _solved(problem, 1, opinion.candidates, opinion.explanation)
+    ks = [k for k in counts.ks if k > 1 or scored_by != SILHOUETTE]
+    scores = _scores(trial, ks, counts.open_ended, judge)
+    if FAMILY_OF[problem.criterion] == "scatter" and not all(map(math.isfinite, scores.values())):
+        # A column of few values has made the scatter singular, which no likelihood can rank.
+        opinion = _opinion(problem, counts)
+        return _solved(problem, opinion.k, opinion.candidates, opinion.explanation)
+    ranked = sorted((k for k in scores if math.isfinite(scores[k])), key=lambda k: -scores[k])
     what = f"{problem.criterion} under the {problem.metric} metric"
+    candidates = tuple(Candidate(k, problem.criterion, what, scores[k], scored_by) for k in ranked)
+    best = ranked[0] if ranked else counts.least
     explanation = f"Of the numbers of clusters that were tried, {best} has the best {scored_by}."
     if best == 1:
         explanation = "There are no clusters: no partition does better than one group."
-    elif judge is _silhouette and scores.get(best, 0) < _WEAK_SILHOUETTE:
+    elif scored_by == SILHOUETTE and scores.get(best, 0) < _WEAK_SILHOUETTE:
         explanation += " It is low, so the clusters are weak and may not be real."
-    return replace(
-        _choice(problem, best, solve(replace(problem, k=best))),
-        candidates=tuple(
-            Candidate(k, problem.criterion, what, scores[k], scored_by)
-            for k in ranked
-            if k in scores
-        ),
-        explanation=explanation,
-    )
+    return _solved(problem, best, candidates, explanation)
 
 
-def _choice(problem: Problem, k: int, solution: Solution) -> Choice:
-    return Choice(k, problem.criterion, problem.metric, solution)
+def _solved(problem: Problem, k: int, candidates: tuple[Candidate, ...], why: str) -> Choice:
+    solution = solve(replace(problem, k=k))
+    return Choice(k, problem.criterion, problem.metric, solution, (), candidates, why)
 
 
-def _as_one_group(problem: Problem) -> Choice | None:
-    """One group has no silhouette, so the automatic rule says whether there are clusters at all."""
-    if problem.metric != "euclidean" or problem.rows.sparse:
-        return None
-    opinion = choose_automatically(replace(problem, outliers=False), Counts())
-    if opinion.k > 1:
-        return None
-    choice = _choice(problem, 1, solve(replace(problem, k=1)))
-    return replace(choice, candidates=opinion.candidates, explanation=opinion.explanation)
+def _automatic_rule_can_doubt(problem: Problem, scored_by: str) -> bool:
+    """No silhouette tells clusters from one spread-out group, so the automatic rule is asked."""
+    rows = problem.rows
+    if rows.sparse or problem.metric in ("precomputed", "cosine", "correlation"):
+        return False
+    if problem.metric == "gower":
+        return not rows.schema.categories and rows.incomplete().mean() < 0.5
+    return scored_by == SILHOUETTE
 
 
-def _scores(trial: Problem, counts: Counts, judge: Judge) -> dict[int, float]:
-    """The finite scores by k. An open-ended range grows while the best k lies at its top."""
-    rows = trial.rows
-    most = distinct_rows(rows, _MOST_UNASKED if counts.open_ended else counts.most)
-    most = min(most, rows.n // trial.min_size)
-    ks = [k for k in counts.ks if k <= most and (k > 1 or judge is not _silhouette)]
+def _opinion(problem: Problem, counts: Counts) -> Choice:
+    if (incomplete := problem.rows.incomplete()).any():
+        problem = problem.among(np.flatnonzero(~incomplete))
+    least = min(problem.min_size, problem.rows.n)
+    return choose_automatically(replace(problem, outliers=False, min_size=least), counts)
+
+
+def _scores(trial: Problem, ks: list[int], open_ended: bool, judge: Judge) -> dict[int, float]:
+    """By k. An open-ended range grows while the best k lies at its top."""
+    most = distinct_rows(trial.rows, _MOST_UNASKED if open_ended else max(ks))
+    most = min(most, trial.rows.n // trial.min_size)
+    ks = [k for k in ks if k <= most]
     scores: dict[int, float] = {}
     for done, k in enumerate(ks):
         announce("trying numbers of clusters", done / len(ks))
         attempt = replace(trial, k=k)
         try:
-            score = judge(attempt, solve(attempt))
+            scores[k] = judge(attempt, solve(attempt))
         except ValueError:
             # The rows cannot hold this many clusters of the kind; with none at all, say why.
             if not done:
                 raise
             break
-        if math.isfinite(score):
-            scores[k] = score
-        if counts.open_ended and k == ks[-1] and score == max(scores.values(), default=None):
-            ks += range(k + 1, min(k + 6, most) + 1)
+        if open_ended and k == ks[-1] and not any(other > scores[k] for other in scores.values()):
+            ks += range(k + 1, min(k + 6, most) + 1) if math.isfinite(scores[k]) else []
     announce("trying numbers of clusters", 1.0)
     return scores
-
-
-def _judge_for(criterion: str) -> tuple[Judge, str]:
-    if FAMILY_OF[criterion] == "shapes":
-        return _shape_evidence, "penalised likelihood"
-    if FAMILY_OF[criterion] == "scatter" and not criterion.startswith("j_b"):
-        # Unlike the silhouette, this shares their indifference to linear maps of the columns.
-        return _scatter_evidence, "penalised likelihood"
-    return _silhouette, "silhouette"
-
-
-def _silhouette(problem: Problem, solution: Solution) -> float:
-    rows, weights = problem.rows, _mean_one(problem.weights)
-    metric = fit_metric(problem.metric, rows, weights, problem.metric_options)
-    value = criterion_value("silhouette", rows, solution.labels, problem.k, weights, metric)
-    return value * float(np.mean(solution.labels >= 0))
-
-
-def _scatter_evidence(problem: Problem, solution: Solution) -> float:
-    rows, k, weights = problem.rows, problem.k, _mean_one(problem.weights)
-    summary = scatter(rows.values, solution.labels, k, weights)
-    sizes, rank = summary.moments.sizes, summary.span.rank
-    kept, parameters = sizes.sum(), k * (rank + 1.0)
-    if problem.criterion == "scott_symons":
-        log_spread = criterion_value("scott_symons", rows, solution.labels, k, weights) / kept
-        parameters += k * rank * (rank + 1) / 2
-    else:
-        wilks = criterion_value("j4", rows, solution.labels, k, weights)
-        log_spread = summary.span.log_det - rank * math.log(kept) + _log(wilks)
-    return _evidence(sizes, log_spread, parameters, rows.n)
-
-
-def _shape_evidence(problem: Problem, solution: Solution) -> float:
-    """Only the distance across a shape is modelled. An outlier may lie anywhere."""
-    rows, k = problem.rows, problem.k
-    weights = np.ones(rows.n) if problem.weights is None else problem.weights
-    masses = np.bincount(solution.labels + 1, weights, k + 1)
-    everything = moments(rows.values, np.zeros(rows.n, np.int32), 1, problem.weights)
-    width = 12 * everything.total_ss / masses.sum() / rows.d
-    noise = 2 * math.pi * math.e * solution.value / masses[1:].sum()
-    # Exact shapes leave only rounding error, and more of them leave no less.
-    log_spread = math.log(max(noise / width, 1e-20)) * masses[1:].sum() / masses.sum()
-    return _evidence(masses[masses > 0], log_spread, k * (rows.d + 2.0), rows.n)
-
-
-def _evidence(sizes: Array, log_spread: float, parameters: float, n: int) -> float:
-    """The log-likelihood per row of the rows and their labels, less BIC's price."""
-    shares = sizes / sizes.sum()
-    return float(shares @ np.log(shares) - log_spread / 2 - parameters * math.log(n) / (2 * n))
-
-
-def _log(value: float) -> float:
-    return math.log(value) if value > 0 else math.nan
-
-
-def _mean_one(weights: Array | None) -> Array | None:
-    return None if weights is None else weights / weights.mean()
