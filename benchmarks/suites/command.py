@@ -47,7 +47,7 @@ def _steps(path: Path) -> list[float]:
     findings = gather_findings(result, data=table.frame, roles=features.roles)
     marks.append(time.perf_counter())
     with tempfile.TemporaryDirectory() as folder:
-        write_outputs(Path(folder), result, table, findings)
+        write_outputs(Path(folder, "labels.csv"), result, table, findings)
         marks.append(time.perf_counter())
     return [marks[at + 1] - marks[at] for at in range(4)]
 

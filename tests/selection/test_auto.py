@@ -209,3 +209,9 @@ def test_a_column_that_makes_the_scatter_singular_does_not_hide_the_clusters(blo
 def test_chance_valleys_in_uniform_columns_are_not_clusters(d):
     ks = [pt.cluster(np.random.default_rng([seed, 300]).random((300, d))).k for seed in range(8)]
     assert ks == [1] * 8
+
+
+def test_outliers_never_take_a_cluster_below_min_size(blobs):
+    X = np.vstack([blobs[0], [[2, 30, 3], [2, 10, 25]]])
+    assert pt.cluster(X, 3, outliers=True).sizes[-1] < 27
+    assert pt.cluster(X, 3, outliers=True, min_size=27).sizes[-1] >= 27

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from partita.api import request
+from partita.api import request, streamed
 from partita.api.clustering import Clustering
 from partita.blocks.blas import single_threaded_blas
-from partita.blocks.kernel import Array, frozen
+from partita.blocks.kernel import Array
 from partita.data.arguments import one_of, whole_number
+from partita.data.chunked import weights_for
 from partita.data.gaps import learnable
 from partita.data.labels import numbered_by_size
+from partita.data.mapped import is_large_map
 from partita.data.rows import Rows
-from partita.data.weights import as_weights
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import fit_metric, metric_class
 from partita.models.model import Model
@@ -62,20 +63,24 @@ def cluster(
     """
     criterion = one_of("criterion", criterion, ["auto", *FAMILY_OF, *SYNONYMS])
     metric = metric_class(metric).name
+    if is_large_map(X) and not streamed.can_search(criterion, metric):
+        X = np.asarray(X)
     rows, left_out = request.rows_to_cluster(X, criterion, metric, missing, roles)
     settings: dict[str, Any] = {"criterion": criterion, "metric": metric, "missing": missing}
     settings["left_out"] = left_out
     criterion, metric = resolved(SYNONYMS.get(criterion, criterion), metric, rows)
     request.require_ordered_columns(rows, metric)
-    if metric != "precomputed":
+    if rows.chunked:
+        streamed.require_searchable(criterion, metric)
+    elif metric != "precomputed":
         warn_if_distances(rows)
     if metric_options and metric == "euclidean":
         raise TypeError(f"cluster got an unknown argument {next(iter(metric_options))!r}")
-    whole = Problem(
+    given = Problem(
         rows=rows,
         k=1,
         criterion=criterion,
-        weights=as_weights(weights, rows.n),
+        weights=weights_for(weights, rows.values),
         metric=metric,
         metric_options=metric_options,
         min_size=whole_number("min_size", 1 if min_size is None else min_size, 1),
@@ -84,6 +89,7 @@ def cluster(
         seed=whole_number("seed", seed, 0),
         max_passes=None if max_passes is None else whole_number("max_passes", max_passes, 1),
     )
+    whole, init = streamed.prepared(given, init) if rows.chunked else (given, init)
     whole, started_with = (whole, None) if init is None else request.with_start(whole, init)
     counts = request.counts_from(k, started_with)
     settings["k"] = None if counts.open_ended else counts.ks if counts.ks[1:] else counts.least
@@ -91,11 +97,14 @@ def cluster(
     with single_threaded_blas():
         problem, used = _to_learn_from(whole, may_have_gaps=missing == "place" or metric == "gower")
         choice = choose(problem, request.feasible(counts, problem))
-        return _result(choice, problem, whole, used, settings)
+        result = _result(choice, problem, whole, used, settings)
+        return streamed.with_lazy_labels(result, given, X) if rows.chunked else result
 
 
 def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, Array | None]:
     """The problem that a search sees, and its rows' positions if they are not all of them."""
+    if whole.rows.chunked:
+        return streamed.to_learn_from(whole, may_have_gaps), None
     if whole.weights is None and not may_have_gaps:
         return whole, None
     rows = whole.rows
@@ -125,8 +134,11 @@ def _result(
         centre_rows = None if centre_rows is None else used[centre_rows]
     centres = solution.centres
     if centres is None:
-        centres = moments(problem.rows.values, frozen(solution.labels), k, problem.weights).means
-    labels, order, sizes = numbered_by_size(labels, k)
+        centres = moments(problem.rows.values, solution.labels, k, problem.weights).means
+    if rows.chunked:
+        choice, labels, order, sizes = streamed.numbered(choice, problem, whole)
+    else:
+        labels, order, sizes = numbered_by_size(labels, k)
     return Clustering(
         model=Model(k, rows.schema, steps, solution.rule.reordered(order)),
         criterion=choice.criterion,

@@ -3,14 +3,18 @@
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from partita.api.excerpt import Excerpt, excerpt_of
 from partita.blocks.blas import single_threaded_blas
+from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
+from partita.data.chunked import alongside, chunked_rows, comes_in_chunks, delivered, vetted
+from partita.data.gaps import gaps_unweighted
 from partita.data.rows import Matrix, Rows, as_rows, is_sparse
 from partita.models.model import Model
 from partita.models.reach import fences
@@ -20,8 +24,15 @@ from partita.selection.choice import Candidate
 if TYPE_CHECKING:
     from partita.indices.scores import Scores
 
-_NOT_FACTS = ("model", "labels", "rows", "weights", "search_order", "_reaches")
+_NOT_FACTS = ("model", "labels", "rows", "weights", "search_order", "origin", "reaches", "excerpt")
 _ROWS_FOR_REACHES = 20_000
+
+
+class Origin(NamedTuple):
+    """For rows that come in chunks: X as it was passed, and the labels in chunks like its own."""
+
+    X: Any
+    labels: Chunked
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +40,8 @@ class Clustering:
     """A partition, the evidence for it, and a model that assigns new rows.
 
     Clusters are numbered from 0 by falling size; -1 marks a row that is in none. A loaded
-    result holds no rows, so its `labels` are empty.
+    result holds no rows, so its `labels` are empty. For a Dask collection, whatever has an entry
+    per row is a lazy Dask array.
     """
 
     model: Model
@@ -53,6 +65,7 @@ class Clustering:
     #: Each cluster's number in the search, which for given centres is its centre's position.
     search_order: Array | None = None
     saved_reaches: Array | None = None
+    origin: Origin | None = None
 
     @property
     def k(self) -> int:
@@ -75,30 +88,35 @@ class Clustering:
 
     def certainty(self, X: Any = None, labels: Any = None) -> Array:
         """How sure each row's label is, from 0 to 1: of the clustered rows, or of those in X."""
+        rows = self.clustered_rows() if X is None else self.rows_like(X)
         if X is None:
-            return self.model.certainty(self.clustered_rows(), self.labels)
-        rows = self.rows_like(X)
-        return self.model.certainty(rows, self.model.assign(rows) if labels is None else labels)
+            labels = self.labels_and_weights(rows)[0]
+        elif labels is None:
+            labels = self.model.assign(rows)
+        elif rows.chunked:
+            labels = alongside(labels, rows.values, "labels")
+        return delivered(self.model.certainty(rows, labels))
 
     def predict(self, X: Any) -> Array:
         """The cluster of each row. A frame's columns are matched by name."""
-        with single_threaded_blas():
-            return self.model.assign(self.rows_like(X), complete=not self._allows_missing)
+        return delivered(self._assigned(self.rows_like(X)))
 
     def distances(self, X: Any) -> Array:
         """From each row to each cluster, as `predict` measures it."""
         with single_threaded_blas():
-            return self.model.distances(self.rows_like(X))
+            return delivered(self.model.distances(self.rows_like(X)))
 
     def transform(self, X: Any) -> Matrix:
         """X in the columns that were clustered."""
-        return self.model.transform(self.rows_like(X)).copy()
+        rows = self.rows_like(X)
+        values = self.model.transform(rows)
+        return delivered(values) if rows.chunked else values.copy()
 
     def is_far(self, X: Any = None) -> Array:
         """Which rows lie beyond the reach of every cluster's own rows."""
         rows = self.clustered_rows() if X is None else self.rows_like(X)
         with single_threaded_blas():
-            return self.model.beyond(rows, self._reaches)
+            return delivered(self.model.beyond(rows, self.reaches))
 
     def score(self, X: Any = None, indices: str | Iterable[str] | None = None) -> "Scores":
         """Indices in the columns that were clustered. Rows with missing cells take no part.
@@ -110,7 +128,11 @@ class Clustering:
         rows = self.clustered_rows() if X is None else self.rows_like(X)
         labels, weights = self.labels_and_weights(rows)
         if self.metric != "precomputed":
-            if not (kept := self.measurable(rows)).all():
+            if rows.chunked:
+                rows, weights = (
+                    gaps_unweighted(rows, weights) if self._allows_missing else (rows, weights)
+                )
+            elif not (kept := self.measurable(rows)).all():
                 rows, labels = rows.take(np.flatnonzero(kept)), labels[kept]
                 weights = None if weights is None else weights[kept]
             rows = self.model.transformed_rows(rows)
@@ -131,11 +153,16 @@ class Clustering:
                 stacklevel=2,
             )
         facts = {name: value for name, value in vars(self).items() if name not in _NOT_FACTS}
-        facts |= {"candidates": [*map(asdict, self.candidates)], "saved_reaches": self._reaches}
+        facts |= {"candidates": [*map(asdict, self.candidates)], "saved_reaches": self.reaches}
         write_model(path, self.model, facts)
 
     def rows_like(self, X: Any) -> Rows:
         """X as checked rows with the model's columns."""
+        if self.origin is not None and self.origin.X is X:
+            return self.clustered_rows()
+        if comes_in_chunks(X):
+            rows = chunked_rows(X, allow_missing=self._allows_missing, like=self.model.schema)
+            return replace(rows, values=vetted(rows.values, self.model.rule.require_measurable))
         rows = as_rows(X, allow_missing=self._allows_missing, like=self.model.schema)
         self.model.rule.require_measurable(rows)
         return rows
@@ -145,11 +172,16 @@ class Clustering:
             raise ValueError("a loaded model holds no rows: pass X")
         return self.rows
 
-    def labels_and_weights(self, rows: Rows) -> tuple[Array, Array | None]:
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        """For rows that come in chunks: the same result on a sample of them, in memory."""
+        return excerpt_of(self)
+
+    def labels_and_weights(self, rows: Rows) -> tuple[Any, Any]:
         """Those of the fit if these are the clustered rows, and otherwise predicted labels."""
         if self._are_clustered(rows):
-            return self.labels, self.weights
-        return self.predict(rows), None
+            return self.labels if self.origin is None else self.origin.labels, self.weights
+        return self._assigned(rows), None
 
     def measurable(self, rows: Rows) -> Array:
         """Which rows have the cells that the metric needs."""
@@ -157,8 +189,14 @@ class Clustering:
             return np.isnan(rows.values).sum(axis=1) < rows.d
         return ~rows.incomplete()
 
+    def _assigned(self, rows: Rows) -> Any:
+        with single_threaded_blas():
+            return self.model.assign(rows, complete=not self._allows_missing)
+
     def _are_clustered(self, rows: Rows) -> bool:
         own, other = getattr(self.rows, "values", None), rows.values
+        if rows.chunked or self.origin is not None:
+            return own is other
         if own is None or own.shape != other.shape or is_sparse(own) != rows.sparse:
             return False
         if own is other or rows.sparse:
@@ -166,9 +204,12 @@ class Clustering:
         return np.array_equal(own, other, equal_nan=True)
 
     @cached_property
-    def _reaches(self) -> Array:
+    def reaches(self) -> Array:
+        """How far each cluster's own rows lie from it, as `distances` measures."""
         if self.saved_reaches is not None:
             return self.saved_reaches
+        if self.origin is not None:
+            return self.excerpt.result.reaches
         rows = self.clustered_rows()
         size = min(rows.n, _ROWS_FOR_REACHES)
         drawn = np.sort(np.random.default_rng(0).choice(rows.n, size, replace=False))

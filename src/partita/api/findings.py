@@ -11,6 +11,7 @@ from partita import __version__
 from partita.api.clustering import Clustering
 from partita.api.stability import stability
 from partita.blocks.blas import single_threaded_blas
+from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array, frozen
 from partita.data.frames import encode, named_series
 from partita.data.labels import NOISE
@@ -45,6 +46,8 @@ class Examination:
     details: bool = False
     given_roles: Roles | None = None
     notices: list[str] = field(default_factory=list)
+    #: If `result` is an excerpt: the result on all rows.
+    whole: Clustering | None = None
 
     @cached_property
     def rows(self) -> Rows:
@@ -142,11 +145,11 @@ class Examination:
         widths, result = self.silhouettes, self.result
         if widths is None:
             return None
-        names = ["dunn"] if widths.sample is None else []
+        names = ["dunn"] if widths.sample is None and self.whole is None else []
         if result.metric == "euclidean":
             names = ["calinski_harabasz", "davies_bouldin", *names, "j_w"]
             names += ["j4"] * (self.rows.d <= _MOST_COLUMNS_FOR_SCATTER and not self.rows.sparse)
-        others = result.score(None, names) if names else Scores({}, {}, 1.0)
+        others = (self.whole or result).score(None, names) if names else Scores({}, {}, 1.0)
         return Scores({"silhouette": widths.overall, **others}, others.reasons, others.coverage)
 
     @cached_property
@@ -200,17 +203,28 @@ def gather_findings(
     notices: Sequence[str] = (),
     details: bool = False,
 ) -> Findings:
+    """For rows in chunks, `data` holds the rows of the result's excerpt."""
     examined = Examination(result, data, details, roles, [*notices, *result.notices])
+    n = examined.rows.n
+    unplaced = examined.unplaced if result.origin is None else result.excerpt.unplaced
+    if result.origin is not None:
+        part = result.excerpt.result
+        examined = replace(examined, result=part, whole=result)
+        if (shown := examined.rows.n) < n:
+            examined.notices.append(
+                f"Profiles, the picture, silhouettes and stability rest on {shown:,} of the rows, "
+                "drawn from every cluster."
+            )
     if data is None:
         reasons = result.settings["left_out"].items()
         examined.notices += [f"Left out {name!r}: {reason}." for name, reason in reasons]
     with single_threaded_blas():
         return Findings(
             title=title,
-            n=examined.rows.n,
+            n=n,
             sizes=result.sizes,
-            outliers=int(np.count_nonzero(result.labels == NOISE)) - examined.unplaced,
-            unplaced=examined.unplaced,
+            outliers=n - sum(result.sizes) - unplaced,
+            unplaced=unplaced,
             weighted=result.weights is not None,
             criterion=result.criterion,
             metric=result.metric,
@@ -238,7 +252,7 @@ def _python_call(result: Clustering, columns: Sequence[Column]) -> str:
     if left_out := settings.pop("left_out"):
         settings["roles"] = {c.name: c.role for c in columns} | dict.fromkeys(left_out, "code")
     arguments = (
-        f"{name}={name if isinstance(value, np.ndarray) else repr(value)}"
+        f"{name}={name if isinstance(value, np.ndarray | Chunked) else repr(value)}"
         for name, value in settings.items()
         if value is not None
     )

@@ -29,6 +29,8 @@ def write_report(
     from partita.api.findings import gather_findings
     from partita.report.page import render
 
+    if data is not None and result.origin is not None:
+        raise ValueError("data cannot describe rows that come in chunks. Leave it out")
     with written_whole(path) as draft:
         draft.write_bytes(render(gather_findings(result, data=data, title=title, details=details)))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.arguments import one_of, whole_number
+from partita.data.chunked import chunked_rows, comes_in_chunks
 from partita.data.distinct import distinct_rows
 from partita.data.labels import as_labels
 from partita.data.rows import Rows, as_rows, is_frame
@@ -22,6 +23,10 @@ def rows_to_cluster(
 ) -> tuple[Rows, dict[str, str]]:
     """The rows, and why each other column of a frame was left out."""
     gaps = one_of("missing", missing, ("error", "place")) == "place" or metric == "gower"
+    if comes_in_chunks(X):
+        if roles is not None:
+            raise TypeError("roles needs a frame in memory. Select the columns to cluster instead")
+        return chunked_rows(X, allow_missing=gaps), {}
     if roles is not None:
         from partita.data.roles import assign_roles
 

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from partita.api.streamed_scores import partition_in_chunks
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
+from partita.data.chunked import chunked_rows, comes_in_chunks
 from partita.data.labels import as_labels
 from partita.data.notebook import html_table
 from partita.data.rows import Rows, as_rows
 from partita.data.weights import as_weights
+from partita.measures.geometric import Euclidean
 from partita.summaries import scatter as sums
 from partita.summaries.noise import Kept, settle_noise
 
@@ -58,6 +61,13 @@ class ScatterMatrices:
 
 def scatter(X: Any, labels: Any, *, weights: Any = None) -> ScatterMatrices:
     """The scatter within and between the clusters of X. Rows labelled -1 are left out."""
+    if comes_in_chunks(X):
+        with single_threaded_blas():
+            found = partition_in_chunks(
+                chunked_rows(X), labels, weights, Euclidean(), "drop", "pooled"
+            )
+            _require_rows(found.k)
+            return ScatterMatrices(found.scatter, found.coverage)
     rows, kept, weights = labelled_rows(X, labels, weights)
     if rows.d >= np.count_nonzero(kept.codes >= 0):
         # The matrices are formed later, when the caller's arrays may have changed.
@@ -71,6 +81,10 @@ def labelled_rows(X: Any, labels: Any, weights: Any) -> tuple[Rows, Kept, Array 
     rows = as_rows(X)
     weights = as_weights(weights, rows.n)
     kept = settle_noise(as_labels(labels, rows.n), weights, "drop")
-    if kept.k == 0:
-        raise ValueError("no rows are left: X is empty, or every row is noise or has weight 0")
+    _require_rows(kept.k)
     return rows, kept, weights
+
+
+def _require_rows(k: int) -> None:
+    if k == 0:
+        raise ValueError("no rows are left: X is empty, or every row is noise or has weight 0")

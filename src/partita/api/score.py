@@ -5,16 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from partita.api import streamed_scores as streamed
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
 from partita.data.arguments import one_of, whole_number
+from partita.data.chunked import chunked_rows, comes_in_chunks
 from partita.data.labels import NOISE, as_labels
-from partita.data.rows import Rows
+from partita.data.mapped import is_large_map
+from partita.data.rows import Rows, is_dask
 from partita.data.weights import as_weights
-from partita.indices.evaluate import evaluate, evaluate_table, obstacle, refuse_past_limits
+from partita.indices.evaluate import (
+    MOST_SCATTER_COLUMNS,
+    evaluate,
+    evaluate_table,
+    obstacle,
+    refuse_past_limits,
+)
 from partita.indices.registry import Index, requested
 from partita.indices.sampled import SAMPLED, sampled_silhouettes
 from partita.indices.scores import Scores
+from partita.indices.streamed import grams_for
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import fit_metric, metric_class, rows_for
 from partita.summaries.contingency import contingency
@@ -48,17 +58,29 @@ def score(
     rows, and `.intervals` says how closely. `d` tells `dbcv` the dimension behind a precomputed
     matrix. Further keywords go to the metric.
     """
-    rows = rows_for(metric, X)
-    weights = as_weights(weights, rows.n)
-    kept = settle_noise(as_labels(labels, rows.n), weights, one_of("noise", noise, NOISE_RULES))
+    one_of("noise", noise, NOISE_RULES)
+    rows = chunked_rows(X) if comes_in_chunks(X) else rows_for(metric, X)
     chosen = requested(
         indices, default_indices(metric, rows.n if sample is None else 0), "internal"
     )
-    if metric != "precomputed":
-        warn_if_distances(rows)
+    if is_large_map(X) and not streamed.can_score(metric, chosen, noise):
+        rows = rows_for(metric, np.asarray(X))
     with single_threaded_blas():
-        space = measured(rows, weights, kept.codes >= 0, metric, metric_options, d)
-        partition = Partition(space, *kept)
+        partition: Partition
+        if rows.chunked:
+            if names_its_indices(indices):
+                streamed.refuse_unstreamed(chosen)
+            require_precomputed_for(d, metric)
+            measure = streamed.streamed_metric(metric, rows, metric_options)
+            grams = grams_for(chosen.values()) if rows.d <= MOST_SCATTER_COLUMNS else "none"
+            partition = streamed.partition_in_chunks(rows, labels, weights, measure, noise, grams)
+        else:
+            weights = as_weights(weights, rows.n)
+            kept = settle_noise(as_labels(labels, rows.n), weights, noise)
+            if metric != "precomputed":
+                warn_if_distances(rows)
+            space = measured(rows, weights, kept.codes >= 0, metric, metric_options, d)
+            partition = Partition(space, *kept)
         if names_its_indices(indices):
             refuse_past_limits(partition, chosen)
         if sample is None:
@@ -81,13 +103,21 @@ def compare(
     """
     chosen = requested(indices, _COMPARISONS, "external")
     one_of("noise", noise, NOISE_RULES)
+    fractional = None
+    if any(map(is_dask, (reference, labels, weights))) or (
+        noise != "singletons" and any(map(comes_in_chunks, (reference, labels)))
+    ):
+        reference, labels, weights, fractional = streamed.as_cells(
+            reference, labels, weights, noise
+        )
     first = as_labels(reference, name="reference")
     second = as_labels(labels, len(first.codes))
     weights = as_weights(weights, len(first.codes))
     labelled = np.minimum(first.codes, second.codes) != NOISE
     a, b = (settle_noise(each, weights, noise) for each in (first, second))
     counted = np.minimum(a.codes, b.codes) != NOISE
-    fractional = weights is not None and bool((weights[counted] % 1).any())
+    if fractional is None:
+        fractional = weights is not None and bool((weights[counted] % 1).any())
     with single_threaded_blas():
         table = contingency(a.codes, b.codes, b.k, weights)
         return evaluate_table(table, chosen, share_of(labelled, weights), fractional)
@@ -102,11 +132,15 @@ def measured(
     d: int | None,
 ) -> Space:
     """The rows under a metric that has learnt from, and checked, only those that count."""
-    if d is not None and metric != "precomputed":
-        raise ValueError("d is only for metric='precomputed': other rows show their dimension")
+    require_precomputed_for(d, metric)
     fit_weights = weights if counted.all() else counted * (1.0 if weights is None else weights)
     dimensions = None if d is None else whole_number("d", d, 1)
     return Space(rows, fit_metric(metric, rows, fit_weights, options), weights, dimensions)
+
+
+def require_precomputed_for(d: int | None, metric: str) -> None:
+    if d is not None and metric != "precomputed":
+        raise ValueError("d is only for metric='precomputed': other rows show their dimension")
 
 
 def names_its_indices(indices: str | Iterable[str] | None) -> bool:

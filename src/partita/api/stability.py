@@ -9,12 +9,16 @@ from partita.api.clusterers import as_clusterer
 from partita.api.clustering import Clustering
 from partita.blocks.kernel import Array
 from partita.data.arguments import whole_number
+from partita.data.chunked import comes_in_chunks
 from partita.data.distinct import distinct_rows
 from partita.data.labels import NOISE, as_labels
 from partita.data.rows import as_rows, is_frame
 from partita.models.mixture import Mixture
 from partita.selection.auto.refit import refitted_labels
 from partita.selection.stability import Stability, Subject, resampled
+
+# Of rows that come in chunks, this many are resampled.
+_STREAMED_ROWS = 20_000
 
 
 def stability(
@@ -50,6 +54,11 @@ def stability(
 
 def _of_result(X: Any, result: Clustering) -> Subject:
     rows = result.rows_like(X)
+    if rows.chunked:
+        if rows is result.rows:
+            return _of_result(result.excerpt.result.rows, result.excerpt.result)
+        drawn = np.random.default_rng(0).choice(rows.n, min(rows.n, _STREAMED_ROWS), replace=False)
+        rows = rows.take(np.sort(drawn))
     labels, weights = result.labels_and_weights(rows)
     usable = result.measurable(rows) & (True if weights is None else weights > 0)
     labels = np.where(usable, labels, NOISE)
@@ -89,8 +98,8 @@ def _of_result(X: Any, result: Clustering) -> Subject:
 
 def _of_clusterer(X: Any, clusterer: Any, k: int | None) -> Subject:
     run = as_clusterer(clusterer)
-    if isinstance(clusterer, str) and k is None:
-        return _of_result(X, cluster(X, None, clusterer))
+    if isinstance(clusterer, str) and (k is None or comes_in_chunks(X)):
+        return _of_result(X, cluster(X, k, clusterer))
     rows = as_rows(X, allow_missing=True, categories=True)
     labels = as_labels(run(X, k), rows.n)
     if not labels.k:

@@ -2,15 +2,16 @@
 
 A task takes one block of each array and nothing that is tied to the block's position, so the
 same task can run wherever the block is stored. `row_cost` is the task's rough number of
-arithmetic operations per row.
+arithmetic operations per row. Arrays that are `Chunked` run the same blocks within each chunk.
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
 
+from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint, run
 
@@ -41,6 +42,9 @@ def fold(
     stage: str = "",
 ) -> Summary:
     """Merges `task(*blocks)` over all blocks, in row order. An array may be None."""
+    if isinstance(arrays[0], Chunked):
+        within = partial(_in_chunk, partial(fold, task, merge=merge, row_cost=row_cost))
+        return arrays[0].fold(within, merge, *arrays[1:], stage=stage)
     blocks = spans(arrays[0].shape[0], row_cost)
     if len(blocks) == 1:
         return task(*arrays)
@@ -51,13 +55,26 @@ def fold(
 
     length = -(-len(blocks) // _MOST_PARTIAL_SUMMARIES)
     stretches = [blocks[start : start + length] for start in range(0, len(blocks), length)]
-    partial = run(lambda stretch: reduce(merge, map(summarise, stretch)), stretches, stage)
-    return reduce(merge, partial)
+    parts = run(lambda stretch: reduce(merge, map(summarise, stretch)), stretches, stage)
+    return reduce(merge, parts)
 
 
 def per_row(
     task: Callable[..., Array], arrays: Sequence[Any], row_cost: float, stage: str = ""
-) -> Array:
-    """Stacks `task(*blocks)`, which has one entry per row, over all blocks."""
+) -> Any:
+    """Stacks `task(*blocks)`, which has one entry per row, over all blocks. Chunks stay lazy."""
+    if isinstance(arrays[0], Chunked):
+        within = partial(_in_chunk, partial(per_row, task, row_cost=row_cost))
+        with np.errstate(all="ignore"):
+            blank = task(*map(_one_row_like, arrays))[:0]
+        return arrays[0].map(within, *arrays[1:], blank=blank)
     parts = run(lambda span: task(*_cut(arrays, span)), spans(arrays[0].shape[0], row_cost), stage)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _in_chunk(run_pass: Callable[[Sequence[Any]], Any], *arrays: Any) -> Any:
+    return run_pass(arrays)
+
+
+def _one_row_like(array: Chunked | None) -> Array | None:
+    return None if array is None else np.zeros((1, *array.shape[1:]), array.dtype)

@@ -88,6 +88,7 @@ def cluster(
     decimal: o.Decimal = None,
     header: o.Header = None,
     transpose: o.Transpose = False,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Find the clusters in a table.
 
@@ -95,7 +96,9 @@ def cluster(
     """  # noqa: E501
     if (file is None) == (example is None):
         raise ValueError("give either a FILE or --example iris")
-    source = Source(file, sheet, encoding, separator, decimal, header, transpose, example)
+    source = Source(
+        file, sheet, encoding, separator, decimal, header, transpose, example, scheduler
+    )
     method = {"k": o.cluster_counts(k), "criterion": criterion, "outliers": outliers, "seed": seed}
     method |= {"min_size": min_size, "effort": effort, **o.metric_arguments(metric, order)}
     choosing = Choosing(columns, exclude, roles, weights, metric)
@@ -131,11 +134,12 @@ def score(
     decimal: o.Decimal = None,
     header: o.Header = None,
     transpose: o.Transpose = False,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Judge a column of labels, from any clusterer, on the other columns as given."""
     from partita.cli.scoring import run_score
 
-    source = Source(file, sheet, encoding, separator, decimal, header, transpose)
+    source = Source(file, sheet, encoding, separator, decimal, header, transpose, None, scheduler)
     method = {"noise": noise, "sample": sample, "seed": seed, **o.metric_arguments(metric, order)}
     choosing = Choosing(columns, exclude, roles, weights, metric)
     run_score(source, choosing, labels, truth, indices, method, json)
@@ -154,6 +158,7 @@ def predict(
     decimal: o.Decimal = None,
     header: o.Header = None,
     transpose: o.Transpose = False,
+    scheduler: o.Scheduler = None,
 ) -> None:
     """Place new rows in the clusters of a saved model.
 
@@ -161,7 +166,7 @@ def predict(
     """
     from partita.cli.predicting import run_predict
 
-    source = Source(file, sheet, encoding, separator, decimal, header, transpose)
+    source = Source(file, sheet, encoding, separator, decimal, header, transpose, None, scheduler)
     run_predict(model, source, out, overwrite, json)
 
 
@@ -204,6 +209,7 @@ def sweep(
 
     source = Source(file, sheet, encoding, separator, decimal, header, transpose)
     given = method | {"noise": noise, "seed": seed, **o.metric_arguments(metric, order)}
+    source = source.located(can_stream=False)
     run_sweep(
         source, Choosing(columns, exclude, roles, weights, metric), labels, indices, given, json
     )
@@ -226,7 +232,7 @@ def _repeatable(context: typer.Context, source: Source) -> str:
     for parameter in context.command.params:
         name, value = parameter.name or "", context.params.get(parameter.name or "")
         usual = value == parameter.default and name != "seed"
-        if name in ("file", "out", "overwrite", "json") or usual:
+        if name in ("file", "out", "overwrite", "json", "scheduler") or usual:
             continue
         if isinstance(value, bool):
             words.append((parameter.opts if value else parameter.secondary_opts)[0])

@@ -1,6 +1,6 @@
 """The rows, weights and labels that a command works on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +35,22 @@ class Features(NamedTuple):
 
 
 def features_of(frame: pl.DataFrame, choosing: Choosing, labels: Collection[str] = ()) -> Features:
+    roles = roles_of(frame, choosing, labels)
+    rows = as_rows(frame, like=roles.schema, allow_missing=True, name="the table")
+    if not choosing.weights:
+        return Features(rows, roles, None)
+    weights = frame[choosing.weights].cast(pl.Float64).to_numpy()
+    return Features(rows, roles, np.where(rows_with_values(rows), weights, 0))
+
+
+def roles_of(
+    frame: pl.DataFrame,
+    choosing: Choosing,
+    labels: Collection[str],
+    left_out: Mapping[str, str] | None = None,
+) -> Roles:
     names = set(frame.columns)
-    reserved = dict.fromkeys(labels, "the labels")
+    reserved = dict(left_out or {}) | dict.fromkeys(labels, "the labels")
     if choosing.weights:
         reserved[choosing.weights] = "the weights"
     chosen = listed(choosing.columns, names) if choosing.columns else None
@@ -54,13 +68,9 @@ def features_of(frame: pl.DataFrame, choosing: Choosing, labels: Collection[str]
         reserved=reserved,
         answers=True if choosing.metric == "gower" else None,
     )
-    rows = as_rows(frame, like=roles.schema, allow_missing=True, name="the table")
-    if not choosing.weights:
-        return Features(rows, roles, None)
-    if not frame[choosing.weights].dtype.is_numeric():
+    if choosing.weights and not frame[choosing.weights].dtype.is_numeric():
         raise ValueError(f"the weights in column {choosing.weights!r} must be numbers")
-    weights = frame[choosing.weights].cast(pl.Float64).to_numpy()
-    return Features(rows, roles, np.where(rows_with_values(rows), weights, 0))
+    return roles
 
 
 def rows_with_values(rows: Rows) -> Array:

@@ -20,7 +20,10 @@ def option(names: str, value: str | None, panel: str, text: str) -> Any:
     )
 
 
-FILE_HELP = "CSV, TSV, Parquet, Excel or .npy, gzipped or not; - for standard input."
+FILE_HELP = (
+    "CSV, TSV, Parquet, Excel or .npy, gzipped or not; a folder or quoted glob of Parquet or CSV "
+    "files; - for standard input."
+)
 File = Annotated[str, typer.Argument(metavar="FILE", help=FILE_HELP, show_default=False)]
 
 Sheet = Annotated[
@@ -37,6 +40,10 @@ Header = Annotated[
     bool | None, option("--header/--no-header", None, READING, "Whether the columns are named.")
 ]
 Transpose = Annotated[bool, option("--transpose", None, READING, "The samples are in columns.")]
+Scheduler = Annotated[
+    str | None,
+    option("--scheduler", "ADDRESS", READING, "Run on a Dask cluster that shares these files."),
+]
 
 Columns = Annotated[list[str] | None, option("--columns", "A,B", COLUMNS, "Use just these.")]
 Exclude = Annotated[list[str] | None, option("--exclude", "A,B", COLUMNS, "Leave these out.")]

@@ -2,55 +2,58 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from partita.api.clustering import Clustering, load
-from partita.cli.features import rows_with_values
+from partita.blocks.blas import single_threaded_blas
+from partita.cli.results import write_results
 from partita.cli.source import Source
+from partita.cli.streaming import connected, rows_of
 from partita.cli.terminal import aligned, say, say_json, some, tell, working
-from partita.data.files.labelled import result_columns, write_labelled
+from partita.data.files.parts import StreamedTable
 from partita.data.files.table import Table
-from partita.data.labels import NOISE
 from partita.data.output import written_together
 from partita.data.rows import Rows, as_rows
 from partita.report import words
 from partita.report.words import counted
 
-_LABELS = "labels.csv"
-
 
 def run_predict(model: Path, source: Source, out: Path | None, overwrite: bool, json: bool) -> None:
     folder = out or source.folder("predicted")
-    inputs = [model.stat(), *source.identities()]
-    with written_together(folder, [_LABELS], overwrite, inputs) as drafts, working():
+    source = source.located(folder)
+    inputs, path = [model.stat(), *source.identities()], folder / source.labels_name
+    outputs = written_together(folder, [path.name], overwrite, inputs)
+    with outputs as drafts, working(), connected(source.scheduler):
         result = load(model)
         known = result.model.schema.columns or ()
-        table = source.read({c.name: "category" if c.levels else "number" for c in known})
-        rows = _rows_for(result, table, source.name)
-        labels, placed = result.predict(rows), rows_with_values(rows)
-        far = result.is_far(rows) & placed
-        columns = result_columns(labels, result.certainty(rows, labels), placed, far)
-        write_labelled(drafts / _LABELS, table, columns)
-    sizes = np.bincount(labels[labels != NOISE], minlength=result.k)
-    counts = {"far": far.sum(), "outliers": (placed & (labels == NOISE)).sum()}
-    counts["unplaced"] = (~placed).sum()
+        roles = {c.name: "category" if c.levels else "number" for c in known}
+        table = source.stream(roles, drafts) if source.streamed else source.read(roles)
+        rows = result.rows_like(_rows_for(result, table, source.name))
+        with single_threaded_blas():
+            labels = result.model.assign(rows)
+            certainty = result.model.certainty(rows, labels)
+            far = result.model.beyond(rows, result.reaches)
+        written = write_results(drafts / path.name, table, result.k, rows, labels, certainty, far)
+    counts = written._asdict()
+    sizes = counts.pop("sizes")
     if json:
         answer = {"k": result.k, "rows": rows.n, "sizes": sizes, "columns": result.columns}
-        say_json(answer | counts | {"files": {"labels": str(folder / _LABELS)}})
+        say_json(answer | counts | {"files": {"labels": str(path)}})
         return
     say(f"Placed {counted(int(sizes.sum()), 'row')} of {source.name}.", "")
     filled = ((str(label), f"{size:,}") for label, size in enumerate(sizes) if size)
     say(*aligned([("cluster", "rows"), *filled], ">>"), "")
     sentences = {"far": words.far, "outliers": words.outlying, "unplaced": words.unplaced}
     say(*(sentences[name](int(n)) for name, n in counts.items() if n))
-    say(f"Wrote {folder / _LABELS}.")
+    say(f"Wrote {path}.")
 
 
-def _rows_for(result: Clustering, table: Table, name: str) -> Rows:
-    frame, schema = table.frame, result.model.schema
-    present = set(frame.columns)
+def _rows_for(result: Clustering, table: Table | StreamedTable, name: str) -> Rows:
+    schema = result.model.schema
+    present = set(table.frame.columns if isinstance(table, Table) else table.schema)
     if absent := [column for column in result.columns or () if column not in present]:
         raise ValueError(f"{name} lacks columns that the model needs: {some(absent)}")
+    if isinstance(table, StreamedTable):
+        return rows_of(table, schema)
+    frame = table.frame
     if not frame.height:
         raise ValueError(f"too few rows: {name} has none")
     if schema.columns is None:

@@ -1,24 +1,38 @@
 """Counts distinct rows, stopping as soon as there are enough."""
 
+from functools import partial
 from itertools import chain
+from operator import or_
 
-from partita.data.rows import Rows
+import numpy as np
+
+from partita.data.rows import Matrix, Rows, is_sparse
 
 
 def distinct_rows(rows: Rows, enough: int) -> int:
     """The number of distinct rows, or `enough` if there are at least that many."""
+    look = partial(_fingerprints, enough=enough)
+    if not rows.chunked:
+        return len(look(rows.values))
+    # The first chunk nearly always settles it.
+    if len(look(rows.values[np.arange(min(rows.n, 8 * enough))])) >= enough:
+        return enough
+    return min(len(rows.values.fold(look, or_)), enough)
+
+
+def _fingerprints(values: Matrix, enough: int) -> set[bytes]:
+    n = values.shape[0]
     seen: set[bytes] = set()
     # A spread-out first look settles it at once for sorted tables with long runs of duplicates.
-    for row in chain(range(0, rows.n, 1 + rows.n // (8 * enough)), range(rows.n)):
-        seen.add(_fingerprint(rows, row))
+    for row in chain(range(0, n, 1 + n // (8 * enough)), range(n)):
+        seen.add(_fingerprint(values, row))
         if len(seen) >= enough:
             break
-    return len(seen)
+    return seen
 
 
-def _fingerprint(rows: Rows, row: int) -> bytes:
-    values = rows.values
-    if not rows.sparse:
+def _fingerprint(values: Matrix, row: int) -> bytes:
+    if not is_sparse(values):
         return (values[row] + 0.0).tobytes()  # Adding zero turns -0.0 into 0.0.
     stored = slice(*values.indptr[row : row + 2])
     filled = values.data[stored] != 0

@@ -1,12 +1,13 @@
 """Which rows a search learns from when cells are missing."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
-from partita.data.rows import Rows
+from partita.data.rows import Rows, rows_with_gaps
 
 _ENOUGH_SHARE = 0.7
 _MOST_DONORS = 1000
@@ -29,6 +30,21 @@ def learnable(rows: Rows, usable: Array) -> tuple[Rows, Array]:
     if (empty := gaps[usable].all(axis=0)).any():
         raise ValueError(f"{rows.schema.describe(int(empty.argmax()))} is empty. Leave it out")
     return replace(rows, values=frozen(_filled(rows.values, usable))), usable
+
+
+def gaps_unweighted(rows: Rows, weights: Any) -> tuple[Rows, Any]:
+    """For rows in chunks: those with a missing cell get weight 0, and a number in its place."""
+    values = rows.values
+    filled = values.map(_without_gaps, blank=values.blank)
+    return replace(rows, values=filled), values.map(_if_complete, weights, blank=np.empty(0))
+
+
+def _without_gaps(values: Array) -> Array:
+    return frozen(np.nan_to_num(values)) if rows_with_gaps(values).any() else values
+
+
+def _if_complete(values: Array, weights: Array | None) -> Array:
+    return ~rows_with_gaps(values) * (1.0 if weights is None else weights)
 
 
 def _filled(values: Array, usable: Array) -> Array:

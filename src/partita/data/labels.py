@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,32 @@ class Labels:
     @property
     def k(self) -> int:
         return len(self.names)
+
+
+class Headcount(NamedTuple):
+    """For each cluster: how many rows it has, and the position of the first."""
+
+    sizes: Array
+    firsts: Array
+
+    @classmethod
+    def of(cls, codes: Array, k: int, start: int = 0) -> "Headcount":
+        sizes, firsts = np.zeros((2, k + 1), np.int64)
+        _count_backwards(frozen(codes, np.int32), sizes, firsts)
+        return cls(sizes[1:], firsts[1:] + start)
+
+    def merged(self, later: "Headcount") -> "Headcount":
+        return Headcount(self.sizes + later.sizes, np.where(self.sizes, self.firsts, later.firsts))
+
+    @property
+    def order(self) -> Array:
+        """The clusters by falling size, ties by first row."""
+        return np.lexsort((self.firsts, -self.sizes))
+
+    @property
+    def numbers(self) -> Array:
+        """Each code's place in that order. Noise, as the last entry, stays -1."""
+        return np.append(self.order.argsort(), NOISE).astype(np.int32)
 
 
 def as_labels(
@@ -47,10 +73,8 @@ def as_labels(
 
 def numbered_by_size(codes: Array, k: int) -> tuple[Array, Array, Array]:
     """New codes by falling size, ties by first row; the old code of each; and their sizes."""
-    sizes, firsts = np.zeros((2, k + 1), np.int64)
-    _count_backwards(frozen(codes, np.int32), sizes, firsts)
-    order = np.lexsort((firsts[1:], -sizes[1:]))
-    return np.append(order.argsort(), NOISE).astype(np.int32).take(codes), order, sizes[1:][order]
+    counts = Headcount.of(codes, k)
+    return counts.numbers.take(codes), counts.order, counts.sizes[counts.order]
 
 
 def _flat(labels: Any, name: str) -> Array:

@@ -7,11 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold, per_row
 from partita.data.schema import Schema
 
 #: Float32 or float64 cells: a read-only C-ordered array, or a SciPy CSR array in canonical form.
+#: Callers that can stream also take `Chunked` arrays, whose chunks are checked as they are read.
 Matrix: TypeAlias = Any
 
 
@@ -32,6 +34,10 @@ class Rows:
     def sparse(self) -> bool:
         return is_sparse(self.values)
 
+    @property
+    def chunked(self) -> bool:
+        return isinstance(self.values, Chunked)
+
     def take(self, positions: Array) -> "Rows":
         chosen = self.values[positions]
         return replace(self, values=chosen if self.sparse else frozen(chosen))
@@ -41,6 +47,8 @@ class Rows:
         return rows_with_gaps(self.values)
 
     def require_finite(self, allow_missing: bool = False, name: str = "X") -> None:
+        if self.chunked:
+            return
         cells = self.values.data[:, None] if self.sparse else self.values
         if fold(_all_finite, [cells], operator.and_, cells.shape[1]):
             return
@@ -78,6 +86,13 @@ def as_rows(
     """
     if isinstance(X, Rows):
         rows = X
+    elif isinstance(X, Chunked):
+        rows = Rows(X, Schema(X.shape[1]))
+    elif is_dask(X):
+        raise TypeError(
+            f"{name} is a Dask collection, and this call needs its rows in memory. Pass a part of "
+            f"it, or {name}.compute(). cluster, predict, score and scatter take it as it is"
+        )
     elif is_frame(X):
         from partita.data.frames import frame_values
 
@@ -100,6 +115,10 @@ def as_rows(
 def is_sparse(X: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return not isinstance(X, np.ndarray) and sparse is not None and sparse.issparse(X)
+
+
+def is_dask(X: Any) -> bool:
+    return type(X).__module__.startswith("dask")
 
 
 def is_frame(X: Any) -> bool:

@@ -18,6 +18,23 @@ on_centres = partial(index, needs=Pass.CENTRES)
 on_moments = partial(index, needs=Pass.MOMENTS)
 
 
+def _distances_to_grand_mean(p: Partition) -> float:
+    return summed_to_own_mean(p.space, np.minimum(p.codes, 0), Means(p.moments.pooled()))[0]
+
+
+def _distance_ratios(p: Partition) -> Array:
+    own, other = p.to_means
+    return np.bincount(p.codes + 1, p.weights * np.where(own == other, 1, own / other), p.k + 1)[1:]
+
+
+def _simplified_width(p: Partition) -> float:
+    return mean_width(p, *p.to_means)
+
+
+def _rows_near_means(p: Partition) -> Array:
+    return rows_near_means(p.space, p.codes, p.means, np.sqrt(_variance_norms(p).sum()) / p.k)
+
+
 @on_centres("davies_bouldin", direction="min")
 def davies_bouldin(p: Partition) -> float:
     """Each cluster's spread plus its worst rival's, over the gap between their means; averaged."""
@@ -36,10 +53,10 @@ def ray_turi(p: Partition) -> float:
     return p.moments.within_ss / p.n / p.means.gaps.least**2
 
 
-@on_centres("pbm", direction="max")
+@on_centres("pbm", direction="max", terms=(_distances_to_grand_mean,))
 def pbm(p: Partition) -> float:
     """Shrinkage of the distances to a mean, times the widest gap between means, over k; squared."""
-    pooled = summed_to_own_mean(p.space, np.minimum(p.codes, 0), Means(p.moments.pooled()))[0]
+    pooled = p.summed(_distances_to_grand_mean)
     return (pooled * p.means.gaps.greatest / (p.k * (p.spreads @ p.sizes))) ** 2
 
 
@@ -49,19 +66,16 @@ def d_index(p: Partition) -> float:
     return p.spreads @ p.sizes / p.n
 
 
-@on_centres("wemmert_gancarski", direction="max")
+@on_centres("wemmert_gancarski", direction="max", terms=(_distance_ratios,))
 def wemmert_gancarski(p: Partition) -> float:
     """One less the mean ratio of a row's distances to its own mean and to the nearest other."""
-    own, other = p.to_means
-    ratios = np.where(own == other, 1, own / other)
-    sums = np.bincount(p.codes + 1, p.weights * ratios, p.k + 1)[1:]
-    return np.maximum(p.sizes - sums, 0).sum() / p.n
+    return np.maximum(p.sizes - p.summed(_distance_ratios), 0).sum() / p.n
 
 
-@on_centres("simplified_silhouette", direction="max")
+@on_centres("simplified_silhouette", direction="max", terms=(_simplified_width,))
 def simplified_silhouette(p: Partition) -> float:
     """The silhouette with distances to means, in time linear in the rows."""
-    return mean_width(p, *p.to_means)
+    return p.summed(_simplified_width)
 
 
 @on_moments("sd_scat", direction="min", drifts=True, one_cluster=True)
@@ -77,11 +91,10 @@ def sd_dis(p: Partition) -> float:
     return greatest / least * (1 / sums).sum() if least else np.inf
 
 
-@index("s_dbw", direction="min", needs=Pass.CENTRES | Pass.CLUSTER_PAIRS)
+@index("s_dbw", direction="min", needs=Pass.CENTRES | Pass.CLUSTER_PAIRS, terms=(_rows_near_means,))
 def s_dbw(p: Partition) -> float:
     """sd_scat, plus the density of rows midway between two means over that at the means."""
-    radius = np.sqrt(_variance_norms(p).sum()) / p.k
-    at_means, midway = rows_near_means(p.space, p.codes, p.means, radius)
+    at_means, midway = p.summed(_rows_near_means)
     at_means = at_means + at_means.diagonal()
     peaks = np.maximum(at_means, at_means.T)
     ratios = np.where(peaks > 0, (midway + midway.T) / peaks, 0)

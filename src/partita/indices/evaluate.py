@@ -11,9 +11,11 @@ from partita.blocks.kernel import Array
 from partita.data.rows import Rows
 from partita.indices.registry import Index, Pass, Undefined, by_name
 from partita.indices.scores import Scores
+from partita.indices.streamed import NEEDS_MEMORY, can_stream, plan_second_pass
 from partita.measures.metric import Metric
 from partita.summaries.contingency import Contingency
 from partita.summaries.partition import Partition, partition_of, share_pairs, share_widths
+from partita.summaries.streamed import StreamedPartition
 
 MOST_RANKED_ROWS = 25_000
 MOST_TABLED_CLUSTERS = 4_000
@@ -23,7 +25,10 @@ _FRACTIONAL = "counts pairs of rows, so it needs whole-number weights"
 
 
 def evaluate(partition: Partition, indices: Mapping[str, Index]) -> Scores:
-    return evaluate_together([partition], indices)[0]
+    if not isinstance(partition, StreamedPartition):
+        return evaluate_together([partition], indices)[0]
+    plan_second_pass(partition, [e for e in indices.values() if not obstacle(e, partition)])
+    return collect(indices, partial(value_of, p=partition), partition.coverage)
 
 
 def evaluate_together(
@@ -73,6 +78,8 @@ def obstacle(entry: Index, p: Partition) -> str | None:
     """Why the index has no value, if that is plain before any pass over the rows."""
     if p.k == 0:
         return "no rows are left"
+    if isinstance(p, StreamedPartition) and not can_stream(entry):
+        return NEEDS_MEMORY
     if not entry.any_metric and p.space.metric.name != "euclidean":
         return f"rests on means, so on Euclidean distance, not {p.space.metric.name}"
     if p.k == 1 and not entry.one_cluster:

@@ -75,6 +75,8 @@ class Index:
     counts_pairs: bool = False
     #: Whether rows labelled as noise count against it.
     counts_noise: bool = False
+    #: The terms that it asks a partition to sum, so that one pass over chunks can serve them all.
+    terms: tuple[Callable[..., Any], ...] = ()
     #: How it chooses k, if that is not by its direction.
     rule: Rule | None = None
 

@@ -20,13 +20,13 @@ on_widths = partial(index, direction="max", needs=Pass.WIDTHS, any_metric=True)
 @on_widths("silhouette")
 def silhouette(p: Partition) -> float:
     """How much nearer a row is to its own cluster than to the next, from −1 to 1; averaged."""
-    return p.weights @ row_widths(p) / p.n
+    return p.summed(_widths_per_cluster, widths=True).sum() / p.n
 
 
 @on_widths("silhouette_w")
 def silhouette_w(p: Partition) -> float:
     """The silhouette with every cluster counting equally, whatever its size."""
-    return (np.bincount(p.codes + 1, p.weights * row_widths(p))[1:] / p.sizes).mean()
+    return (p.summed(_widths_per_cluster, widths=True) / p.sizes).mean()
 
 
 @on_widths("medoid_silhouette")
@@ -44,6 +44,10 @@ def row_widths(p: Partition, sums: Widths | None = None) -> Array:
 
 def mean_width(p: Partition, a: Array, b: Array) -> float:
     return p.weights @ _widths(p, a, b) / p.n
+
+
+def _widths_per_cluster(p: Partition) -> Array:
+    return np.bincount(p.codes + 1, p.weights * row_widths(p), p.k + 1)[1:]
 
 
 def _widths(p: Partition, a: Array, b: Array) -> Array:

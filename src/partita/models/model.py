@@ -1,6 +1,7 @@
 """A fitted model, applied to rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Model:
     def transformed_rows(self, rows: Rows) -> Rows:
         return as_rows(self.transform(rows), check=False) if self.steps else rows
 
-    def assign(self, rows: Rows, complete: bool = False) -> Array:
+    def assign(self, rows: Rows, complete: bool = False) -> Any:
         """Each row's cluster, or -1 if all its cells are missing. `complete` says none are."""
 
         def assign_block(block: Matrix) -> Array:

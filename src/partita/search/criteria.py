@@ -17,6 +17,8 @@ FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in nam
 
 
 def solve(problem: Problem) -> Solution:
+    if problem.rows.chunked:
+        return import_module("partita.search.streamed").search(problem)
     family = FAMILY_OF[problem.criterion]
     search: Search = import_module(f"partita.search.{family}").search
     # Shapes can lie in clutter that outnumbers them, so they find their outliers themselves.

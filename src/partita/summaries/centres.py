@@ -172,8 +172,8 @@ def to_own_and_nearest_medoid(space: Space, codes: Array, own_sums: Array, k: in
     return Widths(*per_row(task, [space.points, codes], (k + 8) * space.pair_cost / 4).T)
 
 
-def widths_from_means(space: Space, labelling: Labelling) -> Widths:
-    """For squared distances, Σ‖x − y‖² over a cluster is n_j·‖x − m_j‖² + tr W_j: linear time."""
+def widths_from_means(space: Space, labelling: Labelling) -> Array:
+    """`Widths` as two columns. Σ‖x − y‖² over a cluster is n_j·‖x − m_j‖² + tr W_j: linear time."""
     metric, values, (codes, sizes) = space.metric, space.rows.values, labelling
 
     def summarise(block: Matrix, codes: Array, weights: Array | None) -> Moments:
@@ -187,10 +187,9 @@ def widths_from_means(space: Space, labelling: Labelling) -> Widths:
         table = means.squared_to_each(metric.points(block))
         table *= sizes[:, None]
         table += summary.cluster_ss[:, None]
-        return np.column_stack(own_and_other(table, codes, sizes))
+        return metric.squared_scale * np.column_stack(own_and_other(table, codes, sizes))
 
-    found = per_row(measure, [values, codes], means.row_cost(values), "measuring rows")
-    return Widths(*(metric.squared_scale * found.T))
+    return per_row(measure, [values, codes], means.row_cost(values), "measuring rows")
 
 
 @strict_kernel

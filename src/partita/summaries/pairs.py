@@ -85,6 +85,13 @@ def pair_widths(
     return results
 
 
+def sums_to_clusters(space: Space, labelling: Labelling, targets: Array) -> Array:
+    """k by targets: summed distances. The labelling and weights may end before the targets."""
+    sweep = _Pass(space, [labelling], targets)
+    strips = sweep.strips(lambda _, tables: tables[SUMS, sweep.slots[0]], statistics=False)
+    return np.concatenate(list(strips), axis=1)
+
+
 def pair_sums(
     space: Space, labellings: Sequence[Labelling], by_clusters: Sequence[bool]
 ) -> list[PairSums]:

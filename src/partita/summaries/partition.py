@@ -1,8 +1,9 @@
 """Labelled rows, and every summary of them: each is computed once, when first read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -99,10 +100,17 @@ class Partition:
     def means(self) -> centres.Means:
         return centres.Means(self.moments)
 
+    def summed(self, term: "Term", widths: bool = False) -> Any:
+        """`term(self)`, a sum over rows, which a partition in chunks adds up chunk by chunk.
+
+        `widths` says that the term reads them.
+        """
+        return term(self)
+
     @cached_property
     def spreads(self) -> Array:
         """Each cluster's mean distance from its rows to its mean."""
-        return centres.summed_to_own_mean(self.space, self.codes, self.means) / self.moments.sizes
+        return self.summed(distances_to_own_mean) / self.moments.sizes
 
     @cached_property
     def to_means(self) -> Widths:
@@ -112,7 +120,7 @@ class Partition:
     @cached_property
     def widths(self) -> Widths:
         if self.space.metric.squared_scale:
-            return centres.widths_from_means(self.space, self.labelling)
+            return Widths(*centres.widths_from_means(self.space, self.labelling).T)
         return pair_widths(self.space, [self.labelling])[0]
 
     @cached_property
@@ -130,6 +138,13 @@ class Partition:
     @cached_property
     def neighbours(self) -> Neighbours:
         return find_neighbours(self.space, self.codes, self.k)
+
+
+Term = Callable[[Partition], Any]
+
+
+def distances_to_own_mean(p: Partition) -> Array:
+    return centres.summed_to_own_mean(p.space, p.codes, p.means)
 
 
 def partition_of(

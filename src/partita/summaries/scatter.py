@@ -17,7 +17,7 @@ from partita.summaries.span import Span, dense, independent_columns, row_product
 SINGULAR = 1e-12
 
 # Below this, whitening a finished sum would magnify its rounding errors up to `SINGULAR`.
-_WELL_CONDITIONED = 1e-3
+WELL_CONDITIONED = 1e-3
 
 
 class Discriminants(NamedTuple):
@@ -71,7 +71,7 @@ class Scatter:
     def whitened_within(self) -> Array:
         """W in the coordinates where T = I."""
         columns, whitening = self.span.columns, self.span.whitening
-        if not self._is_wide and self.span.independence > _WELL_CONDITIONED:
+        if not self._is_wide and self.span.independence > WELL_CONDITIONED:
             return whitening.T @ self.within[np.ix_(columns, columns)] @ whitening
         return self._sum_over_residuals(columns, lambda rest, _: _gram(rest @ whitening))
 
@@ -81,6 +81,14 @@ class Scatter:
         k, whitening = self.moments.k, self.span.whitening
         return self._sum_over_residuals(
             self.span.columns, lambda rest, codes: _grams(rest @ whitening, codes, k), k
+        )
+
+    @cached_property
+    def per_cluster(self) -> Array:
+        """Each W_j, k×d×d."""
+        k = self.moments.k
+        return self._sum_over_residuals(
+            self._every_column, lambda rest, codes: _grams(rest, codes, k), k
         )
 
     @cached_property

@@ -1,7 +1,7 @@
 """Writes a table back out, with results beside its cells."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,21 +28,35 @@ def result_columns(
 
 
 def write_labelled(path: Path, table: Table, results: Mapping[str, pl.Series]) -> None:
-    """Writes UTF-8 CSV. A column of the table that has a result's name gains `_input`."""
+    """Writes Parquet if the path says so, and otherwise UTF-8 CSV."""
+    if path.suffix == ".parquet":
+        beside(table.frame.get_columns(), table.frame.columns, results).write_parquet(
+            path, compression="lz4"
+        )
+        return
     kept = [
         _inert(cells.alias(""), read) for cells, read in zip(table.cells, table.frame, strict=True)
     ]
-    given = table.cells.columns
-    names = _defused(pl.Series(given, dtype=pl.String)).to_list()
-    taken = {*names, *results}
+    names = _defused(pl.Series(table.cells.columns, dtype=pl.String)).to_list()
+    with path.open("wb") as file:
+        beside(kept, names, results, table.cells.columns).write_csv(file)
+
+
+def beside(
+    columns: Sequence[pl.Series],
+    names: Sequence[str],
+    results: Mapping[str, pl.Series],
+    given: Sequence[str] | None = None,
+) -> pl.DataFrame:
+    """A column that has a result's name, or was renamed to a `given` one, gains `_input`."""
+    given, taken, kept = given or names, {*names, *results}, []
     for at, name in enumerate(names):
         if name in results or (name != given[at] and name in given):
             while name in taken:
                 name += "_input"
             taken.add(name)
-        kept[at] = kept[at].alias(name)
-    with path.open("wb") as file:
-        pl.DataFrame([*kept, *(column.alias(n) for n, column in results.items())]).write_csv(file)
+        kept.append(columns[at].alias(name))
+    return pl.DataFrame([*kept, *(column.alias(name) for name, column in results.items())])
 
 
 def _inert(cells: pl.Series, read: pl.Series) -> pl.Series:

@@ -63,12 +63,8 @@ def read_table(
     is_path = isinstance(source, str | os.PathLike)
     try:
         data = content_of(source)
-        start = data.read(8)
-        kind = next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
         given = {"sheet": sheet, "encoding": encoding, "separator": separator, "header": header}
-        for option, value in given.items():
-            if value is not None and option not in _OPTIONS[kind]:
-                raise ValueError(f"--{option} does not apply to a {kind} file")
+        kind = checked_kind(kind_of(data), given)
         if kind in ("parquet", "npy"):
             body, mark = _typed_body(_parquet(data) if kind == "parquet" else _npy(data)), ","
             body = _turned_typed(body) if transpose else body
@@ -83,6 +79,18 @@ def read_table(
         )
     except ValueError as error:
         raise ValueError(f"cannot read {source if is_path else 'the input'}: {error}") from None
+
+
+def kind_of(data: Content) -> str:
+    start = data.read(8)
+    return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
+
+
+def checked_kind(kind: str, options: Mapping[str, object]) -> str:
+    for option in ("sheet", "encoding", "separator", "header"):
+        if options[option] is not None and option not in _OPTIONS[kind]:
+            raise ValueError(f"--{option} does not apply to a {kind} file")
+    return kind
 
 
 def _grid(
@@ -112,6 +120,10 @@ def _npy(data: Content) -> pl.DataFrame:
             array = np.load(stream, allow_pickle=False)
     except (ValueError, EOFError, MemoryError) as error:
         raise ValueError(f"it is damaged, or holds Python objects ({error})") from None
+    return frame_of_array(array)
+
+
+def frame_of_array(array: np.ndarray) -> pl.DataFrame:
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2):
         raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not a table of numbers")
     array = array[:, None] if array.ndim == 1 else array
@@ -143,7 +155,7 @@ def _table(body: Body, style: Style, roles: Mapping[str, str], from_text: bool) 
         for at, (name, column) in enumerate(zip(body.names, body.cells, strict=True))
         if name or column.null_count() < len(column)
     ]
-    names, notices = _unique_names([name for name, _ in kept])
+    names, notices = unique_names([name for name, _ in kept])
     cells = pl.DataFrame(
         [column.alias(name) for name, (_, column) in zip(names, kept, strict=True)]
     )
@@ -169,7 +181,7 @@ def _as_wanted(names: list[str], wanted: Collection[str]) -> list[str]:
     return [absent.pop(folded(name), name) for name in names]
 
 
-def _unique_names(names: list[str]) -> tuple[list[str], list[Notice]]:
+def unique_names(names: list[str]) -> tuple[list[str], list[Notice]]:
     """Numbers the unnamed and the repeated."""
     names = [unicodedata.normalize("NFC", n) or f"column_{at + 1}" for at, n in enumerate(names)]
     taken = set(names)

@@ -9,18 +9,15 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen
+from partita.blocks.runner import per_row
 from partita.data.distinct import distinct_rows
-from partita.data.labels import NOISE
 from partita.data.rows import as_rows
-from partita.indices.evaluate import criterion_value
 from partita.models.model import Model
-from partita.models.parts import Rule
-from partita.models.reach import fences
-from partita.models.trimmed import Trimmed
 from partita.search.criteria import solve
 from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, as_evidence, best_fit
-from partita.search.problem import Problem, Solution
-from partita.search.sizes import filled
+from partita.search.problem import Problem
+from partita.selection.auto.all_rows import on_all_rows
+from partita.selection.auto.remote import Sampled, with_remote_groups
 from partita.selection.auto.segments import with_segments
 from partita.selection.auto.survey import Survey
 from partita.selection.auto.verdict import Verdict, best_partition, doubted, is_clear_cut
@@ -82,6 +79,10 @@ def choose(problem: Problem, counts: Counts) -> Choice:
         fit = _refit(larger_sample(view), verdict.entry)
         least = math.ceil(problem.min_size * len(rows) / n)
         finished = _segmented(larger_sample(view), fit, view, counts, least)
+        if n > len(rows) and (counts.open_ended or finished.k < counts.most):
+            sampled = Sampled(rows, larger_sample(view), view)
+            widened = with_remote_groups(problem, sampled, finished)
+            finished = widened if counts.open_ended or widened.k in counts.ks else finished
         return _Outcome(verdict, view, finished, finished.k - fit.k)
 
     if 1 < counts.least <= _USUAL_MOST and not started:
@@ -151,21 +152,9 @@ def _segmented(sample: Sample, fit: Fit, view: View, counts: Counts, least: int)
 
 def _choice(problem: Problem, verdict: Verdict, view: View, fit: Fit, segments: int) -> Choice:
     model = Model(fit.k, problem.rows.schema, view.steps, fit.mixture)
-    rows = model.transformed_rows(problem.rows)
-    labels = Model(fit.k, rows.schema, (), fit.mixture).assign(rows, complete=True)
-    if np.bincount(labels, minlength=fit.k).min() < problem.min_size:
-        costs = -fit.mixture.log_odds(rows.values)
-        labels = filled(labels, lambda j: costs[:, j], np.ones(rows.n), fit.k, problem.min_size)
-    rule: Rule = fit.mixture
-    if problem.outliers:
-        distances = Model(fit.k, rows.schema, (), rule).distances(rows)[np.arange(rows.n), labels]
-        rule = Trimmed(rule, fences(distances, labels, fit.k))
-        labels = np.where(distances > rule.limits[labels], NOISE, labels).astype(np.int32)
     # A cluster of fewer rows than columns has no determinant, and then j_w stands in.
-    for criterion in (fit.family.criterion if fit.k > 1 else "j_w", "j_w"):
-        value = criterion_value(criterion, rows, frozen(labels), fit.k, problem.weights)
-        if math.isfinite(value):
-            break
+    criteria = fit.family.criterion if fit.k > 1 else "j_w", "j_w"
+    criterion, solution = on_all_rows(problem, model, criteria)
     candidates = verdict.candidates
     if segments and candidates:
         described = f"{candidates[0].description}, and {segments} more split off"
@@ -177,7 +166,7 @@ def _choice(problem: Problem, verdict: Verdict, view: View, fit: Fit, segments: 
         fit.k,
         criterion,
         "euclidean",
-        Solution(labels, value, rule, (value,)),
+        solution,
         view.steps,
         tuple(candidates),
         _explanation(fit, verdict, view, segments),
@@ -200,7 +189,7 @@ def _by_means(problem: Problem, k: int, views: list[View]) -> Choice:
     steps = views[0].steps if views else ()
     rows = problem.rows
     if views:
-        cells = as_rows(views[0].apply(rows.values))
+        cells = as_rows(per_row(views[0].apply, [rows.values], 8 * rows.d))
         rows, steps = (cells, steps) if distinct_rows(cells, k) == k else (rows, ())
     centres = problem.start_centres
     if steps and centres is not None:

@@ -1,0 +1,168 @@
+"""Rows that are never all in memory: a recipe for each chunk, and passes over the chunks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from itertools import accumulate, pairwise
+from operator import getitem
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from partita.blocks.calls import Call, groups, merging, result_of, tree
+from partita.blocks.kernel import Array
+from partita.blocks.pool import run, thread_count
+from partita.blocks.progress import announce
+
+Summary = TypeVar("Summary")
+
+_CHUNKS_PER_THREAD = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Chunked:
+    """A method's `others` have the same `lengths`, or are None. No task sees an empty chunk."""
+
+    #: For each chunk: a `Call`, a Dask `Delayed`, or the rows themselves.
+    chunks: Sequence[Any]
+    lengths: tuple[int, ...]
+    on_dask: bool
+    #: An array of no rows, with the chunks' type and columns. None if they are not arrays.
+    blank: Any = None
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Each chunk's first row, and then the number of rows."""
+        return [0, *accumulate(self.lengths)]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *np.shape(self.blank)[1:]
+
+    @property
+    def dtype(self) -> Any:
+        return self.blank.dtype
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("this needs all rows in memory, and these are read a chunk at a time")
+
+    def __getitem__(self, positions: Array) -> Array:
+        """Fetches the rows at these positions, reading only the chunks that hold one."""
+        order = np.argsort(positions, kind="stable")
+        return self.picked(positions[order]).gathered()[order.argsort()]
+
+    def first_rows(self) -> "Chunked":
+        """Gives each chunk's task the position of its first row."""
+        return replace(self, chunks=self.starts[:-1], blank=None)
+
+    def split(self, array: Array) -> "Chunked":
+        """An array with one entry per row, cut where these rows are."""
+        chunks = [array[start:stop] for start, stop in pairwise(self.starts)]
+        return replace(self, chunks=chunks, blank=np.asarray(array[:0]))
+
+    def map(self, task: Callable[..., Any], *others: Any, blank: Any = None) -> "Chunked":
+        chunks = [Call(task, *parts) for parts in self._beside(others)]
+        return replace(self, chunks=chunks, blank=blank)
+
+    def picked(self, positions: Array) -> "Chunked":
+        """The rows at these ascending positions."""
+        places = np.split(positions, positions.searchsorted(self.starts[1:-1]))
+        parts = zip(self.chunks, places, self.starts, strict=False)
+        chunks = [Call(getitem, chunk, at - start) for chunk, at, start in parts]
+        return replace(self, chunks=chunks, lengths=tuple(map(len, places)))
+
+    def where(self, kept: "Chunked", lengths: Sequence[int]) -> "Chunked":
+        """The rows that are `kept`, of which each chunk has as many as `lengths` says."""
+        return replace(self.map(_kept, kept, blank=self.blank), lengths=tuple(lengths))
+
+    def recut(self, lengths: tuple[int, ...]) -> "Chunked":
+        """The same rows of an array, in chunks of these lengths."""
+        if lengths == self.lengths:
+            return self
+        # Several new chunks may need one old chunk, which is then made once.
+        old = [Call(np.asarray, chunk, apart=True) for chunk in self.chunks]
+        starts = np.array(self.starts)
+
+        def joined(start: int, stop: int) -> Call:
+            held = range(starts.searchsorted(start, "right") - 1, starts.searchsorted(stop))
+            cuts = {at: slice(max(start - starts[at], 0), stop - starts[at]) for at in held}
+            parts = (Call(getitem, old[at], cuts[at]) for at in held if self.lengths[at])
+            return Call(_concatenated, *parts)
+
+        chunks = [joined(*ends) for ends in pairwise([0, *accumulate(lengths)])]
+        return replace(self, chunks=chunks, lengths=lengths)
+
+    def each(self, task: Callable[..., Summary], *others: Any, stage: str = "") -> list[Summary]:
+        """One pass: the task's result for each chunk that has rows."""
+        return list(results(self._tasks(task, others), self.on_dask, stage))
+
+    def fold(
+        self,
+        task: Callable[..., Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        *others: Any,
+        stage: str = "",
+    ) -> Summary:
+        """One pass: merges neighbouring results as a tree, the same on either back end."""
+        tasks = self._tasks(task, others)
+        if self.on_dask:
+            return next(results([merging(tasks, merge)], True, stage))
+        return tree(results(tasks, False, stage), len(tasks), partial(reduce, merge))
+
+    def merged(self, merge: Callable[[Summary, Summary], Summary], stage: str = "") -> Summary:
+        """One pass, where each chunk is a summary already."""
+        return self.fold(_same, merge, stage=stage)
+
+    def against_all(
+        self, task: Callable[[Any, Any], Any], merge: Callable[[Any, Any], Any]
+    ) -> "Chunked":
+        """For each chunk, `task(that chunk, another)` merged over all chunks."""
+        made = [Call(_same, chunk, apart=True) for chunk in self.chunks]
+        filled = [chunk for chunk, length in zip(made, self.lengths, strict=True) if length]
+        pairs = ([Call(task, own, other, apart=True) for other in filled] for own in made)
+        return replace(self, chunks=[merging(row, merge) for row in pairs], blank=None)
+
+    def stream(self, stage: str = "") -> Iterator[Any]:
+        return results(self._tasks(_same, ()), self.on_dask, stage)
+
+    def gathered(self) -> Array:
+        return np.concatenate([self.blank, *self.stream()])
+
+    def _beside(self, others: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+        columns = ([None] * len(self.chunks) if each is None else each.chunks for each in others)
+        return zip(self.chunks, *columns, strict=True)
+
+    def _tasks(self, task: Callable[..., Any], others: Sequence[Any]) -> list[Call]:
+        parts = zip(self._beside(others), self.lengths, strict=True)
+        return [Call(task, *chunks, apart=True) for chunks, length in parts if length]
+
+
+def results(calls: Sequence[Call], on_dask: bool, stage: str = "") -> Iterator[Any]:
+    """In order. On threads, only a few are made before they are handed on."""
+    if stage:
+        announce(stage, 0.0)
+    if on_dask:
+        from partita.blocks.on_dask import computed
+
+        yield from computed(calls)
+        return
+    size = _CHUNKS_PER_THREAD * thread_count()
+    for done, group in enumerate(groups(calls, size), 1):
+        yield from run(result_of, group)
+        if stage:
+            announce(stage, min(done * size / len(calls), 1.0))
+
+
+def _same(chunk: Any) -> Any:
+    return chunk
+
+
+def _kept(chunk: Array, kept: Array) -> Array:
+    return chunk if kept.all() else chunk[kept]
+
+
+def _concatenated(*parts: Array) -> Array:
+    return np.concatenate(parts)

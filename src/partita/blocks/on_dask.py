@@ -1,0 +1,73 @@
+"""Turns calls into Dask graphs, which run under whichever scheduler is active."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import dask.array
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+
+from partita.blocks.blas import single_threaded_blas
+from partita.blocks.calls import Call, result_of
+from partita.blocks.kernel import Array
+from partita.blocks.pool import thread_limit
+
+
+def computed(calls: Sequence[Call]) -> list[Any]:
+    graph = _Graph("pass")
+    keys = [graph.key_of(call) for call in calls]
+    graph.tasks[graph.name] = (list, keys)
+    return Delayed(graph.name, graph.finished()).compute()
+
+
+def lazy_array(calls: Sequence[Call], lengths: Sequence[int], blank: Array) -> Any:
+    """A Dask array with the calls' results as its chunks."""
+    graph = _Graph("rows")
+    for number, call in enumerate(calls):
+        graph.tasks[(graph.name, number, *[0] * (blank.ndim - 1))] = graph.task_of(call)
+    chunks = tuple(lengths), *((width,) for width in blank.shape[1:])
+    return dask.array.Array(graph.finished(), graph.name, chunks, meta=blank)
+
+
+class _Graph:
+    def __init__(self, purpose: str) -> None:
+        self.name = f"partita-{purpose}-{uuid4().hex}"
+        self.tasks: dict[Hashable, Any] = {}
+        self._keys: dict[Call, Hashable] = {}
+        self._sources: dict[int, Delayed] = {}
+
+    def key_of(self, work: Call | Delayed) -> Hashable:
+        if isinstance(work, Delayed):
+            self._sources[id(work.dask)] = work
+            return work.key
+        if work not in self._keys:
+            task = self.task_of(work)
+            self._keys[work] = key = (f"step-{self.name}", len(self._keys))
+            self.tasks[key] = task
+        return self._keys[work]
+
+    def task_of(self, call: Call) -> tuple[Any, ...]:
+        """The call, with a stand-in for each input that another task makes."""
+        inputs: dict[Hashable, Call] = {}
+        copies: dict[Call, Call] = {}
+
+        def cut(work: Any) -> Any:
+            is_call = isinstance(work, Call)
+            if isinstance(work, Delayed) or (is_call and work.apart and work is not call):
+                return inputs.setdefault(self.key_of(work), Call(NotImplementedError))
+            if is_call and work not in copies:
+                copies[work] = Call(work.function, *map(cut, work.arguments))
+            return copies[work] if is_call else work
+
+        return partial(_on_worker, cut(call), list(inputs.values())), *inputs
+
+    def finished(self) -> HighLevelGraph:
+        return HighLevelGraph.from_collections(self.name, self.tasks, [*self._sources.values()])
+
+
+def _on_worker(call: Call, stand_ins: list[Call], *inputs: Any) -> Any:
+    # Dask keeps the cores busy with other chunks.
+    with thread_limit(1), single_threaded_blas():
+        return result_of(call, dict(zip(stand_ins, inputs, strict=True)))

@@ -1,0 +1,74 @@
+"""Memory-mapped arrays, read so that resident memory does not grow with the file."""
+
+import mmap
+import tempfile
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from partita.blocks.calls import Call
+from partita.blocks.chunked import Chunked
+from partita.blocks.kernel import Array
+
+#: A smaller mapped array is used like any other.
+LEAST_STREAMED_BYTES = 1 << 26
+CHUNK_CELLS = 1 << 21
+_MOST_CHUNK_ROWS = 1 << 19
+
+
+def is_large_map(X: Any) -> bool:
+    mapped = isinstance(X, np.memmap) and X.ndim in (1, 2) and X.nbytes >= LEAST_STREAMED_BYTES
+    return mapped and _mapping_of(X) is not None
+
+
+def chunk_lengths(n: int, d: int) -> tuple[int, ...]:
+    most = min(max(CHUNK_CELLS // max(d, 1), 1), _MOST_CHUNK_ROWS)
+    return tuple(min(most, n - start) for start in range(0, n, most))
+
+
+def mapped_chunks(array: Array, like: Chunked | None = None) -> Chunked:
+    if like is None:
+        like = Chunked((), chunk_lengths(len(array), array[:1].size), on_dask=False)
+    chunks = [Call(_lent, array[start:stop]) for start, stop in pairwise(like.starts)]
+    return replace(like, chunks=chunks, blank=np.asarray(array[:0]))
+
+
+def spilled(result: Chunked) -> Array:
+    """The rows, mapped from a temporary file that goes when they do."""
+    if not len(result):
+        return result.blank
+    with tempfile.TemporaryFile() as file:
+        for chunk in result.stream("writing"):
+            file.write(np.ascontiguousarray(chunk, result.dtype).data)
+        file.flush()
+        return np.memmap(file, result.dtype, "r+", shape=result.shape)
+
+
+def _mapping_of(array: Any) -> mmap.mmap | None:
+    while array is not None and not isinstance(array, mmap.mmap):
+        array = getattr(array, "base", None)
+    return array
+
+
+def _lent(view: Any) -> Array:
+    # The pages of a copy-on-write map may hold the caller's changes, so they must stay.
+    if _mapping_of(view) is None or view.mode == "c" or not hasattr(mmap, "MADV_DONTNEED"):
+        return np.asarray(view)
+    return np.asarray(_Loan(view))
+
+
+class _Loan:
+    """Owns a view's memory for NumPy, and hands the pages back once no array refers to them."""
+
+    def __init__(self, view: Array) -> None:
+        self._view, self.__array_interface__ = view, view.__array_interface__
+
+    def __del__(self) -> None:
+        mapping: Any = _mapping_of(self._view)
+        origin = np.frombuffer(mapping, np.uint8).ctypes.data
+        start, stop = (address - origin for address in byte_bounds(self._view))
+        start -= start % mmap.PAGESIZE
+        mapping.madvise(mmap.MADV_DONTNEED, start, stop - start)

@@ -1,0 +1,119 @@
+"""Finds far groups that are too rare to show in a sample: down to 0.01% of a long table."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.runner import fold
+from partita.data.rows import Matrix
+from partita.models.nearest import Targets, nearest, pass_cost
+from partita.models.tiles import lens_for
+from partita.search.mixture.fit import ALIKE, Fit, Sample, best_fit
+from partita.search.problem import Problem
+from partita.selection.auto.views import View
+from partita.summaries.moments import moments
+from partita.summaries.span import dense
+
+# With this many, a group of 0.01% has 40 rows among them.
+_SCREENED_ROWS = 400_000
+_FRINGE_SHARE, _MOST_FRINGE_ROWS = 0.002, 2000
+_LEAST_ROWS, _MOST_GROUPS = 8, 12
+_HEAVILY_TIED, _KEPT_APART = 0.25, 0.9
+# A gap must be this wide, in the clusters' deviations and over the group's radius. Were the rows
+# spread evenly along a line, the odds against it would be e to the power of `_SURPRISE`.
+_LEAST_GAP, _LEAST_RATIO, _SURPRISE = 3.0, 1.3, 12.0
+
+
+class Sampled(NamedTuple):
+    """The rows that a mixture was fitted to: as given, and as seen in a view."""
+
+    rows: Array
+    seen: Sample
+    view: View
+
+
+def with_remote_groups(problem: Problem, sampled: Sampled, fit: Fit) -> Fit:
+    """The fit, with one more cluster for each far group that it has none for."""
+    rows, groups, share = _remote_groups(problem, sampled.rows, fit.labels)
+    sizes = np.bincount(groups) * share
+    if not len(sizes) or sizes.min() * problem.rows.n < problem.min_size:
+        return fit
+    # Each counts as a whole row while the shapes are fitted, or the background would take it.
+    seen, k = sampled.seen, fit.k + len(sizes)
+    cells = np.concatenate([seen.rows, sampled.view.apply(rows)])
+    weights = np.append(seen.weights, np.full(len(rows), seen.weights.mean()))
+    starts = [np.append(fit.labels, fit.k + groups)]
+    wider = best_fit(Sample(cells, weights), fit.family if fit.k > 1 else ALIKE, starts, k)
+    shares = np.append(wider.mixture.shares[: fit.k], sizes)
+    mixture = replace(wider.mixture, shares=shares / shares.sum())
+    kept_apart = np.mean(mixture.assign(cells[seen.n :]) == fit.k + groups) > _KEPT_APART
+    return replace(wider, mixture=mixture) if kept_apart else fit
+
+
+def _remote_groups(problem: Problem, sample: Array, labels: Array) -> tuple[Array, Array, float]:
+    """The rows with an empty gap all round, their groups, and the share that each stands for."""
+    n, k = problem.rows.n, int(labels.max()) + 1
+    summary = moments(frozen(sample), frozen(labels, np.int32), k)
+    scales = _scales(sample, summary.squares.sum(axis=0) / len(sample))
+    origin = summary.grand_mean
+    centres = ((summary.means - origin) * scales)[summary.counts > 0]
+    lens = lens_for((sample - origin) * scales)
+    targets = Targets.of(lens, lens.seen(centres))
+
+    def reaches(block: Matrix) -> Array:
+        return nearest((dense(block) - origin) * scales, targets)[1] / lens.scale
+
+    edge = float(np.quantile(reaches(sample), 1 - _FRINGE_SHARE))
+
+    def beyond(block: Matrix) -> list[Array]:
+        return [dense(block[np.flatnonzero(reaches(block) > edge)])]
+
+    values, rng = problem.rows.values, np.random.default_rng([problem.seed, 2])
+    if n > _SCREENED_ROWS:
+        drawn = np.unique(rng.integers(n, size=_SCREENED_ROWS))
+        values = values.picked(drawn) if problem.rows.chunked else values[drawn]
+    cost = pass_cost(*centres.shape) + 16 * sample.shape[1]
+    found = np.concatenate(fold(beyond, [values], list.__add__, cost, "looking for far groups"))
+    step = 1 + len(found) // _MOST_FRINGE_ROWS
+    fringe = found[::step].astype(np.float64)
+    groups = _knots((fringe - origin) * scales, reaches(fringe) - edge)
+    return fringe[groups >= 0], groups[groups >= 0], step / values.shape[0]
+
+
+def _scales(sample: Array, variances: Array) -> Array:
+    """Zero for a column of few values, where a rare one would pass for a far group."""
+    ordered = np.sort(sample[:2000], axis=0)
+    run = int(_HEAVILY_TIED * len(ordered))
+    usable = (variances > 0) & ~(ordered[run:] == ordered[:-run]).any(axis=0)
+    return usable / np.sqrt(np.where(usable, variances, 1))
+
+
+def _knots(points: Array, clearances: Array) -> Array:
+    """Each point's group, or -1. Past its clearance lie the ordinary rows, which are not given."""
+    groups = np.full(len(points), -1)
+    untried = np.flatnonzero(clearances > _LEAST_GAP)
+    for _ in range(_MOST_GROUPS):
+        if len(untried) < _LEAST_ROWS:
+            break
+        some = points[untried]
+        lengths = np.einsum("ij,ij->i", some, some)
+        squares = lengths[:, None] + lengths - 2 * some @ some.T
+        seed = (np.partition(squares, _LEAST_ROWS - 1)[:, _LEAST_ROWS - 1] / lengths).argmin()
+        core = untried[np.argsort(squares[seed], kind="stable")[:_LEAST_ROWS]]
+        members = _inside_gap(points, points[core].mean(axis=0), clearances[core].mean())
+        groups[members[groups[members] < 0]] = groups.max() + 1
+        untried = np.setdiff1d(untried, np.union1d(core, members))
+    return groups
+
+
+def _inside_gap(points: Array, centre: Array, clearance: float) -> Array:
+    distances = np.linalg.norm(points - centre, axis=1)
+    order = np.argsort(distances, kind="stable")[: np.count_nonzero(distances < clearance)]
+    inner, outer = distances[order], np.append(distances[order][1:], clearance)
+    counts, ratios = np.arange(1, len(order) + 1), outer / np.maximum(inner, 1e-9)
+    wide = (counts >= _LEAST_ROWS) & (outer - inner > _LEAST_GAP) & (ratios > _LEAST_RATIO)
+    wide &= ratios > math.e ** (_SURPRISE / counts)
+    return order[: wide.argmax() + 1] if wide.any() else order[:0]
