@@ -156,7 +156,7 @@ def test_the_reports_command_repeats_the_run_and_names_no_folder(run, table, tmp
     [
         ("cluster", "FILE or --example"),
         ("cluster absent.csv", "absent.csv: No such file"),
-        ("cluster .", "Is a directory"),
+        ("cluster .", "differ in their columns"),
         ("cluster header.csv", "too few rows"),
         ("cluster one.csv", "too few rows"),
         ("cluster --example irs", "Did you mean 'iris'"),
