@@ -1,12 +1,19 @@
 """Turns pandas, Polars and other frames into numbers."""
 
 import unicodedata
+from collections import Counter
+from decimal import Decimal
+from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals import dependencies as libraries
 
+from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array
+from partita.blocks.pool import run
 from partita.blocks.runner import spans
 from partita.data.schema import Column, Schema
 
@@ -15,6 +22,10 @@ Series = nw.Series[Any]
 
 def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Array, Schema]:
     """A frame's cells, with NaN for the missing ones. With `like`, its columns, found by name."""
+    if (plain := _plain_schema(native)) and (like is None or like.columns in (None, plain.columns)):
+        values = plain_values(native)
+        if values is not None:
+            return frozen_rows(values, values.dtype), plain
     series = named_series(native)
     if like is not None and like.columns is not None:
         columns = like.columns
@@ -24,17 +35,57 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
         columns = tuple(_describe(name, cells, categories) for name, cells in series.items())
     schema = Schema(len(columns), columns)
     chosen = [series[column.name] for column in columns]
-    if chosen and not any(c.levels for c in columns) and all(map(_is_polars_number, chosen)):
-        return _from_polars(chosen), schema
+    if chosen and not any(c.levels for c in columns) and chosen[0].implementation.is_polars():
+        natives = {str(at): cells.to_native() for at, cells in enumerate(chosen)}
+        if (values := plain_values(libraries.get_polars().DataFrame(natives))) is not None:
+            return values, schema
     return _side_by_side(list(map(encode, chosen, columns))), schema
 
 
+def plain_values(native: Any) -> Array | None:
+    """The cells of a pandas or Polars frame of floats and integers alone, and otherwise None.
+
+    Such a frame converts in one call, where each column on its own costs up to 100 µs.
+    """
+    if libraries.is_pandas_dataframe(native):
+        kinds = set(native.dtypes.tolist())
+        if kinds and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
+            return native.to_numpy(np.float32 if kinds == {np.dtype(np.float32)} else np.float64)
+    elif libraries.is_polars_dataframe(native):
+        kinds, polars = set(native.dtypes), libraries.get_polars()
+        if kinds and all(kind.is_float() or kind.is_integer() for kind in kinds):
+            is_ready = kinds in ({polars.Float32}, {polars.Float64})
+            # Polars fills the rows straight from its chunks, on all cores.
+            return (native if is_ready else native.cast(polars.Float64)).to_numpy(order="c")
+    return None
+
+
+def factorised(native: Any) -> tuple[Array, list[Any]] | None:
+    """A series of text as positions among its distinct cells, if its library can do that.
+
+    It is None for anything else, and if a cell is missing.
+    """
+    if libraries.is_pandas_series(native) and native.dtype.name in ("str", "string", "category"):
+        positions, distinct = native.array.factorize()
+        return None if positions.min(initial=0) < 0 else (positions, distinct.tolist())
+    if libraries.is_polars_series(native) and not native.has_nulls():
+        polars = libraries.get_polars()
+        if native.dtype in (polars.String, polars.Categorical, polars.Enum):
+            distinct = native.unique().cast(polars.String)
+            return native.cast(polars.Enum(distinct)).to_physical().to_numpy(), distinct.to_list()
+    return None
+
+
 def named_series(native: Any) -> dict[str, Series]:
-    frame = nw.from_native(native, eager_only=True, allow_series=True)
+    try:
+        frame = nw.from_native(native, eager_only=True, allow_series=True)
+    except nw.exceptions.DuplicateError:
+        name = Counter(native.columns).most_common(1)[0][0]
+        raise ValueError(f"several columns are called {name!r}. Give each its own name") from None
     if isinstance(frame, nw.Series):
-        return {str(frame.name or 0): frame}
+        return {str(frame.name or 0): _unboxed(frame)}
     # Polars would take a series' own name for a pattern, if it were * or ^x$.
-    return {str(name): frame.get_column(name).alias("cells") for name in frame.columns}
+    return {str(name): _unboxed(frame.get_column(name).alias("cells")) for name in frame.columns}
 
 
 def spelled(cell: Any) -> str:
@@ -68,6 +119,16 @@ def encode(cells: Series, column: Column) -> Array:
     return (cells if cells.dtype.is_float() else cells.cast(nw.Float64)).to_numpy()
 
 
+def _unboxed(cells: Series) -> Series:
+    """pandas may hold numbers as Python objects, or in a type that Narwhals does not know."""
+    if not cells.implementation.is_pandas() or cells.dtype not in (nw.Object, nw.Unknown):
+        return cells
+    objects = cells.to_native().astype(object)
+    if not all(isinstance(cell, Real | Decimal) for cell in objects.dropna()):
+        return cells
+    return nw.from_native(objects.where(objects.notna(), np.nan).astype(float), series_only=True)
+
+
 def _positions(cells: Series, column: Column) -> Array:
     exact = {level: float(at) for at, level in enumerate(column.levels)}
     loose = {folded(level): at for level, at in exact.items()}
@@ -82,27 +143,28 @@ def _positions(cells: Series, column: Column) -> Array:
     return np.fromiter((known.get(cell, np.nan) for cell in cells.to_list()), float, len(cells))
 
 
-def _is_polars_number(cells: Series) -> bool:
-    return cells.implementation.is_polars() and (cells.dtype.is_float() or cells.dtype.is_integer())
+def _plain_schema(native: Any) -> Schema | None:
+    if libraries.is_pandas_dataframe(native):
+        return _numbers_named(tuple(map(str, native.columns.tolist())))
+    return _numbers_named(tuple(native.columns)) if libraries.is_polars_dataframe(native) else None
 
 
-def _from_polars(chosen: list[Series]) -> Array:
-    """Polars fills the rows straight from its chunks, on all cores."""
-    polars = nw.get_native_namespace(chosen[0])
-    frame = polars.DataFrame({str(at): cells.to_native() for at, cells in enumerate(chosen)})
-    single = all(cells.dtype == nw.Float32 for cells in chosen)
-    return frame.cast(polars.Float32 if single else polars.Float64).to_numpy(order="c")
+@lru_cache(maxsize=8)
+def _numbers_named(names: tuple[str, ...]) -> Schema | None:
+    return Schema(len(names), tuple(map(Column, names))) if len({*names}) == len(names) else None
 
 
 def _side_by_side(columns: list[Array]) -> Array:
     single = all(column.dtype == np.float32 for column in columns)
     n = len(columns[0]) if columns else 0
     values = np.empty((n, len(columns)), np.float32 if single else np.float64)
-    # A block at a time, so that its scattered writes stay in the cache.
-    for span in spans(n, min(16 * len(columns), 1024)):
-        block = values[span]
+
+    def fill(span: slice) -> None:
         for at, column in enumerate(columns):
-            block[:, at] = column[span]
+            values[span, at] = column[span]
+
+    # A block at a time, so that its scattered writes stay in the cache.
+    run(fill, spans(n, min(8 * len(columns), 256)))
     return values
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
+from partita.data.rows import is_frame
 
 NOISE = -1
 
@@ -55,6 +56,8 @@ def as_labels(
     labels: Any, n: int | None = None, *, noise: bool = True, name: str = "labels"
 ) -> Labels:
     """With `noise=False`, -1 is a label like any other."""
+    if (coded := _from_text_series(labels, noise, name)) and n in (None, len(coded.codes)):
+        return coded
     values = _flat(labels, name)
     if n is not None and len(values) != n:
         raise ValueError(f"{name} has {len(values)} entries, but there are {n} rows")
@@ -89,6 +92,17 @@ def _flat(labels: Any, name: str) -> Array:
     if values.ndim != 1:
         raise ValueError(f"{name} must have one entry per row, but has shape {values.shape}")
     return values
+
+
+def _from_text_series(labels: Any, noise: bool, name: str) -> Labels | None:
+    if not is_frame(labels) or len(labels) <= _FEW_ROWS // 4:
+        return None
+    from partita.data.frames import factorised
+
+    if (found := factorised(labels)) is None:
+        return None
+    distinct = _from_hashables(found[1], noise, name)
+    return Labels(frozen(distinct.codes.take(found[0])), distinct.names)
 
 
 def _from_close_integers(values: Array, lowest: int, highest: int, noise: bool) -> Labels:

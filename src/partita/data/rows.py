@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from partita.blocks.chunked import Chunked
+from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold, per_row
 from partita.data.schema import Schema
@@ -15,6 +16,9 @@ from partita.data.schema import Schema
 #: Float32 or float64 cells: a read-only C-ordered array, or a SciPy CSR array in canonical form.
 #: Callers that can stream also take `Chunked` arrays, whose chunks are checked as they are read.
 Matrix: TypeAlias = Any
+
+# Narwhals takes longer to recognise a small frame than partita takes to convert it.
+_FRAME_TYPES: dict[type, bool] = {}
 
 
 @dataclass(frozen=True)
@@ -124,9 +128,11 @@ def is_dask(X: Any) -> bool:
 def is_frame(X: Any) -> bool:
     if isinstance(X, np.ndarray | list | tuple) or is_sparse(X):
         return False
-    from narwhals.dependencies import is_into_dataframe, is_into_series
+    if type(X) not in _FRAME_TYPES:
+        from narwhals.dependencies import is_into_dataframe, is_into_series
 
-    return is_into_dataframe(X) or is_into_series(X)
+        _FRAME_TYPES[type(X)] = is_into_dataframe(X) or is_into_series(X)
+    return _FRAME_TYPES[type(X)]
 
 
 def rows_with_gaps(values: Matrix) -> Array:
@@ -155,7 +161,7 @@ def _dense_values(X: Any, name: str) -> Array:
         values = values[:, None]
     if values.dtype.kind in "OUS":
         values = _numbers_from_objects(values, name)
-    return frozen(values, _float_type(values.dtype, name))
+    return frozen_rows(values, _float_type(values.dtype, name))
 
 
 def _numbers_from_objects(cells: Array, name: str) -> Array:

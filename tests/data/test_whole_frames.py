@@ -1,0 +1,61 @@
+"""Frames and series that their own libraries convert in one call."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from partita.data.labels import as_labels
+from partita.data.rows import as_rows
+
+WORDS = ["pear", "apple", "fig"] * 400
+SERIES = [
+    pd.Series,
+    lambda cells: pd.Series(cells, dtype="string"),
+    lambda cells: pd.Series(cells, dtype=pd.CategoricalDtype(["unused", "pear", "fig", "apple"])),
+    pl.Series,
+    lambda cells: pl.Series(cells, dtype=pl.Categorical),
+    lambda cells: pl.Series(cells, dtype=pl.Enum(["unused", "pear", "fig", "apple"])),
+]
+
+
+@pytest.mark.parametrize("series", SERIES)
+def test_a_long_series_of_text_is_coded_like_a_list(series):
+    labels = as_labels(series(WORDS))
+    assert labels.names == ["apple", "fig", "pear"]
+    assert labels.codes.tolist() == [2, 0, 1] * 400
+    with pytest.raises(ValueError, match="missing label in row 1200"):
+        as_labels(series([*WORDS, None]))
+    with pytest.raises(ValueError, match="1200 entries, but there are 7 rows"):
+        as_labels(series(WORDS), 7)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("n", [3, 200_000])
+def test_mixed_numbers_become_rows_of_float64(library, n):
+    columns = {"*": np.arange(n) + 2**40, "b": np.linspace(0, 1, n, dtype=np.float32)}
+    rows = as_rows(library.DataFrame(columns))
+    assert rows.schema.names == ["*", "b"]
+    assert rows.values.flags.c_contiguous
+    np.testing.assert_array_equal(rows.values, np.column_stack([*columns.values()]))
+    turned = library.DataFrame(dict(reversed(columns.items())))
+    np.testing.assert_array_equal(as_rows(turned, like=rows.schema).values, rows.values)
+
+
+@pytest.mark.parametrize("dtype", [object, pd.SparseDtype(float)])
+def test_boxed_numbers_are_numbers(dtype):
+    cells = np.array([[0.5, 1], [0.6, np.nan], [9, 9.5]])
+    rows = as_rows(pd.DataFrame(cells).astype(dtype), allow_missing=True, categories=True)
+    np.testing.assert_array_equal(rows.values, cells)
+
+
+def test_decimals_and_integers_may_share_a_column_with_gaps():
+    rows = as_rows(pd.Series([Decimal("0.5"), 2, None, pd.NA]), allow_missing=True)
+    np.testing.assert_array_equal(rows.values[:, 0], [0.5, 2, np.nan, np.nan])
+
+
+def test_a_repeated_column_name_is_named():
+    with pytest.raises(ValueError, match="several columns are called 'b'"):
+        as_rows(pd.DataFrame(np.eye(3), columns=["a", "b", "b"]))
