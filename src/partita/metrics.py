@@ -16,7 +16,7 @@ from partita.blocks.kernel import Array
 from partita.blocks.pool import thread_limit
 from partita.data.arguments import one_of, whole_number
 from partita.data.labels import as_labels
-from partita.data.rows import as_rows
+from partita.data.rows import as_rows, is_sparse
 from partita.indices import external
 from partita.indices.evaluate import evaluate
 from partita.indices.registry import by_name
@@ -267,8 +267,13 @@ def _table(labels_true: Any, labels_pred: Any) -> Contingency:
 
 def _given(matrix: Any) -> Contingency:
     counts = as_rows(matrix, name="contingency").values
-    rows, columns = counts.nonzero()
-    cells = counts[rows, columns].astype(np.float64)
+    if is_sparse(counts):
+        rows = np.arange(counts.shape[0]).repeat(np.diff(counts.indptr))
+        kept = counts.data != 0
+        rows, columns, cells = rows[kept], counts.indices[kept], counts.data[kept]
+    else:
+        rows, columns = counts.nonzero()
+        cells = counts[rows, columns]
     if (cells < 0).any():
         raise ValueError("contingency must hold counts, but has a negative cell")
     return from_cells(rows, columns, cells)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from partita.measures.matching import SIMILARITIES, Likeness
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.measures.precomputed import warn_if_distances
-from partita.measures.registry import fit_metric, learn_metric, rows_for
+from partita.measures.registry import fit_metric, learn_metric, metric_class, rows_for
 from partita.models import sets
 from partita.summaries.space import Space
 
@@ -28,15 +28,7 @@ def pairwise(X: Any, Y: Any = None, metric: str = "euclidean", **metric_options:
     `minkowski` takes the option `p`. `mahalanobis` takes `covariance`, and otherwise uses that
     of X. `gower` takes its ranges from X and Y together.
     """
-    rows = _some_rows(metric, X, "X")
-    if Y is None:
-        return _matrix(fit_metric(metric, rows, None, metric_options), rows)
-    others = _other_rows(metric, Y, "Y", rows)
-    fitted = fit_metric(metric, rows, None, metric_options)
-    fitted.check(others, name="Y")
-    if metric == "gower":
-        fitted = fit_metric(metric, _stacked(rows, others))
-    return _matrix(fitted, rows, others)
+    return _grid(X, Y, metric, metric_options).matrix(symmetric=Y is None)
 
 
 def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
@@ -46,15 +38,14 @@ def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
     """
     measure = "tanimoto" if measure == "jaccard" else measure
     if one_of("measure", measure, [*_ONE_MINUS_A_METRIC, *SIMILARITIES]) in _ONE_MINUS_A_METRIC:
-        distances = pairwise(X, Y, measure)
-        return np.subtract(1, distances, out=distances)
+        return _grid(X, Y, measure, {}).matrix(symmetric=Y is None, from_one=True)
     rows = as_rows(X)
     others = None if Y is None else as_rows(Y, like=rows.schema, name="Y")
     likeness = Likeness(rows.d, measure)
     likeness.check(rows)
     if others is not None:
         likeness.check(others, name="Y")
-    return _matrix(likeness, rows, others)
+    return _between(likeness, rows, others).matrix(symmetric=Y is None)
 
 
 def point_to_set(
@@ -97,7 +88,10 @@ def between_sets(
         raise ValueError("median depends on the order of merges, so only linkage has it")
     first = _some_rows(metric, A, "A")
     second = _nonempty(_other_rows(metric, B, "B", first), "B")
-    fitted = learn_metric(metric, _stacked(first, second), None, metric_options)
+    learns = bool(fields(metric_class(metric)))
+    fitted = learn_metric(
+        metric, _stacked(first, second) if learns else first, None, metric_options
+    )
     fitted.check(first, name="A")
     fitted.check(second, name="B")
     return sets.distance_between_sets(first, second, method, fitted)
@@ -165,7 +159,18 @@ def _stacked(first: Rows, second: Rows) -> Rows:
     return replace(first, values=np.concatenate([first.values, second.values]))
 
 
-def _matrix(metric: Metric, rows: Rows, others: Rows | None = None) -> Array:
+def _grid(X: Any, Y: Any, metric: str, options: dict[str, Any]) -> Grid:
+    rows = _some_rows(metric, X, "X")
+    if Y is None:
+        return _between(fit_metric(metric, rows, None, options), rows)
+    others = _other_rows(metric, Y, "Y", rows)
+    fitted = fit_metric(metric, rows, None, options)
+    fitted.check(others, name="Y")
+    if metric == "gower":
+        fitted = fit_metric(metric, _stacked(rows, others))
+    return _between(fitted, rows, others)
+
+
+def _between(metric: Metric, rows: Rows, others: Rows | None = None) -> Grid:
     left = metric.points(rows.values)
-    right = left if others is None else metric.points(others.values)
-    return Grid.of(metric, left, right).matrix(symmetric=others is None)
+    return Grid.of(metric, left, left if others is None else metric.points(others.values))

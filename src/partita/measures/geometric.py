@@ -4,7 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.copying import frozen_rows
+from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row, spans
 from partita.data.rows import Matrix, Rows, is_sparse
@@ -21,7 +22,7 @@ class Euclidean(Metric):
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         if is_sparse(left) or is_sparse(right):
             return sparse_pairs(left, right, squares=True, root=True)
-        return EuclideanPairs(frozen(left, np.float64), in_panels(right))
+        return EuclideanPairs(frozen_rows(left, np.float64), in_panels(right))
 
 
 class SquaredEuclidean(Metric):
@@ -32,7 +33,7 @@ class SquaredEuclidean(Metric):
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         if is_sparse(left) or is_sparse(right):
             return sparse_pairs(left, right, squares=True, scale=self.squared_scale)
-        return SquaredPairs(frozen(left, np.float64), in_panels(right), self.squared_scale)
+        return SquaredPairs(frozen_rows(left, np.float64), in_panels(right), self.squared_scale)
 
 
 class Manhattan(Metric):
@@ -42,7 +43,7 @@ class Manhattan(Metric):
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         if is_sparse(left) or is_sparse(right):
             return sparse_pairs(left, right, squares=False)
-        return ManhattanPairs(frozen(left, np.float64), in_panels(right))
+        return ManhattanPairs(frozen_rows(left, np.float64), in_panels(right))
 
 
 class Cosine(SquaredEuclidean):
@@ -123,14 +124,17 @@ def _scale_to_unit(rows: Array, centred: bool, unit: Array) -> None:
     d = rows.shape[1]
     for row in range(rows.shape[0]):
         # The mean is summed about the first cell, so that an offset costs no digits.
-        first, total, squares = np.float64(rows[row, 0]) if centred else 0.0, 0.0, 0.0
-        for column in range(d):
-            unit[row, column] = rows[row, column] - first
+        first, mean, squares = np.float64(rows[row, 0]) if centred else 0.0, 0.0, 0.0
         for column in range(d if centred else 0):
-            total += unit[row, column]
+            mean += _gap(rows[row, column], first, 0.0)
+        mean /= d
         for column in range(d):
-            unit[row, column] -= total / d
-            squares += unit[row, column] ** 2
+            squares += _gap(rows[row, column], first, mean) ** 2
         scale = 0.0 if squares == 0 else 1 / np.sqrt(squares)
         for column in range(d):
-            unit[row, column] *= scale
+            unit[row, column] = _gap(rows[row, column], first, mean) * scale
+
+
+@strict_kernel
+def _gap(cell: float, first: float, mean: float) -> float:
+    return (cell - first) - mean

@@ -40,12 +40,14 @@ class Grid(NamedTuple):
     def strip(self, rows: slice, first: int = 0) -> Array:
         """From some left points to the right points from `first` on, a multiple of PANEL."""
         out = np.empty((rows.stop - rows.start, self.width - first))
-        self._write(rows, first, out, rows.start, first)
+        self._write(rows, first, out, (rows.start, first))
         return out
 
     def map(self, task: Callable[[slice], Result], stage: str = "") -> list[Result]:
         """Calls `task(rows)` on all cores, for strips that fit in the cache if they can."""
         width = max(self.width, 1)
+        if self.height * width * max(self.pair_cost, _STRIP_COST / _STRIP_CELLS) <= _STRIP_COST:
+            return [task(slice(0, self.height))]
         cached = min(_STRIP_CELLS // width, int(_STRIP_COST / (width * self.pair_cost)))
         # Each strip reads all right points once, which must be little beside its arithmetic.
         worthwhile = min(max(self.tile_shape[0], int(self.pair_cost) // 6), 128)
@@ -66,13 +68,17 @@ class Grid(NamedTuple):
         self.map(lambda rows: np.multiply(self.strip(rows), scale, out=out[rows]))
         return out
 
-    def matrix(self, symmetric: bool = False) -> Array:
+    def matrix(self, symmetric: bool = False, from_one: bool = False) -> Array:
+        """With `from_one`, one minus each distance."""
         out = _room_for(self.height * self.width, np.float64).reshape(self.height, self.width)
-        if symmetric and self.pair_cost >= _WORTH_MIRRORING:
-            self.map(lambda rows: self._write(rows, _panel_of(rows.start), out), "measuring")
+        mirrored = symmetric and self.pair_cost >= _WORTH_MIRRORING
+
+        def write(rows: slice) -> None:
+            self._write(rows, _panel_of(rows.start) if mirrored else 0, out, (0, 0), from_one)
+
+        self.map(write, "measuring")
+        if mirrored:
             run(lambda top: _mirror(out, top), range(0, self.height, _MIRROR_SIDE))
-        else:
-            self.map(lambda rows: self._write(rows, 0, out), "measuring")
         return out
 
     def condensed(self) -> Array:
@@ -82,16 +88,16 @@ class Grid(NamedTuple):
 
         def write(rows: slice) -> None:
             first = _panel_of(rows.start)
-            for row, line in enumerate(self.strip(rows, first), rows.start):
-                start = row * (2 * n - row - 1) // 2
-                out[start : start + n - row - 1] = line[row + 1 - first :]
+            _condense(self.strip(rows, first), rows.start, first, out)
 
         self.map(write, "measuring")
         return out
 
-    def _write(self, rows: slice, first: int, out: Array, top: int = 0, left: int = 0) -> None:
+    def _write(
+        self, rows: slice, first: int, out: Array, corner: tuple[int, int], from_one: bool = False
+    ) -> None:
         bounds = (rows.start, rows.stop, first, self.width)
-        _write_tiles(self.pairs, bounds, new_tile(*self.tile_shape), out, (top, left))
+        _write_tiles(self.pairs, bounds, new_tile(*self.tile_shape), out, corner, from_one)
 
 
 def _panel_of(column: int) -> int:
@@ -109,7 +115,12 @@ def _room_for(cells: int, dtype: Any) -> Array:
 
 @kernel
 def _write_tiles(
-    pairs: Pairs, bounds: tuple[int, ...], tile: Array, out: Array, corner: tuple[int, int]
+    pairs: Pairs,
+    bounds: tuple[int, ...],
+    tile: Array,
+    out: Array,
+    corner: tuple[int, int],
+    from_one: bool,
 ) -> None:
     """`corner` is the pair that belongs in `out[0, 0]`."""
     start, stop, first, last = bounds
@@ -123,7 +134,17 @@ def _write_tiles(
                 source, line = np.uint64(row - top), np.uint64(row - corner[0])
                 offset = np.uint64(left - corner[1])
                 for at in range(right - left):
-                    out[line, offset + np.uint64(at)] = tile[source, np.uint64(at)]
+                    cell = tile[source, np.uint64(at)]
+                    out[line, offset + np.uint64(at)] = 1 - cell if from_one else cell
+
+
+@kernel
+def _condense(strip: Array, top: int, first: int, out: Array) -> None:
+    n = first + strip.shape[1]
+    for row in range(top, top + len(strip)):
+        line, start = strip[row - top, row + 1 - first :], row * (2 * n - row - 1) // 2
+        for at in range(line.size):
+            out[np.uint64(start + at)] = line[at]
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The metrics by name. A metric's module is imported when it is first needed."""
 
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from inspect import Parameter, signature
 from typing import Any
@@ -29,6 +30,7 @@ METRICS = {
     "precomputed": "precomputed:Precomputed",
 }
 SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "tanimoto": "jaccard"}
+_NAMES = METRICS | SYNONYMS
 # A row is not fully like itself under these, so one minus them is no distance.
 _ONLY_SIMILARITIES = ("rao", "dice_half", "kulzinsky")
 
@@ -36,7 +38,11 @@ _ONLY_SIMILARITIES = ("rao", "dice_half", "kulzinsky")
 def metric_class(name: str) -> type[Metric]:
     if name in _ONLY_SIMILARITIES:
         raise ValueError(f"{name} is only a similarity, not a metric. Try jaccard or dice")
-    name = one_of("metric", name, METRICS | SYNONYMS)
+    return _imported(one_of("metric", name, _NAMES))
+
+
+@cache
+def _imported(name: str) -> type[Metric]:
     module, kind = METRICS[SYNONYMS.get(name, name)].split(":")
     return getattr(import_module(f"partita.measures.{module}"), kind)
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.data.rows import Matrix, Rows, is_sparse, rows_with_gaps
-from partita.measures.geometric import Cosine
+from partita.measures.geometric import Cosine, Euclidean
+from partita.measures.matrix import Grid
 from partita.models.nearest import Targets, nearest
 from partita.models.parts import Rule
 from partita.models.tiles import lens_for
@@ -41,6 +42,8 @@ class NearestCentre(Rule):
         if is_sparse(block):
             squares = squared_lengths(block)[:, None] - 2 * (block @ self._columns)
             return np.sqrt(np.maximum(squares + self._centre_squares, 0))
+        if not rows_with_gaps(block).any():
+            return Grid.of(Euclidean(), block, self.centres).strip(slice(0, len(block)))
         squares = np.empty((len(block), len(self.centres)))
         _fill_squares(frozen(block), frozen(self.centres, np.float64), squares)
         return np.sqrt(squares, out=squares)

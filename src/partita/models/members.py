@@ -16,7 +16,7 @@ from partita.models.parts import Rule
 
 
 def _means(gaps: Array, starts: Array) -> Array:
-    return np.add.reduceat(gaps, starts, axis=1) / np.diff(starts, append=gaps.shape[1])
+    return np.add.reduceat(gaps, starts, axis=1) / (np.append(starts[1:], gaps.shape[1]) - starts)
 
 
 #: Each turns the distances to members, and where each set starts among them, into one per set.
