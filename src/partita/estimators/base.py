@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering
 from partita.blocks.kernel import Array
+from partita.data.frames import plain_values
 from partita.data.rows import is_frame
 from partita.data.weights import as_weights
 
@@ -27,6 +28,25 @@ def seed_from(random_state: Any) -> int:
     if isinstance(random_state, numbers.Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def plain_rows(estimator: Any, X: Any, reset: bool, least_rows: int = 2) -> Array | None:
+    """`validate_data` for the usual tables of numbers, at a fraction of its cost. Others get None.
+
+    Whether the cells are finite is left to the caller.
+    """
+    if type(X) is np.ndarray:
+        values, names = X if X.ndim == 2 and X.dtype in FLOATS else None, []
+    else:
+        values = plain_values(X)
+        names = [] if values is None else list(X.columns)
+    if values is None or not values.size or (reset and len(values) < least_rows):
+        return None
+    known = list(getattr(estimator, "feature_names_in_", ()))
+    if reset or names != known or values.shape[1] != getattr(estimator, "n_features_in_", 0):
+        # Any y will do: scikit-learn only asks whether there is one.
+        validate_data(estimator, X, (), reset=reset, skip_check_array=True)
+    return values
 
 
 def checked_weights(sample_weight: Any, n: int) -> Array | None:
@@ -75,6 +95,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _checked(self, X: Any, reset: bool, least_rows: int = 2) -> Any:
         if getattr(self, "metric", None) == "gower" and is_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
+        if (values := plain_rows(self, X, reset, least_rows)) is not None:
+            return values
         return validate_data(
             self,
             X,

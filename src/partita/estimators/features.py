@@ -10,20 +10,27 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from partita.api.features import select_features
 from partita.api.scatter import scatter
 from partita.blocks.kernel import Array
+from partita.blocks.pool import run
+from partita.blocks.runner import spans
 from partita.data.arguments import whole_number
 from partita.data.labels import as_labels
-from partita.estimators.base import FLOATS, checked_weights
+from partita.data.rows import as_rows
+from partita.estimators.base import FLOATS, checked_weights, plain_rows
 
 
 class _Supervised(BaseEstimator):
     def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
-        X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
+        is_column = getattr(y, "shape", None) == getattr(X, "shape", ())[:1]
+        if is_column and (values := plain_rows(self, X, reset=True)) is not None:
+            X = values
+        else:
+            X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
         # To scikit-learn -1 is a class like any other.
         classes, weights = (
             as_labels(y, noise=False, name="y"),
             checked_weights(sample_weight, len(X)),
         )
-        if len(np.unique(classes.codes if weights is None else classes.codes[weights > 0])) < 2:
+        if np.count_nonzero(np.bincount(classes.codes, weights)) < 2:
             raise ValueError("y has only one class, so there is nothing to separate")
         self.classes_ = np.array(classes.names)
         return X, classes.codes, weights
@@ -77,7 +84,18 @@ class ScatterProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Supe
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        return (validate_data(self, X, dtype=FLOATS, reset=False) - self.mean_) @ self.components_.T
+        if (values := plain_rows(self, X, reset=False)) is None:
+            values = validate_data(self, X, dtype=FLOATS, reset=False)
+        projected = np.empty((len(values), len(self.components_)))
+
+        def project(span: slice) -> bool:
+            with np.errstate(invalid="ignore"):
+                block = np.matmul(values[span] - self.mean_, self.components_.T, projected[span])
+            return bool(np.isfinite(block[:, 0]).all())
+
+        if not all(run(project, spans(len(values), 16 * values.shape[1]))):
+            as_rows(values)  # Names the bad cell.
+        return projected
 
     @property
     def _n_features_out(self) -> int:

@@ -2,8 +2,9 @@
 
 import numbers
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -12,19 +13,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from partita.api.cluster import cluster
 from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import run
+from partita.blocks.runner import per_row, spans
 from partita.data.arguments import one_of, whole_number
 from partita.data.distinct import distinct_rows
 from partita.data.rows import Rows, as_rows
-from partita.data.schema import Schema
 from partita.estimators.base import Clusterer, checked_weights, seed_from
 from partita.models.centres import NearestCentre
-from partita.models.model import Model
 from partita.summaries.moments import moments
 from partita.summaries.span import dense
 
 _USUAL_PASSES = 300
 # One search at normal effort does better than this many of scikit-learn's starts.
 _STARTS_PER_SEARCH = 10
+# Laying the centres out takes longer than placing a few hundred rows. The layout is kept apart from
+# the estimator, which `predict` must not change, and whose pickle must suit other processors.
+_PREPARED: WeakKeyDictionary["KMeans", NearestCentre] = WeakKeyDictionary()
 
 
 class KMeans(Clusterer):
@@ -70,6 +74,7 @@ class KMeans(Clusterer):
         if k < self.n_clusters:
             message = f"Number of distinct clusters ({k}) found smaller than n_clusters"
             warnings.warn(f"{message} ({self.n_clusters}).", ConvergenceWarning, stacklevel=2)
+        history: tuple[float, ...]
         if weighty.n == 1:
             centres, labels, history = dense(weighty.values), np.zeros(rows.n, np.int32), (0.0,)
         else:
@@ -85,30 +90,38 @@ class KMeans(Clusterer):
         return self
 
     def predict(self, X: Any) -> Array:
-        rows = self._rows(X)
-        return self._model().assign(rows, complete=True)
+        X, rule = self._new(X), self._rule()
+        out = np.empty(X.shape[0], np.int32)
+        return _filled(out, lambda rows: rule.assign(rows.values), X, rule.row_cost() / 16)
 
     def transform(self, X: Any) -> Array:
         """The distance from each row to each centre."""
-        rows = self._rows(X)
-        return self._model().distances(rows).astype(rows.values.dtype, copy=False)
+        X, rule = self._new(X), self._rule()
+        out = np.empty((X.shape[0], len(rule.centres)), X.dtype)
+        cost = min(rule.row_cost() / 4, 4096)
+        return _filled(out, lambda rows: rule.distances(rows.values), X, cost)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances to the nearest centres."""
-        rows = self._rows(X)
-        model, weights = self._model(), checked_weights(sample_weight, rows.n)
-        summary = moments(rows.values, frozen(model.assign(rows, complete=True)), model.k, weights)
-        shifts = np.where(summary.sizes[:, None] > 0, summary.means - self.cluster_centers_, 0)
+        X, rule = self._new(X), self._rule()
+        rows, weights = as_rows(X), checked_weights(sample_weight, X.shape[0])
+        labels = per_row(rule.assign, [rows.values], rule.row_cost() / 16)
+        summary = moments(rows.values, frozen(labels), len(rule.centres), weights)
+        shifts = np.where(summary.sizes[:, None] > 0, summary.means - rule.centres, 0)
         return -float(summary.within_ss + summary.sizes @ (shifts**2).sum(axis=1))
 
-    def _rows(self, X: Any) -> Rows:
-        check_is_fitted(self)
-        return as_rows(self._checked(X, reset=False))
+    def _new(self, X: Any) -> Any:
+        if not hasattr(self, "cluster_centers_"):
+            check_is_fitted(self)
+        return self._checked(X, reset=False)
 
-    def _model(self) -> Model:
+    def _rule(self) -> NearestCentre:
         # From the attribute, which users edit to reorder or replace clusters.
-        centres = frozen(self.cluster_centers_, np.float64)
-        return Model(len(centres), Schema(centres.shape[1]), (), NearestCentre(centres))
+        rule = _PREPARED.get(self)
+        if rule is None or not np.array_equal(rule.centres, self.cluster_centers_):
+            centres = frozen(np.array(self.cluster_centers_, np.float64))
+            rule = _PREPARED[self] = NearestCentre(centres)
+        return rule
 
     def _check_arguments(self, n: int) -> None:
         if n < whole_number("n_clusters", self.n_clusters, 1):
@@ -165,3 +178,14 @@ class KMeans(Clusterer):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _filled(out: Array, task: Callable[[Rows], Array], X: Any, row_cost: float) -> Array:
+    """Each block of X is converted and checked just before the task reads it, from the cache."""
+    blocks = spans(len(out), row_cost)
+    try:
+        run(lambda span: np.copyto(out[span], task(as_rows(X[span]))), blocks)
+    except ValueError:
+        as_rows(X)  # Names the bad cell by its place in all of X.
+        raise
+    return out

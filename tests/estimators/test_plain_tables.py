@@ -1,0 +1,58 @@
+"""Plain tables skip scikit-learn's validation, and are read a block at a time."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.spatial.distance import cdist
+
+import partita as pt
+
+X = np.random.default_rng(0).normal(size=(70_000, 5))
+NAMES = list("abcde")
+CONTAINERS = {
+    "Fortran": np.asfortranarray,
+    "strided": lambda rows: np.repeat(rows, 2, axis=1)[:, ::2],
+    "pandas": lambda rows: pd.DataFrame(rows, columns=NAMES),
+    "Polars": lambda rows: pl.DataFrame(rows, schema=NAMES),
+}
+
+
+@pytest.fixture(params=CONTAINERS)
+def held(request):
+    return CONTAINERS[request.param]
+
+
+def test_kmeans_measures_every_container_alike(held):
+    model = pt.KMeans(7, n_init=1, random_state=0).fit(held(X[:500]))
+    expected = cdist(X, model.cluster_centers_)
+    np.testing.assert_allclose(model.transform(held(X)), expected, rtol=1e-12)
+    np.testing.assert_array_equal(model.predict(held(X)), expected.argmin(axis=1))
+    assert model.score(held(X)) == pytest.approx(-(expected.min(axis=1) ** 2).sum())
+
+
+@pytest.mark.parametrize("cell", [np.nan, np.inf])
+def test_a_bad_cell_in_a_late_block_is_named_by_its_row(held, cell):
+    spoilt = X.copy()
+    spoilt[69_000, 3] = cell
+    means = pt.KMeans(7, n_init=1, random_state=0).fit(held(X[:500]))
+    axes = pt.ScatterProjection().fit(held(X[:500]), means.labels_)
+    for method in (means.predict, means.transform, means.score, axes.transform):
+        with pytest.raises(ValueError, match="row 69000, column 3"):
+            method(held(spoilt))
+
+
+def test_centres_edited_in_place_after_a_prediction_are_used():
+    model = pt.KMeans(2, random_state=0).fit(X[:500])
+    before = model.predict(X[:500])
+    model.cluster_centers_[:] = model.cluster_centers_[::-1].copy()
+    np.testing.assert_array_equal(model.predict(X[:500]), 1 - before)
+
+
+def test_other_columns_are_refused():
+    frame = pd.DataFrame(X[:500], columns=NAMES)
+    model = pt.KMeans(2, random_state=0).fit(frame)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[NAMES[::-1]])
+    with pytest.raises(ValueError, match="expecting 5 features"):
+        pt.KMeans(2).fit(X[:500]).predict(X[:500, :4])
