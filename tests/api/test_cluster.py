@@ -105,3 +105,14 @@ def test_roles_pick_the_measurements(blobs):
     assert result.columns == [*"xyz"]
     assert set(result.settings["left_out"]) == {"id", "note"}
     assert pt.cluster(frame, roles={"z": "code"}).columns == [*"xy"]
+
+
+def test_numbers_as_text_are_not_taken_for_categories(blobs):
+    with pytest.raises(ValueError, match="'0' is text that hardly repeats"):
+        pt.cluster(pd.DataFrame(blobs[0]).astype(str))
+
+
+def test_a_group_that_always_lacks_a_column_is_found(blobs):
+    group = np.random.default_rng(0).normal(size=(20, 3)) + np.array([50, 50, np.nan])
+    result = pt.cluster(np.r_[blobs[0], group], missing="place")
+    assert result.sizes == (55, 40, 25, 20)

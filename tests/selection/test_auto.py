@@ -215,3 +215,13 @@ def test_outliers_never_take_a_cluster_below_min_size(blobs):
     X = np.vstack([blobs[0], [[2, 30, 3], [2, 10, 25]]])
     assert pt.cluster(X, 3, outliers=True).sizes[-1] < 27
     assert pt.cluster(X, 3, outliers=True, min_size=27).sizes[-1] >= 27
+
+
+def test_worded_answers_with_one_factor_have_no_clusters():
+    scale = np.array(["strongly disagree", "disagree", "neutral", "agree", "strongly agree"])
+    answers = tables.NO_CLUSTERS["Likert"](np.random.default_rng(0), 400, 4).astype(int) - 1
+    assert pt.cluster(pd.DataFrame(scale[answers], columns=[*"abcdefgh"])).k == 1
+
+
+def test_tiny_flat_clusters_do_not_win_the_choice_of_k(iris):
+    assert pt.cluster(iris[0], criterion="scott_symons").k in (2, 3)

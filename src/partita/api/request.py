@@ -39,13 +39,10 @@ def rows_to_cluster(
         )
         return as_rows(X, allow_missing=gaps, like=found.schema), dict(found.left_out)
     if criterion == "auto" and metric == "euclidean" and is_frame(X):
-        from partita.data.frames import named_series
+        from partita.data.roles.worded import schema_of_words
 
-        if not any(
-            cells.dtype.is_numeric() or cells.dtype.is_temporal()
-            for cells in named_series(X).values()
-        ):
-            return as_rows(X, allow_missing=True, categories=True), {}
+        if schema := schema_of_words(X):
+            return as_rows(X, allow_missing=True, like=schema), {}
     return as_rows(X, allow_missing=gaps, categories=metric == "gower"), {}
 
 

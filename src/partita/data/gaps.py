@@ -1,5 +1,6 @@
-"""Which rows a search learns from when cells are missing."""
+"""Rows with missing cells: which of them a search learns from, and which have gaps alike."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,21 +13,34 @@ from partita.data.rows import Rows, rows_with_gaps
 _ENOUGH_SHARE = 0.7
 _MOST_DONORS = 1000
 _NEIGHBOURS = 3
+_LEAST_STRANGERS = 5
+
+
+def rows_by_pattern(block: Array) -> Iterator[tuple[Array, Array]]:
+    """For each set of rows with the same gaps: the columns they have, and their positions."""
+    known = ~np.isnan(block)
+    packed = np.packbits(known, axis=1)
+    order = np.lexsort(packed.T)
+    starts = 1 + np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
+    for rows in np.split(order, starts):
+        yield np.flatnonzero(known[rows[0]]), rows
 
 
 def learnable(rows: Rows, usable: Array) -> tuple[Rows, Array]:
     """The rows, and which of the `usable` ones to learn from.
 
-    Those are the complete rows if they are most of the table. Otherwise they could lack a whole
-    group, so every row with a cell takes part, with its gaps filled from similar rows.
+    Those are the complete rows if they are most of the table and span the others. Otherwise they
+    could lack a whole group, so every row with a cell takes part, filled from similar rows.
     """
     incomplete = rows.incomplete()
     if not incomplete.any():
         return rows, usable
     gaps = np.isnan(rows.values)
     usable = usable & ~gaps.all(axis=1)
-    if (usable & ~incomplete).sum() >= _ENOUGH_SHARE * usable.sum():
-        return rows, usable & ~incomplete
+    complete = usable & ~incomplete
+    enough = complete.sum() >= _ENOUGH_SHARE * usable.sum()
+    if enough and not _holds_strangers(rows.values[usable & incomplete], rows.values[complete]):
+        return rows, complete
     if (empty := gaps[usable].all(axis=0)).any():
         raise ValueError(f"{rows.schema.describe(int(empty.argmax()))} is empty. Leave it out")
     return replace(rows, values=frozen(_filled(rows.values, usable))), usable
@@ -45,6 +59,15 @@ def _without_gaps(values: Array) -> Array:
 
 def _if_complete(values: Array, weights: Array | None) -> Array:
     return ~rows_with_gaps(values) * (1.0 if weights is None else weights)
+
+
+def _holds_strangers(partial: Array, complete: Array) -> bool:
+    """Whether far more of the partial rows lie outside the complete rows' ranges than by chance."""
+    if not len(partial):
+        return False
+    outside = (partial < complete.min(axis=0)) | (partial > complete.max(axis=0))
+    by_chance = 2 * len(partial) / len(complete)
+    return bool(outside.sum(axis=0).max() >= _LEAST_STRANGERS + 4 * by_chance)
 
 
 def _filled(values: Array, usable: Array) -> Array:

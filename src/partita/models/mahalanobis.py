@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.data.gaps import rows_by_pattern
 from partita.data.rows import Matrix, rows_with_gaps
 from partita.models.centres import NearestCentre, squared_lengths
 from partita.models.parts import Rule
@@ -47,16 +48,14 @@ class NearestMahalanobis(Rule):
 
     def distances(self, block: Matrix) -> Array:
         block = dense(block)
-        gaps = rows_with_gaps(block)
-        if not gaps.any():
+        if not rows_with_gaps(block).any():
             return self._measured(block, slice(None), self.spherings)
         distances = np.empty((len(block), len(self.means)))
-        distances[~gaps] = self._measured(block[~gaps], slice(None), self.spherings)
-        patterns, kinds = np.unique(np.isnan(block[gaps]), axis=0, return_inverse=True)
-        for kind, missing in enumerate(patterns):
-            rows = np.flatnonzero(gaps)[kinds == kind]
-            present = np.flatnonzero(~missing & (self._spreads > 0))
-            spherings = self._marginal_spherings(present)
+        for present, rows in rows_by_pattern(block):
+            spherings = self.spherings
+            if len(present) < block.shape[1]:
+                present = present[self._spreads[present] > 0]
+                spherings = self._marginal_spherings(present)
             distances[rows] = self._measured(block[rows], present, spherings)
         return distances
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.gaps import rows_by_pattern
 from partita.data.rows import Matrix, Rows, is_sparse, rows_with_gaps
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
@@ -76,10 +77,9 @@ class NearestMembers(Rule):
         if self.metric.takes_mixed or not rows_with_gaps(block).any():
             return self._measured(self.metric, block, self._points)
         distances = np.zeros((len(block), len(self.sets)))
-        patterns, pattern_of = np.unique(~np.isnan(block), axis=0, return_inverse=True)
-        for pattern, kept in enumerate(map(np.flatnonzero, patterns)):
+        for kept, alike in rows_by_pattern(block):
             if len(kept):
-                metric, alike = self.metric.on_columns(kept), pattern_of.ravel() == pattern
+                metric = self.metric.on_columns(kept)
                 members = metric.points(self.members[:, kept])
                 distances[alike] = self._measured(metric, block[alike][:, kept], members)
         return distances

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.gaps import rows_by_pattern
 from partita.models.parts import Rule
 
 
@@ -51,12 +52,11 @@ class Mixture(Rule):
         return odds[np.arange(len(labels)), labels] / odds.sum(axis=1)
 
     def _measure(self, block: Array) -> tuple[Array, Array]:
-        gaps = np.isnan(block)
-        if not gaps.any():
+        if not np.isnan(block).any():
             return self._measure_complete(block)
         squares, odds = np.empty((2, len(block), len(self.means)))
         covariances = self.covariances()
-        for known, rows in rows_by_pattern(gaps):
+        for known, rows in rows_by_pattern(block):
             roots = np.linalg.cholesky(covariances[:, known][:, :, known])
             marginal = Mixture(self.means[:, known], np.linalg.inv(roots), self.shares, self.dof)
             squares[rows], odds[rows] = marginal._measure_complete(block[rows][:, known])
@@ -69,9 +69,3 @@ class Mixture(Rule):
         squares = np.einsum("ija,ija->ij", whitened, whitened)
         heights = np.log(self.shares) + self.log_heights()
         return squares, heights + log_t_density(squares, d, self.dof)
-
-
-def rows_by_pattern(gaps: Array) -> list[tuple[Array, Array]]:
-    """The known columns and the positions of each group of rows that have the same gaps."""
-    patterns, groups = np.unique(gaps, axis=0, return_inverse=True)
-    return [(~pattern, np.flatnonzero(groups == at)) for at, pattern in enumerate(patterns)]

@@ -19,11 +19,17 @@ _WEAK_SILHOUETTE = 0.25
 
 
 def choose_count(problem: Problem, counts: Counts) -> Choice:
+    if problem.criterion == "scott_symons":
+        # A cluster of barely more rows than columns is nearly flat, and would win for that alone.
+        floor = min(3 * (problem.rows.d + 1), problem.rows.n // counts.least)
+        problem = replace(problem, min_size=max(problem.min_size, floor))
     trial, n = problem, problem.rows.n
     size = max(_TRIAL_ROWS[problem.effort], 50 * counts.most)
     if n > size:
         drawn = np.sort(np.random.default_rng(problem.seed).choice(n, size, replace=False))
         trial = replace(problem.among(drawn), min_size=math.ceil(problem.min_size * size / n))
+    if FAMILY_OF[problem.criterion] == "scatter" and problem.effort == "normal":
+        trial = replace(trial, effort="quick")
     judge, scored_by = judge_for(trial)
     if counts.least == 1 and _automatic_rule_can_doubt(problem, scored_by):
         opinion = _opinion(problem, Counts())
