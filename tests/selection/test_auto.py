@@ -225,3 +225,8 @@ def test_worded_answers_with_one_factor_have_no_clusters():
 
 def test_tiny_flat_clusters_do_not_win_the_choice_of_k(iris):
     assert pt.cluster(iris[0], criterion="scott_symons").k in (2, 3)
+
+
+def test_copies_of_rows_make_no_clusters_and_hide_none(iris):
+    assert pt.cluster(np.random.default_rng(0).normal(size=(100, 3)).repeat(10, axis=0)).k == 1
+    assert pt.cluster(iris[0].repeat(np.arange(150) % 4 + 1, axis=0)).k == 3

@@ -18,6 +18,7 @@ from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, as_evidence, be
 from partita.search.problem import Problem
 from partita.selection.auto.all_rows import on_all_rows
 from partita.selection.auto.remote import Sampled, with_remote_groups
+from partita.selection.auto.repeats import without_copies
 from partita.selection.auto.segments import with_segments
 from partita.selection.auto.survey import Survey
 from partita.selection.auto.verdict import Verdict, best_partition, doubted, is_clear_cut
@@ -51,6 +52,10 @@ def choose(problem: Problem, counts: Counts) -> Choice:
     drawn = np.arange(n) if n <= surveyed else rng.choice(n, min(n, finishing), replace=False)
     rows = np.asarray(dense(problem.rows.values[drawn]), np.float64)
     weights = np.ones(len(drawn)) if problem.weights is None else problem.weights[drawn]
+    partial = len(drawn) < n
+    kept, weights = without_copies(rows, weights)
+    if len(kept) < len(drawn):
+        drawn, rows = drawn[kept], rows[kept]
     views = views_of(rows[:surveyed], least_axes=max(2, counts.least - 1))
     most = min(len(rows[:surveyed]) // _LEAST_ROWS, _MOST_MIXED)
     most = distinct_rows(as_rows(rows[:surveyed]), max(most, 1))
@@ -79,7 +84,7 @@ def choose(problem: Problem, counts: Counts) -> Choice:
         fit = _refit(larger_sample(view), verdict.entry)
         least = math.ceil(problem.min_size * len(rows) / n)
         finished = _segmented(larger_sample(view), fit, view, counts, least)
-        if n > len(rows) and (counts.open_ended or finished.k < counts.most):
+        if partial and (counts.open_ended or finished.k < counts.most):
             sampled = Sampled(rows, larger_sample(view), view)
             widened = with_remote_groups(problem, sampled, finished)
             finished = widened if counts.open_ended or widened.k in counts.ks else finished
