@@ -62,6 +62,14 @@ def test_rows_with_gaps_are_placed(criterion, blobs):
     assert np.array_equal(X, before, equal_nan=True)
 
 
+@pytest.mark.parametrize("metric", ["mahalanobis", "manhattan", "gower", "cosine"])
+def test_gaps_under_other_metrics(metric, blobs):
+    X = blobs[0].copy()
+    X[3, 1] = X[9] = np.nan
+    labels = pt.cluster(X, 3, metric=metric, missing="place").labels
+    assert np.flatnonzero(labels < 0).tolist() == [9]
+
+
 def test_a_table_with_no_complete_row_is_still_clustered():
     rng = np.random.default_rng(0)
     classes = np.arange(300) % 3
@@ -107,9 +115,11 @@ def test_roles_pick_the_measurements(blobs):
     assert pt.cluster(frame, roles={"z": "code"}).columns == [*"xy"]
 
 
-def test_numbers_as_text_are_not_taken_for_categories(blobs):
-    with pytest.raises(ValueError, match="'0' is text that hardly repeats"):
-        pt.cluster(pd.DataFrame(blobs[0]).astype(str))
+def test_numbers_as_text_are_not_taken_for_categories(iris):
+    with pytest.raises(ValueError, match="'0' holds numbers as text"):
+        pt.cluster(pd.DataFrame(iris[0]).astype(str))
+    with pytest.raises(ValueError, match="'note' is text that hardly repeats"):
+        pt.cluster(pd.DataFrame({"note": [f"row {at}" for at in range(30)]}))
 
 
 def test_a_group_that_always_lacks_a_column_is_found(blobs):

@@ -60,6 +60,7 @@ def test_sparse_duplicates_are_summed_in_a_copy():
         (np.ma.masked_equal(TABLE, 220), ValueError, "missing.*row 1, column 1"),
         (pd.DataFrame({"a": [1, 2], "b": [3, np.inf]}), ValueError, "infinite.*row 1, column 'b'"),
         (sparse.csr_array([[0, 1], [0, 0], [0, np.nan]]), ValueError, "row 2, column 1"),
+        ([1, 1e300], ValueError, "too large.*row 1"),
         ([[1, 2], [3]], ValueError, "differ in length"),
         ([[1, "x"]], TypeError, "row 0, column 1 is 'x'"),
         (pd.DataFrame({"a": [1], "town": ["Oslo"]}), TypeError, "'town'"),

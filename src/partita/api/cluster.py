@@ -9,7 +9,7 @@ import numpy as np
 from partita.api import request, streamed
 from partita.api.clustering import Clustering
 from partita.blocks.blas import single_threaded_blas
-from partita.blocks.kernel import Array
+from partita.blocks.kernel import Array, frozen
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import weights_for
 from partita.data.gaps import learnable
@@ -110,14 +110,16 @@ def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, Array 
     rows = whole.rows
     usable = np.ones(rows.n, bool) if whole.weights is None else whole.weights > 0
     if whole.metric == "gower":
+        metric_class("gower").require_dense(rows)
         usable &= ~np.isnan(rows.values).all(axis=1)
     elif may_have_gaps and whole.metric != "precomputed":
         rows, usable = learnable(rows, usable)
     if usable.all():
         return replace(whole, rows=rows), None
-    if whole.metric != "euclidean" and usable.any():
+    if whole.metric not in ("euclidean", "gower") and usable.any():
         # Here an error can still name a row by its place in X.
-        fit_metric(whole.metric, rows, 1.0 * usable, whole.metric_options)
+        gapless = rows if rows.sparse else replace(rows, values=frozen(np.nan_to_num(rows.values)))
+        fit_metric(whole.metric, gapless, 1.0 * usable, whole.metric_options)
     used = np.flatnonzero(usable)
     return replace(whole, rows=rows).among(used), used
 

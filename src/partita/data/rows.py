@@ -20,6 +20,8 @@ Matrix: TypeAlias = Any
 # Narwhals takes longer to recognise a small frame than partita takes to convert it.
 _FRAME_TYPES: dict[type, bool] = {}
 
+_LARGEST = 1e150
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -57,17 +59,20 @@ class Rows:
         if fold(_all_finite, [cells], operator.and_, cells.shape[1]):
             return
         # Sparse rows have no room for gaps: an absent cell already means zero.
-        faults = np.isinf(cells) if allow_missing and not self.sparse else ~np.isfinite(cells)
+        faults = np.abs(cells) > np.float64(_LARGEST)
+        if self.sparse or not allow_missing:
+            faults |= np.isnan(cells)
         if not faults.any():
             return
         row, column = divmod(int(faults.argmax()), cells.shape[1])
-        is_infinite = np.isinf(cells[row, column])
+        cell = cells[row, column]
         if self.sparse:
             column = self.values.indices[row]
             row = int(np.searchsorted(self.values.indptr, row, side="right")) - 1
         where = f"row {row}, {self.schema.describe(column)}"
-        if is_infinite:
-            raise ValueError(f"{name} is infinite at {where}. Correct or drop that cell")
+        if not np.isnan(cell):
+            fault = "is infinite" if np.isinf(cell) else f"is too large to square ({cell:g})"
+            raise ValueError(f"{name} {fault} at {where}. Correct or drop that cell")
         raise ValueError(
             f"{name} has a missing value (NaN) at {where}. Fill or drop it; "
             "cluster also takes missing='place' for dense rows"
@@ -189,12 +194,13 @@ def _sparse_values(X: Any, name: str) -> Matrix:
 
 
 def _all_finite(block: Array) -> bool:
-    return bool(_zero_if_finite(frozen(block).reshape(-1)) == 0)
+    """False also for cells so large that the caller should take a closer look."""
+    return bool(_sum_of_squares(frozen(block).reshape(-1)) < _LARGEST**2)
 
 
 @kernel
-def _zero_if_finite(cells: Array) -> float:
+def _sum_of_squares(cells: Array) -> float:
     total = 0.0
     for at in range(cells.size):
-        total += cells[at] * 0.0
+        total += cells[at] * cells[at]
     return total

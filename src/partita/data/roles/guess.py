@@ -16,6 +16,8 @@ from partita.data.schema import Role
 MOST_LEVELS = 50
 _LONGEST_ANSWER = 60
 _GLANCE = 500
+# A column called "customer" or "patient" with more values than this names them, not their kinds.
+_FEW_KINDS = 8
 # Fewer rows than this can fall into a pattern by chance.
 _ROWS_FOR_A_PATTERN = 20
 
@@ -24,7 +26,7 @@ _DATE = re.compile(
     rf"(\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d{{4}}-(\d\d|q\d)"
     rf"|(\d\d?[ -])?{_MONTH}[ -](\d\d?, )?\d\d(\d\d)?|\d\d?:\d\d(:\d\d)?)([ t].*)?"
 )
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 
 
 class Guess(NamedTuple):
@@ -167,9 +169,9 @@ def _of_words(named: Hint, cells: Series) -> Guess:
 
     if share(_DATE) > 0.8:
         return Guess("date", "dates or times")
-    if named == "code" or (share(_NUMBER) > 0.8 and any(map(_zero_padded, glance))):
+    if named == "code" or (share(NUMBER) > 0.8 and any(map(_zero_padded, glance))):
         return Guess("code", "identifiers")
-    if named == "personal":
+    if named == "personal" or (named == "serial" and len(set(glance)) > _FEW_KINDS):
         return Guess("code", "names or free text")
     few = len(set(glance)) <= MOST_LEVELS and cells.n_unique() <= 4 * MOST_LEVELS
     levels = levels_of(cells) if few else ()
@@ -179,8 +181,8 @@ def _of_words(named: Hint, cells: Series) -> Guess:
         return Guess("category", levels=order)
     if few and (order := declared_order(cells) or in_order(levels)):
         return Guess("ordinal", levels=order)
-    if share(_NUMBER) >= 0.3:
-        mixed = "numbers stored as text" if share(_NUMBER) == 1 else "numbers mixed with words"
+    if share(NUMBER) >= 0.3:
+        mixed = "numbers stored as text" if share(NUMBER) == 1 else "numbers mixed with words"
         return Guess("code", mixed)
     repeats = 0 < len(levels) <= min(MOST_LEVELS, max(2, len(cells) / 2))
     if repeats and sum(map(len, levels)) <= _LONGEST_ANSWER * len(levels):

@@ -28,7 +28,8 @@ _PATTERNS: dict[Hint, str] = {
     rf"|zip( \d| cd)?|plz|phone|telephone|ssn|isbn|sku|ean|fips|({_THINGS})(id|no)|[pu]id)"
     rf"|(.* )?({_THINGS}|phone|serial|card|id) (no|nr|num|number|key)|.*(编号|邮编|序号)",
     "serial": rf"(.* )?(no|nr|number|key|ref|serial)|{_THINGS}",
-    "personal": r"(.* )?((first|last|full|sur|user)?name|e ?mail|address|comments?|notes?)|姓名",
+    "personal": r"(.* )?((first|last|full|sur|user)?name|e ?mail|address|comments?|notes?)|姓名"
+    r"|who|owner|manager|author|contact",
     "amount": rf".* per .*|(?!.* (date|year|at|on)$)(.* )?({_AMOUNTS})( .*)?",
     "period": r"month|quarter|weekday|week|day",
     "date": r"(.* )?(date|datetime|timestamp|dob|birthday|datum|fecha|year|yr|jahr|año|année)( .*)?"

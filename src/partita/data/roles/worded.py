@@ -3,7 +3,7 @@
 from typing import Any
 
 from partita.data.frames import frame_values, named_series
-from partita.data.roles.guess import declared_order
+from partita.data.roles.guess import NUMBER, declared_order
 from partita.data.roles.scales import in_order
 from partita.data.schema import Column, Schema
 
@@ -18,10 +18,13 @@ def schema_of_words(native: Any) -> Schema | None:
     columns = []
     for column in frame_values(native, categories=True, like=None)[1].columns or ():
         cells = series[column.name]
+        numbers = sum(bool(NUMBER.fullmatch(level)) for level in column.levels)
+        if numbers > max(_FEW_LEVELS, len(column.levels) / 2):
+            raise ValueError(f"column {column.name!r} holds numbers as text. Convert it")
         if len(column.levels) > max(_FEW_LEVELS, 0.8 * len(cells)):
             raise ValueError(
                 f"column {column.name!r} is text that hardly repeats, so it is no category. "
-                "Leave it out, or convert it if it holds numbers"
+                "Leave it out"
             )
         order = len(column.levels) > 2 and (declared_order(cells) or in_order(column.levels))
         columns.append(Column(column.name, "ordinal", order) if order else column)
