@@ -99,12 +99,13 @@ def write_outputs(
         # The warning names the draft. The command says the same of the finished file.
         warnings.filterwarnings("ignore", ".*holds those rows")
         result.save(path.with_name(MODEL))
-    # Drawing holds the interpreter, and kernels and Polars do not, so the two overlap.
+    rows = result.clustered_rows()
+    labels = result.labels_and_weights(rows)[0]
+    certainty = result.model.certainty(rows, labels)
+    # Drawing holds the interpreter, so it overlaps one long call into Polars, and would hold up
+    # the many short ones into NumPy above.
     with ThreadPoolExecutor(1) as beside:
         page = beside.submit(render, findings)
-        rows = result.clustered_rows()
-        labels = result.labels_and_weights(rows)[0]
-        certainty = result.model.certainty(rows, labels)
         announce("writing", 0.5)
         write_results(path, table, result.k, rows, labels, certainty)
         path.with_name(REPORT).write_bytes(page.result())
