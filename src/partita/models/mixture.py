@@ -5,9 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partita.blocks.kernel import Array
+from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.lanes import VECTOR_BYTES, fma, load, splat, store
 from partita.data.gaps import rows_by_pattern
+from partita.measures.tiles import aligned_zeros
 from partita.models.parts import Rule
+
+_LANES = VECTOR_BYTES // 8
+_ROWS_AT_ONCE = 4 * _LANES
 
 
 def log_t_density(squares: Array, d: int, dof: float) -> Array:
@@ -63,9 +68,40 @@ class Mixture(Rule):
         return squares, odds
 
     def _measure_complete(self, block: Array) -> tuple[Array, Array]:
-        k, d = self.means.shape
-        whitened = (block @ self.whiteners.reshape(k * d, d).T).reshape(len(block), k, d)
-        whitened -= np.einsum("jab,jb->ja", self.whiteners, self.means)
-        squares = np.einsum("ija,ija->ij", whitened, whitened)
+        (n, d), k = block.shape, len(self.means)
+        shifts = frozen(np.einsum("jab,jb->ja", self.whiteners, self.means), np.float64)
+        # Clusters run down the array, so that NumPy reduces over them along whole lines.
+        squares = np.empty((k, n + -n % _ROWS_AT_ONCE))
+        block, whiteners = frozen(block, np.float64), frozen(self.whiteners, np.float64)
+        _whitened_squares(block, whiteners, shifts, aligned_zeros(d, _ROWS_AT_ONCE), squares)
+        squares = squares[:, :n].T
         heights = np.log(self.shares) + self.log_heights()
         return squares, heights + log_t_density(squares, d, self.dof)
+
+
+@kernel
+def _whitened_squares(
+    block: Array, whiteners: Array, shifts: Array, columns: Array, squares: Array
+) -> None:
+    """|whitener · row − shift|² for each cluster, with a row in each lane of four registers."""
+    n, d = block.shape
+    for first in range(0, n, _ROWS_AT_ONCE):
+        for row in range(min(_ROWS_AT_ONCE, n - first)):
+            for a in range(d):
+                columns[a, row] = block[np.uint64(first + row), a]
+        for j in range(len(whiteners)):
+            q0 = q1 = q2 = q3 = splat(columns, 0)
+            for a in range(d):
+                y0 = y1 = y2 = y3 = splat(columns, -shifts[j, a])
+                for b in range(a + 1):
+                    factor, at = splat(columns, whiteners[j, a, b]), b * _ROWS_AT_ONCE
+                    y0 = fma(factor, load(columns, at), y0)
+                    y1 = fma(factor, load(columns, at + _LANES), y1)
+                    y2 = fma(factor, load(columns, at + 2 * _LANES), y2)
+                    y3 = fma(factor, load(columns, at + 3 * _LANES), y3)
+                q0, q1, q2, q3 = fma(y0, y0, q0), fma(y1, y1, q1), fma(y2, y2, q2), fma(y3, y3, q3)
+            at = j * squares.shape[1] + first
+            store(squares, at, q0)
+            store(squares, at + _LANES, q1)
+            store(squares, at + 2 * _LANES, q2)
+            store(squares, at + 3 * _LANES, q3)

@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array
 from partita.search.mixture.fit import ALIKE, FAMILIES, SPHERES, Family, Fit, Sample, best_fit
+from partita.search.mixture.seeds import seeded
 
 _STARTS = {"quick": 1, "normal": 3, "thorough": 9}
 # Small samples have more local optima, and their starts cost little.
@@ -60,20 +61,3 @@ def far_half(rows: Array) -> Array:
     """Which rows lie beyond the mean along the first principal axis."""
     centred = rows - rows.mean(axis=0)
     return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
-
-
-def seeded(rows: Array, k: int, rng: Generator) -> Array:
-    """Labels around k spread-out rows. Chances are capped, or stray rows would take the seeds."""
-    n = len(rows)
-    norms = np.einsum("ij,ij->i", rows, rows)
-    labels, nearest = np.zeros(n, np.intp), np.full(n, np.inf)
-    tried = rng.integers(n, size=1)
-    for cluster in range(k):
-        squares = np.maximum(norms[tried, None] + norms - 2 * rows[tried] @ rows.T, 0)
-        chosen = squares[np.minimum(squares, nearest).sum(axis=1).argmin()]
-        labels[chosen < nearest] = cluster
-        nearest = np.minimum(nearest, chosen)
-        cap = np.partition(nearest, 9 * n // 10)[9 * n // 10] or np.inf
-        chances = np.cumsum(np.minimum(nearest, cap))
-        tried = np.searchsorted(chances, rng.random(3) * chances[-1])
-    return labels
