@@ -151,19 +151,17 @@ def dask_ml(_):
 
 
 def quality(_):
-    da = peer("dask.array")
-    header("Rows", "Columns", "k", "Spread", "Criterion", "Passes", "Worse than in memory by")
-    for n, d, k, spread in [
-        (1_000_000, 16, 8, 1.0),
-        (1_000_000, 8, 20, 0.7),
-        (1_000_000, 2, 5, 0.0),
-    ]:
+    """Where clusters overlap, the search in memory also varies with its seed."""
+    da, n = peer("dask.array"), 500_000
+    header("Columns", "k", "Spread", "Criterion", "Passes", "In chunks", "In memory, next seed")
+    for d, k, spread in [(16, 8, 3.0), (16, 8, 1.0), (4, 10, 0.7)]:
         X = blobs(n, d, k, spread)[0] @ (np.eye(d) + 0.2 * np.tri(d))
         for criterion in ("j_w", "j1", "j4", "scott_symons", "auto"):
-            found = pt.cluster(da.from_array(X, (100_000, d)), k, criterion)
-            known = pt.cluster(X, k, criterion).value
-            gap = (found.value - known) / abs(known) * (-1 if criterion == "j1" else 1)
-            row(f"{n:,}", d, k, spread, criterion, len(found.history), f"{gap:.4%}")
+            found = pt.cluster(da.from_array(X, (50_000, d)), k, criterion)
+            known, again = (pt.cluster(X, k, criterion, seed=seed).value for seed in (0, 1))
+            worse = (-1 if criterion == "j1" else 1) / abs(known)
+            gaps = (f"{(value - known) * worse:+.3%}" for value in (found.value, again))
+            row(d, k, spread, criterion, len(found.history), *gaps)
 
 
 def _received(dask_worker):

@@ -57,6 +57,11 @@ def test_a_far_cluster_of_one_row_in_ten_thousand_is_found(groups, criterion, k,
     assert ((result.labels.compute() == 3) == (truth[at] == 3)).all()
 
 
+def test_a_far_cluster_is_kept_when_more_clusters_are_asked_for_than_there_are(groups):
+    X, truth = groups(200_000, k=2, spread=6, far=400)
+    assert ((pt.cluster(X, 5).labels == 4) == (truth == 2)).all()
+
+
 @pytest.mark.parametrize("tail", ["standard_cauchy", "lognormal", "standard_exponential"])
 def test_heavy_tails_are_no_far_cluster(tail):
     X = getattr(np.random.default_rng(0), tail)(size=(150_000, 2))

@@ -46,8 +46,12 @@ class Examination:
     details: bool = False
     given_roles: Roles | None = None
     notices: list[str] = field(default_factory=list)
-    #: If `result` is an excerpt: the result on all rows.
-    whole: Clustering | None = None
+    #: For rows in chunks, `result` becomes its excerpt, and this is the result on all rows.
+    whole: Clustering | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        if self.result.origin is not None:
+            self.whole, self.result = self.result, self.result.excerpt.result
 
     @cached_property
     def rows(self) -> Rows:
@@ -205,16 +209,14 @@ def gather_findings(
 ) -> Findings:
     """For rows in chunks, `data` holds the rows of the result's excerpt."""
     examined = Examination(result, data, details, roles, [*notices, *result.notices])
-    n = examined.rows.n
-    unplaced = examined.unplaced if result.origin is None else result.excerpt.unplaced
-    if result.origin is not None:
-        part = result.excerpt.result
-        examined = replace(examined, result=part, whole=result)
-        if (shown := examined.rows.n) < n:
-            examined.notices.append(
-                f"Profiles, the picture, silhouettes and stability rest on {shown:,} of the rows, "
-                "drawn from every cluster."
-            )
+    n, unplaced = examined.rows.n, examined.unplaced
+    if examined.whole is not None:
+        n, unplaced = result.clustered_rows().n, result.excerpt.unplaced
+    if examined.rows.n < n:
+        examined.notices.append(
+            f"Profiles, the picture, silhouettes and stability rest on {examined.rows.n:,} of the "
+            "rows, drawn from every cluster."
+        )
     if data is None:
         reasons = result.settings["left_out"].items()
         examined.notices += [f"Left out {name!r}: {reason}." for name, reason in reasons]

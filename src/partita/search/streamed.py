@@ -29,7 +29,7 @@ from partita.search.sampling import sample_of
 from partita.search.scatter.outcome import rule_of
 from partita.summaries.census import Census, Grams, census_of
 from partita.summaries.partition import Partition, partition_of
-from partita.summaries.scatter import span_of
+from partita.summaries.scatter import WELL_CONDITIONED, span_of
 from partita.summaries.space import Space
 from partita.summaries.span import dense
 from partita.summaries.streamed import StreamedPartition
@@ -37,6 +37,9 @@ from partita.summaries.streamed import StreamedPartition
 _SAMPLE_ROWS, _SAMPLE_CELLS, _ROWS_PER_CLUSTER = 1 << 17, 1 << 22, 256
 # With this many, a group that is large enough to pass for normal in its chunk is still drawn.
 _LEAST_ROWS_PER_CHUNK = 768
+_MOST_TRIES, _AGREEMENT = {"quick": 1, "normal": 6, "thorough": 6}, 1e-4
+_GRAMS: dict[str, Grams] = {"j_w": "none", "scott_symons": "each"}
+_MOST_REHEARSALS, _STILL_SHARE = 30, 1e-4
 _MOST_PASSES = {"quick": 1, "normal": 4, "thorough": 16}
 # A pass gains about the square of the share of the rows that it moves.
 _SETTLED_SHARE = {"quick": 1.0, "normal": 2e-3, "thorough": 1e-4}
@@ -57,39 +60,39 @@ class _Weighted(NamedTuple):
 
 def search(problem: Problem) -> StreamedSolution:
     sample = _sample(problem)
-    found = solve(sample)
+    found = _best_of_tries(sample)
     rule = found.rule
     if problem.criterion in ("j1", "j2") and problem.k > 1 and not problem.outliers:
         rule = _placing(problem, partition_of(sample.rows, found.labels, problem.k, sample.weights))
     passes = problem.max_passes or _MOST_PASSES[problem.effort]
-    sign = -1 if by_name()[problem.criterion].direction == "max" else 1
     best, partition = _assigned(problem, rule)
     require_sizes(problem, best)
     # Outliers are defined by the limits of the sample's rule, so that rule stays.
     history, settled = [best.value], problem.outliers or problem.k == 1
     while not settled:
-        rule = _placing(problem, partition)
-        settled = _moved(sample, best.placing, rule) <= _SETTLED_SHARE[problem.effort]
+        rule, moved = _rehearsed(sample, best.placing, partition)
+        settled = moved <= _SETTLED_SHARE[problem.effort]
         if settled or len(history) >= passes:
             break
         trial, partition = _assigned(problem, rule)
         allowed = trial.headcount.sizes.min() >= problem.min_size
-        settled = not (allowed and sign * trial.value < sign * best.value)
+        settled = not (allowed and _cost(problem, trial) < _cost(problem, best))
         if not settled:
             best = trial
             history.append(trial.value)
     return replace(best, history=tuple(history), converged=settled or problem.max_passes is None)
 
 
-def labelled(problem: Problem, model: Model, criterion: str) -> tuple[StreamedSolution, Partition]:
+def labelled(
+    problem: Problem, model: Model, criterion: str
+) -> tuple[StreamedSolution, StreamedPartition]:
     """The model's labels, as yet without a value, and what the criterion needs: in one pass."""
     rows, k = problem.rows, model.k
     measured = model.transformed_rows(rows)
     labels = Model(k, measured.schema, (), model.rule).assign(measured, complete=True)
     if problem.metric == "cosine":
         measured = as_rows(rows.values.map(unit_rows, blank=np.empty((0, rows.d))))
-    kinds: dict[str, Grams] = {"j_w": "none", "scott_symons": "each"}
-    task = partial(_take_stock, k, kinds.get(criterion, "pooled"))
+    task = partial(_take_stock, k, _GRAMS.get(criterion, "pooled"))
     others = rows.values if model.steps else None, labels, problem.weights, labels.first_rows()
     census, original, counts = measured.values.fold(
         task, _merged, *others, stage="finishing on all rows"
@@ -114,7 +117,7 @@ def value_of(criterion: str, partition: Partition) -> float:
     return evaluate(partition, {criterion: by_name()[criterion]})[criterion]
 
 
-def _assigned(problem: Problem, rule: Rule) -> tuple[StreamedSolution, Partition]:
+def _assigned(problem: Problem, rule: Rule) -> tuple[StreamedSolution, StreamedPartition]:
     name = problem.criterion
     found, partition = labelled(problem, Model(problem.k, problem.rows.schema, (), rule), name)
     if problem.metric == "cosine":
@@ -138,10 +141,53 @@ def _placing(problem: Problem, partition: Partition) -> Rule:
     return replace(rule, spherings=rule.spherings * stretches, loadings=rule.loadings / stretches)
 
 
-def _moved(sample: Problem, rule: Rule, following: Rule) -> float:
-    rows = sample.rows
-    now, then = (Model(sample.k, rows.schema, (), r).assign(rows, True) for r in (rule, following))
-    return float(np.average(now != then, weights=sample.weights))
+def _cost(problem: Problem, solution: Solution) -> float:
+    return -solution.value if by_name()[problem.criterion].direction == "max" else solution.value
+
+
+def _best_of_tries(sample: Problem) -> Solution:
+    """Next to a pass, a search is cheap. It is repeated until its best value comes up twice."""
+    best = solve(sample)
+    open_search = sample.start_centres is None and not sample.outliers and sample.k > 1
+    for turn in range(1, _MOST_TRIES[sample.effort] if open_search else 1):
+        other = solve(replace(sample, seed=sample.seed + turn))
+        agree = math.isclose(other.value, best.value, rel_tol=_AGREEMENT)
+        best = min(best, other, key=partial(_cost, sample))
+        if agree:
+            break
+    return best
+
+
+def _rehearsed(sample: Problem, rule: Rule, partition: StreamedPartition) -> tuple[Rule, float]:
+    """The rule that many more passes would lead to, and the share of the rows that it moves.
+
+    The sums over all rows are known, and the sample's moves show how they would change.
+    """
+    weights: Any = sample.weights
+    values = sample.rows.values
+    values = unit_rows(values) if sample.metric == "cosine" else values
+
+    def labels_by(rule: Rule) -> Array:
+        return Model(sample.k, sample.rows.schema, (), rule).assign(sample.rows, complete=True)
+
+    start = labels = labels_by(rule)
+    grams, expected = _GRAMS.get(sample.criterion, "pooled"), partition
+    for _ in range(_MOST_REHEARSALS):
+        rule = _placing(sample, expected)
+        earlier, labels = labels, labels_by(rule)
+        at = np.flatnonzero(labels != start)
+        # Nearly collinear columns are whitened from the rows themselves, which takes a pass.
+        from_sums = grams == "none" or partition.scatter.span.independence > WELL_CONDITIONED
+        if np.mean(labels != earlier) <= _STILL_SHARE or not len(at) or not from_sums:
+            break
+        joined, left = (
+            census_of(values[at], own[at], weights[at], grams) for own in (labels, start)
+        )
+        census = partition.census.merged(joined).without(left)
+        if census.moments.sizes.min() <= 0:
+            break
+        expected = StreamedPartition(partition.space, partition.codes, census)  # type: ignore[arg-type]
+    return rule, float(np.average(labels != start, weights=weights))
 
 
 def _take_stock(

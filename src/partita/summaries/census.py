@@ -39,6 +39,12 @@ class Census:
         totals = a.weight + b.weight, a.noise + b.noise, a.fractional or b.fractional
         return Census(names, a.moments.merged(b.moments), grams, *totals)
 
+    def without(self, other: "Census") -> "Census":
+        """Takes the other's weight out of the sums. Its rows are still counted."""
+        summary = replace(other.moments, sizes=-other.moments.sizes, squares=-other.moments.squares)
+        grams = None if other.grams is None else -other.grams
+        return self.merged(replace(other, moments=summary, grams=grams))
+
     def settled(self) -> "Census":
         """Only the clusters that have weight, sorted if their names can be."""
         names = [name for name, rows in zip(self.names, self.moments.counts, strict=True) if rows]
@@ -83,5 +89,6 @@ def _between(a: Moments, b: Moments, each: bool) -> Array:
     """What the gap between a cluster's two means adds to its scatter."""
     steps = (b.anchors - a.anchors) + (b.shifts - a.shifts)
     sizes = a.sizes + b.sizes
-    steps *= np.sqrt(a.sizes * (b.sizes / np.where(sizes > 0, sizes, 1)))[:, None]
-    return steps[:, :, None] * steps[:, None] if each else steps.T @ steps
+    pulls = steps * (a.sizes * (b.sizes / np.where(sizes > 0, sizes, 1)))[:, None]
+    products = pulls[:, :, None] * steps[:, None] if each else pulls.T @ steps
+    return (products + products.swapaxes(-1, -2)) / 2

@@ -57,8 +57,8 @@ class StreamedPartition(Partition):
         """So many random rows of each cluster, with their `widths` against all rows."""
         metric, bundles = self.space.metric, self._bundles
         draw = partial(_lots, wanted, seed)
-        keep: Callable[..., list[Array]] = partial(_lowest_of_both, wanted)
-        values, codes, weights, _ = bundles.fold(draw, keep, bundles.first_rows(), stage="sampling")
+        drawn = bundles.fold(draw, partial(_lowest_of_both, wanted), bundles.first_rows())
+        values, codes, weights, _ = drawn
         task = partial(_sums_between, metric, self.sizes, (values,))
         table = bundles.fold(task, np.add, stage="measuring pairs of rows")
         widths = _own_and_other(self.sizes, table, codes)

@@ -87,7 +87,11 @@ def choose(problem: Problem, counts: Counts) -> Choice:
         if partial and (counts.open_ended or finished.k < counts.most):
             sampled = Sampled(rows, larger_sample(view), view)
             widened = with_remote_groups(problem, sampled, finished)
-            finished = widened if counts.open_ended or widened.k in counts.ks else finished
+            if counts.open_ended or widened.k in counts.ks:
+                finished = widened
+            elif finished.k < widened.k < counts.least:
+                # The far groups keep their clusters, and the other rows take all that are left.
+                return finish(Counts((fit.k + counts.least - widened.k,), False))
         return _Outcome(verdict, view, finished, finished.k - fit.k)
 
     if 1 < counts.least <= _USUAL_MOST and not started:
