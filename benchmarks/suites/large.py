@@ -1,17 +1,20 @@
 """Rows that come in chunks: memory, scaling, Dask-ML, and what crosses between workers."""
 
 import json
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import partita as pt
 from benchmarks.harness import blobs, header, peer, row
+from partita.summaries.census import Census
 
 ROWS, COLUMNS, CLUSTERS, CHUNK_ROWS = 25_000_000, 16, 8, 250_000
 
@@ -164,28 +167,36 @@ def quality(_):
             row(d, k, spread, criterion, len(found.history), *gaps)
 
 
+def _count_true_sizes():
+    """Dask's guess at a summary's size would not look inside it."""
+    peer("dask.sizeof").sizeof.register(Census, lambda census: len(pickle.dumps(census)))
+
+
 def _received(dask_worker):
     return sum(transfer["total"] for transfer in dask_worker.transfer_incoming_log)
 
 
 def traffic(_):
-    """The bytes that workers fetch from one another, by their own logs."""
-    header("Work", "Passes", "Bytes between workers", "Per pass and chunk", "Share of the data")
-    X = generated(ROWS)
+    """What workers fetch from one another, by their logs; and all bytes on loopback, by Linux's."""
+    X = generated(40 * CHUNK_ROWS)
+    header("Work", "Passes", "Between workers, per pass", "All traffic, per pass")
     with workers() as client:
+        client.run(_count_true_sizes)
+
+        def counters():
+            loopback = peer("psutil").net_io_counters(pernic=True)["lo"].bytes_sent
+            return np.array([sum(client.run(_received).values()), loopback])
 
         def measure(title, passes, work):
-            before = sum(client.run(_received).values())
+            before = counters()
             result = work()
-            moved = sum(client.run(_received).values()) - before
-            each = moved // (passes * X.numblocks[0])
-            row(title, passes, f"{moved:,}", f"{each:,}", f"{moved / X.nbytes:.5%}")
+            row(title, passes, *(f"{moved // passes:,}" for moved in counters() - before))
             return result
 
-        result = measure("cluster: sample and finish", 2, lambda: pt.cluster(X, CLUSTERS, "j_w"))
+        result = measure("cluster, with its sample", 2, lambda: pt.cluster(X, CLUSTERS, "j_w"))
         assert len(result.history) == 1
-        for names, passes in [(["calinski_harabasz"], 1), (["j4"], 1), (["davies_bouldin"], 2)]:
-            measure(f"score: {names[0]}", passes, lambda n=names: pt.score(X, result.labels, n))
+        for name, passes in [("calinski_harabasz", 1), ("j4", 1), ("davies_bouldin", 2)]:
+            measure(f"score {name}", passes, partial(pt.score, X, result.labels, name))
 
 
 PARTS = {
