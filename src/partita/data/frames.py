@@ -42,10 +42,11 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
     return _side_by_side(list(map(encode, chosen, columns))), schema
 
 
-def plain_values(native: Any) -> Array | None:
+def plain_values(native: Any, order: str = "c") -> Array | None:
     """The cells of a pandas or Polars frame of floats and integers alone, and otherwise None.
 
     Such a frame converts in one call, where each column on its own costs up to 100 µs.
+    `order` is only a wish: pandas keeps its own layout.
     """
     if libraries.is_pandas_dataframe(native):
         kinds = set(native.dtypes.tolist())
@@ -56,7 +57,7 @@ def plain_values(native: Any) -> Array | None:
         if kinds and all(kind.is_float() or kind.is_integer() for kind in kinds):
             is_ready = kinds in ({polars.Float32}, {polars.Float64})
             # Polars fills the rows straight from its chunks, on all cores.
-            return (native if is_ready else native.cast(polars.Float64)).to_numpy(order="c")
+            return (native if is_ready else native.cast(polars.Float64)).to_numpy(order=order)
     return None
 
 

@@ -38,7 +38,7 @@ def plain_rows(estimator: Any, X: Any, reset: bool, least_rows: int = 2) -> Arra
     if type(X) is np.ndarray:
         values, names = X if X.ndim == 2 and X.dtype in FLOATS else None, []
     else:
-        values = plain_values(X)
+        values = plain_values(X, "c" if reset else "fortran")
         names = [] if values is None else list(X.columns)
     if values is None or not values.size or (reset and len(values) < least_rows):
         return None

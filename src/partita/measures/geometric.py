@@ -115,7 +115,8 @@ def _is_all_zero(block: Matrix) -> Array:
     if is_sparse(block):
         return abs(block).sum(axis=1) == 0
     empty = block[:, 0] == 0
-    empty[empty] = ~block[empty].any(axis=1)
+    if empty.any():
+        empty[empty] = ~block[empty].any(axis=1)
     return empty
 
 

@@ -8,7 +8,7 @@ from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.models.central import CentrePicker
 from partita.models.geometry import GEOMETRIES, SPHERE
-from partita.models.members import SUMMARIES, NearestMembers
+from partita.models.members import SUMMARIES
 from partita.summaries.moments import moments
 from partita.summaries.space import Space
 from partita.summaries.span import dense
@@ -20,6 +20,7 @@ METHODS = (*MEMBERWISE, "centroid", "ward", "median")
 METHOD_SYNONYMS = {"single": "nearest", "complete": "farthest"}
 
 _EXACT_MEMBERS = 4096
+_ONE_SET = np.zeros(1, np.intp)
 
 
 def require_euclidean(user: str, metric: str) -> None:
@@ -46,7 +47,7 @@ def distances_to_set(points: Rows, members: Rows, model: str, metric: Metric) ->
 def distance_between_sets(first: Rows, second: Rows, method: str, metric: Metric) -> float:
     if method in MEMBERWISE:
         each = _to_members(first.values, second, metric, MEMBERWISE[method])
-        return SUMMARIES[MEMBERWISE[method]](each[None], np.zeros(1, np.intp)).item()
+        return SUMMARIES[MEMBERWISE[method]](each[None], _ONE_SET).item()
     one, other = (moments(rows.values, np.zeros(rows.n, np.int32), 1) for rows in (first, second))
     gap = float(np.linalg.norm((one.anchors - other.anchors) + (one.shifts - other.shifts)))
     return gap if method == "centroid" else gap * (2 / (1 / first.n + 1 / second.n)) ** 0.5
@@ -57,8 +58,8 @@ def _mean(rows: Rows) -> Array:
 
 
 def _to_members(points: Matrix, members: Rows, metric: Metric, summary: str) -> Array:
-    rule = NearestMembers.of(members, metric, np.arange(members.n), np.array([members.n]), summary)
-    return rule.distances(points)[:, 0]
+    grid = Grid.of(metric, metric.points(points), metric.points(members.values))
+    return grid.reduced(lambda gaps: SUMMARIES[summary](gaps, _ONE_SET))[:, 0]
 
 
 def _to_shape(points: Array, members: Array, model: str) -> Array:
