@@ -56,7 +56,7 @@ class StreamedPartition(Partition):
     def some_rows(self, wanted: Array, seed: int) -> Partition:
         """So many random rows of each cluster, with their `widths` against all rows."""
         metric, bundles = self.space.metric, self._bundles
-        draw = partial(_lots, wanted, seed)
+        draw: Callable[..., Any] = partial(_lots, wanted, seed)
         drawn = bundles.fold(draw, partial(_lowest_of_both, wanted), bundles.first_rows())
         values, codes, weights, _ = drawn
         task = partial(_sums_between, metric, self.sizes, (values,))
