@@ -56,3 +56,12 @@ def test_other_columns_are_refused():
         model.predict(frame[NAMES[::-1]])
     with pytest.raises(ValueError, match="expecting 5 features"):
         pt.KMeans(2).fit(X[:500]).predict(X[:500, :4])
+
+
+def test_a_dask_array_is_refused_rather_than_gathered():
+    lazy, labels = pytest.importorskip("dask.array").from_array(X[:500]), np.arange(500) % 2
+    for kind in (pt.KMeans, pt.KMedoids, pt.ScatterSelector, pt.ScatterProjection):
+        with pytest.raises(TypeError, match=r"Dask.*partita\.cluster"):
+            kind().fit(lazy, labels)
+    with pytest.raises(TypeError, match="Dask"):
+        pt.KMeans(2).fit(X[:500]).predict(lazy)

@@ -5,7 +5,7 @@ from collections import Counter
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import narwhals as nw
 import numpy as np
@@ -42,7 +42,7 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
     return _side_by_side(list(map(encode, chosen, columns))), schema
 
 
-def plain_values(native: Any, order: str = "c") -> Array | None:
+def plain_values(native: Any, order: Literal["c", "fortran"] = "c") -> Array | None:
     """The cells of a pandas or Polars frame of floats and integers alone, and otherwise None.
 
     Such a frame converts in one call, where each column on its own costs up to 100 µs.

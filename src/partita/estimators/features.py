@@ -20,8 +20,8 @@ from partita.estimators.base import FLOATS, checked_weights, plain_rows
 
 class _Supervised(BaseEstimator):
     def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
-        is_column = getattr(y, "shape", None) == getattr(X, "shape", ())[:1]
-        if is_column and (values := plain_rows(self, X, reset=True)) is not None:
+        values = plain_rows(self, X, reset=True)
+        if values is not None and getattr(y, "shape", None) == (len(values),):
             X = values
         else:
             X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
