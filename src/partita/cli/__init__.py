@@ -1,5 +1,7 @@
 """The `partita` command. It does nothing that a Python call cannot."""
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -21,6 +23,8 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command and gives its exit status."""
+    if arguments is None:
+        _collect_garbage_rarely()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -39,6 +43,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         tell(f"error: {_explained(error)}")
         return _BAD_INPUT
+
+
+def _collect_garbage_rarely() -> None:
+    """Searching the libraries' objects for cycles, as they load and at exit, is slow."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _explained(error: Exception) -> str:
