@@ -153,3 +153,10 @@ def test_what_cannot_be_honoured_is_refused():
         pt.cluster(sparse.eye_array(3000), 2, "j4")
     with pytest.raises(ValueError, match="no value"):
         pt.cluster([0] * 9 + [1], 2, "scott_symons")
+
+
+def test_j1_finds_the_slices_that_beat_the_natural_clusters():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(8, size=6000)
+    X = 3 * rng.normal(size=(8, 16))[classes] + rng.normal(size=(6000, 16))
+    assert pt.cluster(X, 8, "j1").value > 1.3 * pt.score(X, classes, "j1")["j1"]

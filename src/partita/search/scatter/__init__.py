@@ -148,7 +148,8 @@ def _landscape(problem: Problem, rows: Sample, span: Span, allowed: Budget) -> S
     objective = _objective(
         problem, (rows.values.T * rows.weights) @ rows.values, rows.weights.sum()
     )
-    starts = start_groups(rows, span.whitening, problem.k, allowed.plan.starts)
+    one_axis = problem.criterion in ("j1", "j2")
+    starts = start_groups(rows, span.whitening, problem.k, allowed.plan.starts, one_axis)
     passes = problem.max_passes or MOST_PASSES
     return ScatterLandscape(
         objective, rows, problem.k, allowed.tolerance, passes, problem.min_size, starts

@@ -18,10 +18,16 @@ from partita.search.scatter.landscape import Start
 from partita.search.strategy import Plan, walk
 
 _MANY = 32
+_SIDES_TRIED, _BEST_SIDES = 256, 3
 
 
-def start_groups(rows: Sample, whitening: Array, k: int, count: int) -> list[list[Start]]:
-    """`rows` are whitened, by this matrix. There will be `count` starts."""
+def start_groups(
+    rows: Sample, whitening: Array, k: int, count: int, one_axis: bool
+) -> list[list[Start]]:
+    """`rows` are whitened, by this matrix. There will be `count` starts.
+
+    `one_axis` is for criteria that reward a single strong axis of separation.
+    """
     colouring = np.linalg.inv(whitening)
     standardised = rows.values @ (colouring / np.linalg.norm(colouring, axis=0))
     lens = Lens(np.zeros(len(whitening)), float(np.sqrt(rows.weights.sum())), False)
@@ -35,11 +41,29 @@ def start_groups(rows: Sample, whitening: Array, k: int, count: int) -> list[lis
     def at_random(rng: Generator) -> Array:
         return (rng.permutation(len(rows.weights)) % k).astype(np.int32)
 
+    def sliced(places: Array, rng: Generator) -> Array:
+        line = DensePool(places[:, None], *rows[1:], lens._replace(origin=np.zeros(1)))
+        return line.seeded(k, rng)
+
     def along_one_column(rng: Generator) -> Array:
-        column = standardised[:, [rng.integers(len(whitening))]]
-        return DensePool(column, *rows[1:], lens._replace(origin=np.zeros(1))).seeded(k, rng)
+        return sliced(standardised[:, rng.integers(len(whitening))], rng)
+
+    def along_the_means(rng: Generator) -> Array:
+        """Slices across the axis that best parts some of the rough clusters from the others."""
+        members = np.eye(k)[by_k_means(rng)] * rows.weights[:, None]
+        sums, masses = members.T @ rows.values, members.sum(axis=0)
+        sides = rng.random((_SIDES_TRIED, k)) < 0.5
+        axes = sides @ sums
+        # With T = I, this is the share of the scatter along the axis that lies between the sides.
+        parted = (axes**2).sum(axis=1) / ((sides @ masses) * (~sides @ masses)).clip(
+            masses.min() ** 2 + 1e-300
+        )
+        axis = axes[np.argsort(-parted)[rng.integers(_BEST_SIDES)]]
+        return sliced(rows.values @ (axis / (np.linalg.norm(axis) or 1)), rng)
 
     if count < _MANY:
-        return [[by_k_means], [whitened] if count == 1 else [whitened, seeded]]
+        slices: list[list[Start]] = [[along_the_means]] * (one_axis and count > 1)
+        return [[by_k_means], [whitened] if count == 1 else [whitened, seeded], *slices]
     # A finished k-means tends to one optimum, and would win every comparison with rougher starts.
-    return [[by_k_means, at_random, along_one_column, *2 * [seeded, whitened]]]
+    kinds: list[Start] = [by_k_means, at_random, along_one_column, *2 * [seeded, whitened]]
+    return [kinds + [along_the_means] * one_axis]
