@@ -11,6 +11,8 @@ from partita.blocks.pool import run
 from partita.data.notebook import html_table
 
 _DISSOLVED, _RECOVERED = 0.5, 0.75
+# A search on fewer rows is mostly Python, and threads would only fight over the interpreter.
+_LEAST_THREADED_ROWS = 500
 
 #: Clusters the rows at some positions, given a seed. -1 is noise.
 Recluster = Callable[[Array, int], Array]
@@ -72,9 +74,9 @@ def resampled(subject: Subject, resamples: int, size: int, seed: int) -> Stabili
         drawn = np.unique(np.random.default_rng([seed, turn]).integers(len(labels), size=size))
         return _best_matches(labels[drawn], k, recluster(drawn, seed + turn))
 
-    turns = range(resamples)
+    turns, threaded = range(resamples), threadsafe and size >= _LEAST_THREADED_ROWS
     return Stability(
-        np.array(run(resample, turns, "resampling") if threadsafe else [*map(resample, turns)])
+        np.array(run(resample, turns, "resampling") if threaded else [*map(resample, turns)])
     )
 
 
