@@ -1,5 +1,6 @@
 """A partition of rows that come in chunks. It answers as a `Partition`, by passes over them."""
 
+import operator
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any
@@ -56,11 +57,10 @@ class StreamedPartition(Partition):
     def some_rows(self, wanted: Array, seed: int) -> Partition:
         """So many random rows of each cluster, with their `widths` against all rows."""
         metric, bundles = self.space.metric, self._bundles
-        draw: Callable[..., Any] = partial(_lots, wanted, seed)
-        drawn = bundles.fold(draw, partial(_lowest_of_both, wanted), bundles.first_rows())
-        values, codes, weights, _ = drawn
+        draw, merge = partial(_lots, wanted, seed), partial(_lowest_of_both, wanted)
+        values, codes, weights, _ = bundles.fold(draw, merge, bundles.first_rows())
         task = partial(_sums_between, metric, self.sizes, (values,))
-        table = bundles.fold(task, np.add, stage="measuring pairs of rows")
+        table = bundles.fold(task, operator.add, stage="measuring pairs of rows")
         widths = _own_and_other(self.sizes, table, codes)
         return _part(metric, self._known, values, codes, weights, widths)
 

@@ -18,7 +18,7 @@ from partita.search.scatter.landscape import Start
 from partita.search.strategy import Plan, walk
 
 _MANY = 32
-_SIDES_TRIED, _BEST_SIDES = 256, 3
+_SLICINGS, _SIDES_TRIED, _BEST_SIDES = 3, 256, 4
 
 
 def start_groups(
@@ -62,7 +62,9 @@ def start_groups(
         return sliced(rows.values @ (axis / (np.linalg.norm(axis) or 1)), rng)
 
     if count < _MANY:
-        slices: list[list[Start]] = [[along_the_means]] * (one_axis and count > 1)
+        slices: list[list[Start]] = [[along_the_means]] * (
+            _SLICINGS if one_axis and count > 1 else 0
+        )
         return [[by_k_means], [whitened] if count == 1 else [whitened, seeded], *slices]
     # A finished k-means tends to one optimum, and would win every comparison with rougher starts.
     kinds: list[Start] = [by_k_means, at_random, along_one_column, *2 * [seeded, whitened]]
