@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -98,3 +99,16 @@ def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
         result.save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+FORMAT_1 = Path(__file__).with_name("format_1")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), json.loads((FORMAT_1 / "expected.json").read_text()).items()
+)
+def test_files_of_format_1_still_open(name, expected):
+    """These files were saved once, from generated rows. Never write them again."""
+    loaded, rows = pt.load(FORMAT_1 / f"{name}.npz"), expected["rows"]
+    labels = loaded.predict(pd.DataFrame(rows) if isinstance(rows, dict) else rows)
+    assert (labels.tolist(), loaded.value) == (expected["labels"], expected["value"])
