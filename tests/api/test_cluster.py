@@ -27,6 +27,7 @@ A = [0, 1, 2, 10, 11, 12]
         (A, {"metric": "euclid"}, "unknown metric"),
         (A, {"effort": "hard"}, "unknown effort"),
         (A, {"missing": "drop"}, "unknown missing"),
+        (A, {"max_passes": 3}, "named criterion"),
         (A, {"n_init": 3}, "unknown argument 'n_init'"),
         (A, {"k": 3, "init": [0, 0, 0, 1, 1, 1]}, "init has 2 clusters, but k=3"),
         (A, {"init": "random"}, "labels or centres"),

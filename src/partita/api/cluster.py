@@ -76,6 +76,8 @@ def cluster(
         warn_if_distances(rows)
     if metric_options and metric == "euclidean":
         raise TypeError(f"cluster got an unknown argument {next(iter(metric_options))!r}")
+    if max_passes is not None and criterion == "auto":
+        raise ValueError("max_passes limits the descent of a named criterion: name one")
     given = Problem(
         rows=rows,
         k=1,

@@ -45,9 +45,8 @@ def prepared(problem: Problem, init: Any) -> tuple[Problem, Any]:
     if rows.n <= _FEW_ROWS and rows.n * rows.d <= _FEW_CELLS:
         rows = replace(rows, values=frozen(rows.values.gathered()))
         weights = None if weights is None else frozen(weights.gathered())
-        return replace(problem, rows=rows, weights=weights), np.asarray(init) if is_dask(
-            init
-        ) else init
+        init = np.asarray(init) if is_dask(init) else init
+        return replace(problem, rows=rows, weights=weights), init
     if np.ndim(init) != 1 or (rows.d == 1 and not is_dask(init) and len(init) != rows.n):
         return problem, init
     labels = alongside(init, rows.values, "init")

@@ -78,9 +78,8 @@ def streamed_labels(table: StreamedTable, name: str, weights: Any) -> tuple[Chun
     if table.schema[one_of("column", name, table.schema)].is_nested():
         raise ValueError(f"column {name!r} holds lists or records, not labels")
     frames = table.frames([name])
-    return frames.map(_labels, blank=np.empty(0)), frames.map(
-        _if_labelled, weights, blank=np.empty(0)
-    )
+    labels = frames.map(_labels, blank=np.empty(0))
+    return labels, frames.map(_if_labelled, weights, blank=np.empty(0))
 
 
 def _numbers(frame: pl.DataFrame) -> Array:

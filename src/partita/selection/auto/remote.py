@@ -13,7 +13,7 @@ from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for
 from partita.search.mixture.fit import ALIKE, Fit, Sample, best_fit
 from partita.search.problem import Problem
-from partita.selection.auto.views import View
+from partita.selection.auto.views import View, continuous_columns
 from partita.summaries.moments import moments
 from partita.summaries.span import dense
 
@@ -21,7 +21,7 @@ from partita.summaries.span import dense
 _SCREENED_ROWS = 400_000
 _FRINGE_SHARE, _MOST_FRINGE_ROWS = 0.002, 2000
 _LEAST_ROWS, _MOST_GROUPS = 8, 12
-_HEAVILY_TIED, _KEPT_APART = 0.25, 0.9
+_KEPT_APART = 0.9
 # A gap must be this wide, in the clusters' deviations and over the group's radius. Were the rows
 # spread evenly along a line, the odds against it would be e to the power of `_SURPRISE`.
 _LEAST_GAP, _LEAST_RATIO, _SURPRISE = 3.0, 1.3, 12.0
@@ -85,9 +85,7 @@ def _remote_groups(problem: Problem, sample: Array, labels: Array) -> tuple[Arra
 
 def _scales(sample: Array, variances: Array) -> Array:
     """Zero for a column of few values, where a rare one would pass for a far group."""
-    ordered = np.sort(sample[:2000], axis=0)
-    run = int(_HEAVILY_TIED * len(ordered))
-    usable = (variances > 0) & ~(ordered[run:] == ordered[:-run]).any(axis=0)
+    usable = (variances > 0) & continuous_columns(np.sort(sample[:2000], axis=0))
     return usable / np.sqrt(np.where(usable, variances, 1))
 
 

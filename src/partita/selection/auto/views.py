@@ -80,13 +80,18 @@ def views_of(rows: Array, least_axes: int) -> list[View]:
         axes = project.axes.shape[1]
         description = f"{axes} principal axes of the {d} standardised columns"
         return [View(description, (*select, logged, project), np.ones(axes, bool))]
-    run = max(int(_HEAVILY_TIED * n), 2)
-    continuous = ~(ordered[run:] == ordered[: max(n - run, 0)]).any(axis=0)
+    continuous = continuous_columns(ordered)
     views = [View("standardised columns", (*select, plain), continuous)]
     if logged.logged.any():
         description = "standardised columns, with logarithms of the skewed ones"
         views.append(View(description, (*select, logged), continuous))
     return views
+
+
+def continuous_columns(ordered: Array) -> Array:
+    """Which of these sorted columns have no value that many rows share."""
+    run = max(int(_HEAVILY_TIED * len(ordered)), 2)
+    return ~(ordered[run:] == ordered[:-run]).any(axis=0)
 
 
 def _rescalings(ordered: Array) -> tuple[Rescale, Rescale]:
