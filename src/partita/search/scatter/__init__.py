@@ -148,7 +148,8 @@ def _landscape(problem: Problem, rows: Sample, span: Span, allowed: Budget) -> S
     objective = _objective(
         problem, (rows.values.T * rows.weights) @ rows.values, rows.weights.sum()
     )
-    one_axis = problem.criterion in ("j1", "j2")
+    # Determinants too favour slices, once there are several clusters for each axis.
+    one_axis = problem.criterion in ("j1", "j2") or problem.k >= 2 * span.rank
     starts = start_groups(rows, span.whitening, problem.k, allowed.plan.starts, one_axis)
     passes = problem.max_passes or MOST_PASSES
     return ScatterLandscape(

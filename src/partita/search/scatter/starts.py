@@ -26,7 +26,7 @@ def start_groups(
 ) -> list[list[Start]]:
     """`rows` are whitened, by this matrix. There will be `count` starts.
 
-    `one_axis` is for criteria that reward a single strong axis of separation.
+    `one_axis` adds starts for optima that slice the rows across a single axis.
     """
     colouring = np.linalg.inv(whitening)
     standardised = rows.values @ (colouring / np.linalg.norm(colouring, axis=0))
