@@ -189,8 +189,8 @@ def _explanation(fit: Fit, verdict: Verdict, view: View, segments: int) -> str:
     split = f"An empty gap parts {segments} further group{'s' * (segments > 1)} from the rest."
     if verdict.entry is None:
         return f"Most rows form one group. {split}"
-    chosen = f"{fit.k - segments} {verdict.entry.fit.family.description} {verdict.reason}"
-    return f"{chosen} (on {view.description}). {split * (segments > 0)}".strip()
+    chosen = f"{fit.k - segments} {verdict.entry.fit.family.description} (on {view.description})"
+    return f"{verdict.reason.format(chosen)} {split * (segments > 0)}".strip()
 
 
 def _by_means(problem: Problem, k: int, views: list[View]) -> Choice:

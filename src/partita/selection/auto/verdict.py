@@ -19,7 +19,7 @@ _LEAST_SHARE_OF_MEAN_SIZE = 0.2
 
 
 class Verdict(NamedTuple):
-    """`entry` is None when there are no clusters."""
+    """`entry` is None when there are no clusters. Otherwise `reason` has a {} to describe them."""
 
     entry: Entry | None
     candidates: list[Candidate]
@@ -31,11 +31,11 @@ def best_partition(survey: Survey, allowed: list[Entry]) -> Verdict:
     icl = np.array([entry.icl for entry in allowed])
     fittest = allowed[icl.argmax()]
     if fittest.fit.k >= _MANY and is_clear_cut(fittest.fit):
-        reason = "fit the data best, and stand clearly apart from each other"
+        reason = "The best fit has {}, and they stand clearly apart."
         return Verdict(fittest, _ranked(allowed, icl - icl.min(), "fit (ICL) per row"), reason)
     score_of = dict(zip(survey.entries, vote(survey.entries), strict=True))
     scores = np.array([score_of[entry] for entry in allowed])
-    reason = f"are what the {len(survey.entries)} models that were tried agree on most"
+    reason = f"The {len(survey.entries)} models that were tried agree most on {{}}."
     return Verdict(allowed[scores.argmax()], _ranked(allowed, scores, "agreement"), reason)
 
 
