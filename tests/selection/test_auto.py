@@ -230,3 +230,20 @@ def test_tiny_flat_clusters_do_not_win_the_choice_of_k(iris):
 def test_copies_of_rows_make_no_clusters_and_hide_none(iris):
     assert pt.cluster(np.random.default_rng(0).normal(size=(100, 3)).repeat(10, axis=0)).k == 1
     assert pt.cluster(iris[0].repeat(np.arange(150) % 4 + 1, axis=0)).k == 3
+
+
+def test_a_string_of_clusters_gives_its_number():
+    X = np.random.default_rng(0).normal(size=(1500, 2))
+    X[:, 0] += 10 * (np.arange(1500) % 15)
+    assert pt.cluster(X).sizes == (100,) * 15
+
+
+def test_two_telling_columns_are_found_among_fifty_of_noise():
+    X, classes = groups(600, 2, 3, 7)
+    result = pt.cluster(np.c_[np.random.default_rng(1).normal(size=(600, 50)), X])
+    assert adjusted_rand_score(classes, result.labels) > 0.95
+    assert "look like noise" in result.explanation
+
+
+def test_rounded_skewed_columns_have_no_clusters():
+    assert pt.cluster(np.round(np.random.default_rng(0).lognormal(3, 1, (3000, 3)) / 5)).k == 1

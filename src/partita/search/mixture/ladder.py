@@ -53,11 +53,11 @@ class Ladder:
             if fit.family.shared and fit.k > 1:
                 rows = rows @ mixture.whiteners[cluster].T
             starts.append(fit.labels.copy())
-            starts[-1][members[far_half(rows)]] = fit.k
+            starts[-1][members[first_axis(rows) > 0]] = fit.k
         return starts
 
 
-def far_half(rows: Array) -> Array:
-    """Which rows lie beyond the mean along the first principal axis."""
+def first_axis(rows: Array) -> Array:
+    """The rows' scores on their first principal axis."""
     centred = rows - rows.mean(axis=0)
-    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]

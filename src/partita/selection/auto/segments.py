@@ -5,13 +5,14 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.blocks.pool import run
 from partita.search.mixture.fit import FREE, Fit, Sample, best_fit
-from partita.search.mixture.ladder import far_half
+from partita.search.mixture.ladder import first_axis
 from partita.selection.auto.gaps import separations, valleys
 
 _LEAST_ROWS, _LEAST_SHARE = 12, 0.001
 _EMPTY_GAP = 0.35
 _FAR_APART = 6.0
 _MOST_FRINGE_ROWS = 600
+_ROWS_BESIDE_A_VOID, _VOIDS_TRIED = 30, 16
 
 
 def with_segments(sample: Sample, fit: Fit, continuous: Array, least: int, most_k: int) -> Array:
@@ -40,7 +41,7 @@ def with_segments(sample: Sample, fit: Fit, continuous: Array, least: int, most_
 
 def _segment(part: Sample, continuous: Array, least: int) -> Array:
     whole = best_fit(part, FREE, [np.zeros(part.n, np.intp)], 1)
-    for start in (far_half(part.rows), _knot_in_fringe(part, whole, least)):
+    for start in (first_axis(part.rows) > 0, _knot_in_fringe(part, whole, least)):
         split = best_fit(part, FREE, [start.astype(np.intp)], 2)
         if (
             split.smallest >= least
@@ -49,7 +50,26 @@ def _segment(part: Sample, continuous: Array, least: int) -> Array:
             and valleys(part.rows, split.labels, split.mixture, continuous)[0, 1] < _EMPTY_GAP
         ):
             return split.labels == 1
-    return np.zeros(part.n, bool)
+    return _beyond_a_void(part.rows[:, continuous], least)
+
+
+def _beyond_a_void(rows: Array, least: int) -> Array:
+    """The rows past the plainest empty stretch of a column or of the first principal axis.
+
+    This parts a string of clusters, whose two halves would not seem far apart for their length.
+    """
+    beyond, plainest = np.zeros(len(rows), bool), max(least, _ROWS_BESIDE_A_VOID) - 1
+    for places in [*rows.T, first_axis(rows)] if rows.shape[1] else []:
+        ordered = np.sort(places)
+        widest = np.argsort(np.diff(ordered))[-_VOIDS_TRIED:]
+        low, high = ordered[widest], ordered[widest + 1]
+        # Were there one peak, the void would hold as many rows as one of the stretches beside it.
+        before = widest + 1 - np.searchsorted(ordered, 2 * low - high)
+        after = np.searchsorted(ordered, 2 * high - low) - widest - 1
+        beside = np.minimum(before, after)
+        if beside.max() > plainest:
+            beyond, plainest = places > low[beside.argmax()], beside.max()
+    return beyond
 
 
 def _knot_in_fringe(part: Sample, whole: Fit, size: int) -> Array:

@@ -1,5 +1,6 @@
 """Unit-free views of a table: standardised, with logarithms of skewed columns, or reduced."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ _LOG_UNITS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 # Blur, as a share of the step to the nearest other value, and per share of the rows that are tied.
 _STEP_BLUR, _TIE_BLUR = 0.4, 0.7
 _HEAVILY_TIED = 0.25
+# Kurtosis less squared skew: 3 for a Gaussian column, and 1 for one of two values.
+_TWO_PEAKED = 2.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +58,9 @@ def blurred(rows: Array, rng: Generator) -> tuple[Array, float]:
         ties = _TIE_BLUR * (counts - 1) / len(column)
         volume += float(counts @ np.log(np.maximum(ties, spacing)))
         if len(values) < len(column):
-            # A few equal cells far from the rest stay far.
-            rounding = np.minimum(spacing, 4 * np.median(spacing)) * (counts > 1)
+            # Rounding leaves like steps side by side. Equal cells far from the rest stay far.
+            beside = np.minimum(np.r_[np.inf, spacing[:-1]], np.r_[spacing[1:], np.inf])
+            rounding = np.minimum(spacing, 4 * beside) * (counts > 1)
             column += np.maximum(ties, rounding)[places] * rng.standard_normal(len(column))
     return columns.T, volume
 
@@ -75,6 +79,15 @@ def views_of(rows: Array, least_axes: int) -> list[View]:
     ordered = np.sort(cells, axis=0)
     plain, logged = _rescalings(ordered)
     most_columns = min(_MOST_COLUMNS, max(n // _ROWS_PER_COLUMN, _ROWS_PER_COLUMN))
+    if d > most_columns and n >= _ROWS_PER_COLUMN * d:
+        busy = _busy_columns(logged.apply(cells), continuous_columns(ordered))
+        if 0 < len(busy) <= most_columns:
+            fewer = views_of(cells[:, busy], least_axes)
+            choose, others = Select(useful[busy]), f", less {d - len(busy)} that look like noise"
+            return [
+                View(view.description + others, (choose, *view.steps), view.continuous)
+                for view in fewer
+            ]
     if d > most_columns:
         project = _principal_axes(logged.apply(cells), least_axes, min(most_columns, _MOST_AXES))
         axes = project.axes.shape[1]
@@ -128,6 +141,22 @@ def _skewness(cells: Array) -> Array:
     centred = cells - cells.mean(axis=0)
     squares = centred * centred
     return (squares * centred).mean(axis=0) / squares.mean(axis=0) ** 1.5
+
+
+def _busy_columns(cells: Array, continuous: Array) -> Array:
+    """The columns that go with another or may have two peaks, if the rest are plain noise.
+
+    Principal axes would drown a few telling columns among many idle ones.
+    """
+    n, d = cells.shape
+    scores = (cells - cells.mean(axis=0)) / cells.std(axis=0)
+    correlations = scores.T @ scores / n
+    by_chance = math.sqrt((4 * math.log(d) + 4) / n)
+    busy = np.abs(correlations - np.eye(d)).max(axis=0) > by_chance
+    busy |= continuous & ((scores**4).mean(axis=0) - _skewness(scores) ** 2 < _TWO_PEAKED)
+    idle = correlations[np.ix_(~busy, ~busy)]
+    edge = 1.1 * (1 + math.sqrt(len(idle) / n)) ** 2
+    return np.flatnonzero(busy | (np.linalg.eigvalsh(idle).max(initial=0) > edge))
 
 
 def _principal_axes(cells: Array, least: int, most: int) -> Project:
