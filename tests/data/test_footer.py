@@ -33,3 +33,9 @@ def test_a_large_last_row_is_a_row(tmp_path):
 def test_row_names_without_a_heading(tmp_path):
     (tmp_path / "t.csv").write_text('"len","wid"\n"1",3.5,1\n"2",9.5,4\n"3",2.5,4\n')
     assert pt.read_table(tmp_path / "t.csv").frame["len"].to_list() == [3.5, 9.5, 2.5]
+
+
+def test_subtotals_among_the_rows(tmp_path):
+    table = read(tmp_path, [*ROWS[:4], "Subtotal north,30,70", *ROWS[4:]])
+    assert table.frame["x"].to_list() == [1, 4, 9, 16, None, 25, 36, 49, 64]
+    assert table.cells.row(4) == ("Subtotal north", "30", "70")

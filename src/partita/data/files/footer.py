@@ -1,10 +1,9 @@
-"""Finds the totals and notes under a table, which are not rows of it."""
+"""Finds the totals and notes in and under a table, which are not rows of it."""
 
 import re
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from partita.data.files.numbers import looks_numeric
 
@@ -24,9 +23,19 @@ def labelled_footer(cells: pl.DataFrame) -> int:
     return count
 
 
+def subtotals(cells: pl.DataFrame) -> pl.Series:
+    """Which rows call themselves subtotals. A plain "Total" among the rows could be a name."""
+    found = pl.repeat(False, cells.height, eager=True)
+    for column in cells[:, :2]:
+        found |= column.alias("").str.contains(r"(?i)^\s*sub[- ]?total").fill_null(False)
+    return found
+
+
 def unlabelled_total(frame: pl.DataFrame) -> int | None:
     """The position of the last row with numbers, if each of those is the sum of its column."""
-    numbers = frame.select(cs.numeric())
+    # Polars would take a name such as * or ^x$ for a pattern.
+    numeric = (column for column in frame if column.dtype.is_numeric())
+    numbers = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(numeric)])
     tail = numbers.tail(_MOST_FOOTER_ROWS).to_numpy().astype(np.float64)
     if not len(filled := np.flatnonzero(np.isfinite(tail).any(axis=1))):
         return None
@@ -48,7 +57,7 @@ def unlabelled_total(frame: pl.DataFrame) -> int | None:
 def _names_a_summary(column: pl.Series, cell: str | None) -> bool:
     if not cell or not _SUMMARY.fullmatch(cell.strip()):
         return False
-    return (column == cell).sum() == 1
+    return (column.alias("") == cell).sum() == 1
 
 
 def _is_note(row: tuple[str | None, ...]) -> bool:

@@ -12,7 +12,7 @@ import polars as pl
 
 from partita.data.files.content import Content, content_of
 from partita.data.files.delimited import read_delimited
-from partita.data.files.footer import labelled_footer, unlabelled_total
+from partita.data.files.footer import labelled_footer, subtotals, unlabelled_total
 from partita.data.files.grid import Grid, Notice, check_size
 from partita.data.files.layout import Body, find_body, turned
 from partita.data.files.numbers import Style, read_numbers
@@ -166,6 +166,9 @@ def _table(body: Body, style: Style, roles: Mapping[str, str], from_text: bool) 
         notices.append(Notice(f"Row {body.numbers[total]} holds totals, so it is not clustered."))
         return pl.concat([rows[:total], rows.clear(rows.height - total)])
 
+    if from_text and (inner := subtotals(cells)).any():
+        data = pl.DataFrame([c.alias("").set(inner, None).alias(c.name) for c in data])
+        notices.append(Notice(f"Rows of subtotals are not clustered: {inner.sum()} of them."))
     if footer := from_text and labelled_footer(cells):
         data = ended_at(data, data.height - footer)
     frame, liberties = read_numbers(data, body.numbers, style, roles)
