@@ -15,7 +15,7 @@ from partita.data.chunked import weights_for
 from partita.data.gaps import learnable
 from partita.data.labels import numbered_by_size
 from partita.data.mapped import is_large_map
-from partita.data.rows import Rows
+from partita.data.rows import Rows, blank_rows
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import fit_metric, metric_class
 from partita.models.model import Model
@@ -113,7 +113,7 @@ def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, Array 
     usable = np.ones(rows.n, bool) if whole.weights is None else whole.weights > 0
     if whole.metric == "gower":
         metric_class("gower").require_dense(rows)
-        usable &= ~np.isnan(rows.values).all(axis=1)
+        usable &= ~blank_rows(rows.values)
     elif may_have_gaps and whole.metric != "precomputed":
         rows, usable = learnable(rows, usable)
     if usable.all():

@@ -15,7 +15,7 @@ from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
 from partita.data.chunked import alongside, chunked_rows, comes_in_chunks, delivered, vetted
 from partita.data.gaps import gaps_unweighted
-from partita.data.rows import Matrix, Rows, as_rows, is_sparse
+from partita.data.rows import Matrix, Rows, as_rows, blank_rows, is_sparse
 from partita.models.model import Model
 from partita.models.reach import fences
 from partita.models.storage import read_model, write_model
@@ -186,7 +186,7 @@ class Clustering:
     def measurable(self, rows: Rows) -> Array:
         """Which rows have the cells that the metric needs."""
         if self.metric == "gower":
-            return np.isnan(rows.values).sum(axis=1) < rows.d
+            return ~blank_rows(rows.values)
         return ~rows.incomplete()
 
     def _assigned(self, rows: Rows) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.labels import NOISE
+from partita.data.rows import blank_rows
 
 if TYPE_CHECKING:
     from partita.api.clustering import Clustering
@@ -49,6 +50,6 @@ def _drawn(
     rates: Array, values: Array, labels: Array, weights: Array | None, start: int
 ) -> tuple[Array, Array, Array, Array, int]:
     at = np.flatnonzero(np.random.default_rng(start).random(len(labels)) < rates[labels])
-    unplaced = int(np.isnan(values[labels == NOISE]).all(axis=1).sum())
+    unplaced = int(blank_rows(values[labels == NOISE]).sum())
     stands_for = (1 if weights is None else weights[at]) / rates[labels[at]]
     return values[at], labels[at], stands_for, start + at, unplaced

@@ -14,9 +14,9 @@ from partita.blocks.blas import single_threaded_blas
 from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array, frozen
 from partita.data.frames import encode, named_series
-from partita.data.labels import NOISE
+from partita.data.labels import NOISE, cluster_sums
 from partita.data.roles import ColumnRole, Roles, assign_roles
-from partita.data.rows import Rows
+from partita.data.rows import Rows, blank_rows
 from partita.data.schema import Column, Schema
 from partita.indices.scores import Scores
 from partita.indices.silhouettes import row_widths
@@ -122,7 +122,7 @@ class Examination:
             curves[label] = np.quantile(widths[own], np.linspace(1, 0, _CURVE_POINTS))
         usable = self._usable
         masses = None if result.weights is None else result.weights[usable]
-        sizes = np.bincount(result.labels[usable] + 1, masses, result.k + 1)[1:]
+        sizes = cluster_sums(result.labels[usable], result.k, masses)
         overall = float(np.average(means[found], weights=sizes[found]))
         return Silhouettes(means, curves, overall, rows.n if rows.n < len(usable) else None)
 
@@ -161,7 +161,7 @@ class Examination:
         """The rows that have no values at all."""
         if self.rows.sparse:
             return 0
-        return int(np.isnan(self.rows.values[self.result.labels == NOISE]).all(axis=1).sum())
+        return int(blank_rows(self.rows.values[self.result.labels == NOISE]).sum())
 
     @cached_property
     def _usable(self) -> Array:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen
+from partita.blocks.kernel import frozen
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import chunked_rows, comes_in_chunks
 from partita.data.distinct import distinct_rows
-from partita.data.labels import as_labels
-from partita.data.rows import Rows, as_rows, is_frame
+from partita.data.labels import as_labels, cluster_sums
+from partita.data.rows import Rows, as_rows, dense, is_frame
 from partita.search.problem import Problem
 from partita.selection.choice import Counts
 
@@ -71,8 +71,7 @@ def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:
             raise ValueError("init puts no row in a cluster")
         return replace(problem, start_labels=labels.codes), labels.k
     centres = as_rows(init, like=rows.schema, name="init")
-    values = centres.values.toarray() if centres.sparse else centres.values
-    return replace(problem, start_centres=frozen(values, np.float64)), centres.n
+    return replace(problem, start_centres=frozen(dense(centres.values), np.float64)), centres.n
 
 
 def counts_from(k: int | Iterable[int] | None, given_by_init: int | None) -> Counts:
@@ -104,12 +103,8 @@ def feasible(counts: Counts, problem: Problem) -> Counts:
             f"k={least} clusters of min_size={problem.min_size} need {least * problem.min_size} "
             f"rows, and there are {n}"
         )
-    if problem.start_labels is not None and not _has_all(problem.start_labels, least):
+    if problem.start_labels is not None and not cluster_sums(problem.start_labels, least).all():
         raise ValueError("a cluster of init has only rows with weight 0 or missing cells")
     most = min(distinct, n // problem.min_size)
     ks = tuple(k for k in counts.ks if k <= most)
     return Counts(ks, counts.open_ended)
-
-
-def _has_all(labels: Array, k: int) -> bool:
-    return bool(np.bincount(labels + 1, minlength=k + 1)[1:].all())

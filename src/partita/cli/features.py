@@ -11,7 +11,7 @@ from partita.cli.source import Choosing, listed
 from partita.cli.terminal import some, tell
 from partita.data.labels import NOISE
 from partita.data.roles import Roles, assign_roles
-from partita.data.rows import Rows, as_rows
+from partita.data.rows import Rows, as_rows, blank_rows
 from partita.report.words import counted, grouped_by_reason, grouped_by_role
 
 
@@ -75,7 +75,7 @@ def roles_of(
 
 def rows_with_values(rows: Rows) -> Array:
     known = ~rows.incomplete()
-    known[~known] = ~np.isnan(rows.values[~known]).all(axis=1)
+    known[~known] = ~blank_rows(rows.values[~known])
     return known
 
 

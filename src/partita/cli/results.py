@@ -12,7 +12,7 @@ from partita.cli.features import rows_with_values
 from partita.data.files.labelled import result_columns, write_labelled
 from partita.data.files.parts import StreamedTable, join_parquet
 from partita.data.files.table import Table
-from partita.data.labels import NOISE
+from partita.data.labels import NOISE, cluster_sums
 from partita.data.rows import Rows, as_rows
 
 
@@ -58,5 +58,5 @@ def _write(
     placed = rows_with_values(as_rows(values, check=False))
     write_labelled(path, table, result_columns(labels, certainty, placed, far))
     kinds = placed & (False if far is None else far), placed & (labels == NOISE), ~placed
-    sizes = np.bincount(labels + 1, minlength=k + 1)[1:]
+    sizes = cluster_sums(labels, k)
     return Written(sizes, *(int(np.count_nonzero(kind)) for kind in kinds))

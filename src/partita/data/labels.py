@@ -74,6 +74,11 @@ def as_labels(
     return _from_hashables(values.tolist(), noise, name)
 
 
+def cluster_sums(codes: Array, k: int, values: Array | None = None) -> Array:
+    """Each cluster's number of rows, or its sum of `values`. Noise counts in none."""
+    return np.bincount(codes + 1, values, k + 1)[1:]
+
+
 def numbered_by_size(codes: Array, k: int) -> tuple[Array, Array, Array]:
     """New codes by falling size, ties by first row; the old code of each; and their sizes."""
     counts = Headcount.of(codes, k)

@@ -140,6 +140,15 @@ def is_frame(X: Any) -> bool:
     return _FRAME_TYPES[type(X)]
 
 
+def dense(block: Matrix) -> Array:
+    return block.toarray() if is_sparse(block) else block
+
+
+def blank_rows(values: Array) -> Array:
+    """Which rows have no cell at all."""
+    return np.asarray(np.isnan(values).all(axis=1))
+
+
 def rows_with_gaps(values: Matrix) -> Array:
     if is_sparse(values) or fold(_all_finite, [values], operator.and_, values.shape[1]):
         return np.zeros(values.shape[0], bool)

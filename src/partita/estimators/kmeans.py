@@ -17,11 +17,10 @@ from partita.blocks.pool import run
 from partita.blocks.runner import per_row, spans
 from partita.data.arguments import one_of, whole_number
 from partita.data.distinct import distinct_rows
-from partita.data.rows import Rows, as_rows
+from partita.data.rows import Rows, as_rows, dense
 from partita.estimators.base import Clusterer, checked_weights, seed_from
 from partita.models.centres import NearestCentre
 from partita.summaries.moments import moments
-from partita.summaries.span import dense
 
 _USUAL_PASSES = 300
 # One search at normal effort does better than this many of scikit-learn's starts.

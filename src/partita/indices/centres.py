@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.labels import cluster_sums
 from partita.indices.registry import Pass, index
 from partita.indices.silhouettes import mean_width
 from partita.summaries.centres import Means, off_diagonal, rows_near_means, summed_to_own_mean
@@ -24,7 +25,7 @@ def _distances_to_grand_mean(p: Partition) -> float:
 
 def _distance_ratios(p: Partition) -> Array:
     own, other = p.to_means
-    return np.bincount(p.codes + 1, p.weights * np.where(own == other, 1, own / other), p.k + 1)[1:]
+    return cluster_sums(p.codes, p.k, p.weights * np.where(own == other, 1, own / other))
 
 
 def _simplified_width(p: Partition) -> float:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.labels import cluster_sums
 from partita.indices.registry import Pass, Undefined, index
 from partita.summaries.centres import off_diagonal
 from partita.summaries.partition import Partition
@@ -141,7 +142,7 @@ def _deviation(p: Partition) -> float:
 
 
 def _mean_diameters(p: Partition) -> Array:
-    sums = np.bincount(p.codes + 1, p.weights * p.pairs.widths.own)[1:]
+    sums = cluster_sums(p.codes, p.k, p.weights * p.pairs.widths.own)
     return sums / np.maximum(p.sizes * (p.sizes - 1), 1)
 
 

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.labels import cluster_sums
 from partita.indices.registry import Pass, index
 from partita.summaries.centres import to_own_and_nearest_medoid
 from partita.summaries.pairs import Widths
@@ -47,7 +48,7 @@ def mean_width(p: Partition, a: Array, b: Array) -> float:
 
 
 def _widths_per_cluster(p: Partition) -> Array:
-    return np.bincount(p.codes + 1, p.weights * row_widths(p), p.k + 1)[1:]
+    return cluster_sums(p.codes, p.k, p.weights * row_widths(p))
 
 
 def _widths(p: Partition, a: Array, b: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.lanes import absolute, load, minimum, select_less, splat, store
-from partita.data.rows import Matrix, Rows
+from partita.data.rows import Matrix, Rows, blank_rows
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.metric import Metric
 from partita.measures.tiles import PANEL, Pairs, fills
@@ -48,7 +48,7 @@ class Gower(Metric):
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         super().check(rows, weights, name)
-        blank = np.isnan(rows.values).all(axis=1) & (True if weights is None else weights > 0)
+        blank = blank_rows(rows.values) & (True if weights is None else weights > 0)
         if blank.any():
             raise ValueError(f"row {blank.argmax()} of {name} has no cells to measure. Drop it")
 

@@ -8,7 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.lanes import absolute, fma, select_less, splat
 from partita.blocks.runner import fold, per_row
-from partita.data.rows import Matrix, Rows, is_sparse
+from partita.data.rows import Matrix, Rows, dense, is_sparse
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.lane_maths import add_counts, counts
 from partita.measures.metric import Metric
@@ -146,7 +146,7 @@ def _is_binary(values: Matrix) -> bool:
 
 
 def _packed(block: Matrix) -> Array:
-    ones = (block != 0).toarray() if is_sparse(block) else block != 0
+    ones = dense(block != 0)
     words = np.zeros((len(ones), -(-ones.shape[1] // 64)), np.uint64)
     words.view(np.uint8)[:, : -(-ones.shape[1] // 8)] = np.packbits(ones, axis=1)
     return words

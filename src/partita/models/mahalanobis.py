@@ -8,10 +8,9 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.gaps import rows_by_pattern
-from partita.data.rows import Matrix, rows_with_gaps
+from partita.data.rows import Matrix, dense, rows_with_gaps
 from partita.models.centres import NearestCentre, squared_lengths
 from partita.models.parts import Rule
-from partita.summaries.span import dense
 
 
 @dataclass(frozen=True, eq=False)

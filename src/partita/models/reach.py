@@ -3,6 +3,7 @@
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.labels import cluster_sums
 from partita.summaries.space import by_cluster
 
 # About one row in five thousand of a Gaussian cluster lies beyond this.
@@ -16,7 +17,7 @@ _MOST_CLIPS = 8
 def fences(distances: Array, labels: Array, k: int, weights: Array | None = None) -> Array:
     """The `fence` of each cluster's distances. Small clusters borrow the fence of all."""
     weights = np.ones(len(labels)) if weights is None else weights
-    rows, sizes = by_cluster(labels, k), np.bincount(labels + 1, minlength=k + 1)[1:]
+    rows, sizes = by_cluster(labels, k), cluster_sums(labels, k)
     if not len(rows):
         return np.zeros(k)
     pooled = fence(distances[rows], weights[rows]) if sizes.min() < _LEAST_ROWS else 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.rows import Matrix, Rows
+from partita.data.rows import Matrix, Rows, dense
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.models.central import CentrePicker
@@ -11,7 +11,6 @@ from partita.models.geometry import GEOMETRIES, SPHERE
 from partita.models.members import SUMMARIES
 from partita.summaries.moments import moments
 from partita.summaries.space import Space
-from partita.summaries.span import dense
 
 MODELS = ("min", "max", "average", "mean", "medoid", "median_centre", "hyperplane", "hypersphere")
 #: The methods that summarise the distances between members, and the summary of each.

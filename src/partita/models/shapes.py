@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.rows import Matrix, is_sparse
+from partita.data.rows import Matrix, dense
 from partita.models.geometry import PLANE, SPHERE
 from partita.models.parts import Rule
 
@@ -26,10 +26,6 @@ class Sphere(NamedTuple):
     radius: float
 
 
-def _dense(block: Matrix) -> Array:
-    return block.toarray() if is_sparse(block) else block
-
-
 @dataclass(frozen=True, eq=False)
 class NearestPlane(Rule):
     """A missing cell may take any value within two `spreads` of the cluster's mean."""
@@ -46,7 +42,7 @@ class NearestPlane(Rule):
         return tuple(map(Plane, self.normals, self.offsets.tolist()))
 
     def distances(self, block: Matrix) -> Array:
-        block = _dense(block)
+        block = dense(block)
         distances = PLANE.distances(block.T, np.column_stack([self.normals, self.offsets])).T
         if (gapped := np.isnan(distances[:, 0])).any():
             distances[gapped] = self._across_gaps(block[gapped])
@@ -73,7 +69,7 @@ class NearestSphere(Rule):
         return tuple(map(Sphere, self.centres, self.radii.tolist()))
 
     def distances(self, block: Matrix) -> Array:
-        block = _dense(block)
+        block = dense(block)
         distances = SPHERE.distances(block.T, np.column_stack([self.centres, self.radii])).T
         if (gapped := np.isnan(distances[:, 0])).any():
             rays = np.nan_to_num(block[gapped][:, None, :] - self.centres)

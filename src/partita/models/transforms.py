@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.rows import Matrix, is_sparse
+from partita.data.rows import Matrix, dense
 from partita.models.parts import Step
 
 # Beyond this many standard deviations a cell grows only as its logarithm.
@@ -50,7 +50,7 @@ class Rescale(Step):
     scales: Array
 
     def apply(self, block: Matrix) -> Array:
-        cells = ((block.toarray() if is_sparse(block) else block) - self.origins) / self.units
+        cells = (dense(block) - self.origins) / self.units
         if self.logged.any():
             cells[:, self.logged] = signed_log(cells[:, self.logged])
             cells -= self.centres

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.data.rows import Rows
+from partita.data.rows import Rows, dense
 from partita.summaries.moments import moments
 from partita.summaries.scatter import Scatter
-from partita.summaries.span import dense
 
 # With fewer rows per column than this, discriminant axes would part any labels.
 _ROWS_PER_COLUMN = 10

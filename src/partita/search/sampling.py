@@ -17,13 +17,12 @@ from numpy.random import Generator
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold
 from partita.data.distinct import distinct_rows
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, dense
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for, packed
 from partita.search.problem import Problem
 from partita.search.seeding import seeded_labels
 from partita.summaries.moments import kernel_weights, moments
-from partita.summaries.span import dense
 
 _PILOT_ROWS, _MOST_ROUGH_CENTRES = 1024, 12
 # A smaller rough cluster gets no centre, so that its rows stand out by their error.

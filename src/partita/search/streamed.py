@@ -14,7 +14,7 @@ import numpy as np
 from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array, frozen
 from partita.data.labels import Headcount
-from partita.data.rows import Rows, as_rows
+from partita.data.rows import Rows, as_rows, dense
 from partita.indices.evaluate import evaluate
 from partita.indices.registry import by_name
 from partita.measures.geometric import Euclidean, unit_rows
@@ -31,7 +31,6 @@ from partita.summaries.census import Census, Grams, census_of
 from partita.summaries.partition import Partition, partition_of
 from partita.summaries.scatter import WELL_CONDITIONED, span_of
 from partita.summaries.space import Space
-from partita.summaries.span import dense
 from partita.summaries.streamed import StreamedPartition
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _ROWS_PER_CLUSTER = 1 << 17, 1 << 22, 256

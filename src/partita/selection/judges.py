@@ -8,6 +8,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.distinct import distinct_rows
+from partita.data.rows import blank_rows
 from partita.indices.evaluate import criterion_value
 from partita.measures.registry import fit_metric
 from partita.search.criteria import FAMILY_OF, solve
@@ -53,7 +54,7 @@ def _silhouette_beyond_chance(problem: Problem, solution: Solution) -> float:
         return 0.03 + 0.7 / math.sqrt(problem.rows.n)  # What two shuffles can differ by.
     cells = np.random.default_rng(problem.seed).permuted(problem.rows.values, axis=0)
     shuffled = replace(problem, rows=replace(problem.rows, values=frozen(cells)))
-    shuffled = shuffled.among(np.flatnonzero(np.isfinite(cells).any(axis=1)))
+    shuffled = shuffled.among(np.flatnonzero(~blank_rows(cells)))
     if distinct_rows(shuffled.rows, problem.k) < problem.k:
         return math.nan
     return _silhouette(problem, solution) - _silhouette(shuffled, solve(shuffled))

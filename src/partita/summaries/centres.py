@@ -9,6 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, strict_kernel
 from partita.blocks.runner import fold, per_row
+from partita.data.labels import cluster_sums
 from partita.data.rows import Matrix, is_sparse
 from partita.measures.geometric import SquaredEuclidean
 from partita.measures.sparse import CANCELLED, Compressed, compressed
@@ -65,7 +66,7 @@ class Means:
             squares = np.zeros(len(codes))
             _sparse_squares(compressed(block), codes, *self._plain, squares)
             distances = self._snapped(np.sqrt(squares)) * (1 if weights is None else weights)
-            return np.bincount(codes + 1, distances, k + 1)[1:]
+            return cluster_sums(codes, k, distances)
         means, totals = (frozen(self.moments.anchors), frozen(self.moments.shifts)), np.zeros(k)
         add_distances(
             frozen(block), codes, kernel_weights(weights), means, self._negligible, totals

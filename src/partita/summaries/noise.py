@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.data.labels import NOISE, Labels
+from partita.data.labels import NOISE, Labels, cluster_sums
 
 NOISE_RULES = ("drop", "singletons", "cluster")
 
@@ -41,6 +41,6 @@ def share_of(chosen: Array, weights: Array | None) -> float:
 
 def without_gaps(codes: Array, k: int) -> tuple[Array, int]:
     """Renumbers the clusters that still have rows."""
-    present = np.bincount(codes + 1, minlength=k + 1)[1:] > 0
+    present = cluster_sums(codes, k) > 0
     renumbered = np.append(np.cumsum(present) - 1, NOISE).astype(np.int32)
     return frozen(renumbered[codes]), int(present.sum())

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.labels import cluster_sums
 from partita.data.rows import Rows
 from partita.measures.geometric import Euclidean
 from partita.measures.metric import Metric
@@ -45,14 +46,14 @@ class Partition:
         """The rows in each cluster."""
         if "moments" in vars(self):
             return self.moments.counts
-        return np.bincount(self.codes + 1, minlength=self.k + 1)[1:]
+        return cluster_sums(self.codes, self.k)
 
     @cached_property
     def sizes(self) -> Array:
         """The weight of each cluster."""
         if self.space.weights is None:
             return self.counts.astype(np.float64)
-        return np.bincount(self.codes + 1, self.space.weights, self.k + 1)[1:]
+        return cluster_sums(self.codes, self.k, self.space.weights)
 
     @cached_property
     def n(self) -> float:

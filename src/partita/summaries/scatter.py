@@ -8,10 +8,10 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, dense
 from partita.summaries.moments import Moments, cost_with_tables, kernel_weights, moments
 from partita.summaries.residuals import residuals
-from partita.summaries.span import Span, dense, independent_columns, row_products, span_of_total
+from partita.summaries.span import Span, independent_columns, row_products, span_of_total
 
 #: A scatter sum is singular when, with T = I, it has an eigenvalue no greater than this.
 SINGULAR = 1e-12

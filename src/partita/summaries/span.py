@@ -12,7 +12,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
-from partita.data.rows import Matrix, is_sparse
+from partita.data.rows import Matrix, dense, is_sparse
 
 REDUNDANT = 1e-10
 _COLUMNS_AT_ONCE = 256
@@ -38,10 +38,6 @@ class Span(NamedTuple):
 
     def whiten(self, block: Matrix) -> Array:
         return (dense(block[:, self.columns]) - self.mean) @ self.whitening
-
-
-def dense(block: Matrix) -> Array:
-    return block.toarray() if is_sparse(block) else block
 
 
 def span_of_total(total: Array, columns: Array, mean: Array, most: int) -> Span:

@@ -6,7 +6,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.progress import announce
-from partita.data.rows import Rows
+from partita.data.rows import Rows, dense
 from partita.measures.matrix import Grid
 from partita.measures.registry import fit_metric
 from partita.models.central import CentrePicker
@@ -42,8 +42,7 @@ def search(problem: Problem) -> Solution:
         )
     best, history, converged = _refined(problem, space, centres)
     rule = NearestMembers.of(problem.rows, metric, best.centres, np.ones(problem.k, np.intp))
-    rows = problem.rows.values[best.centres]
-    rows = rows.toarray() if problem.rows.sparse else rows
+    rows = dense(problem.rows.values[best.centres])
     return Solution(best.labels, best.value, rule, tuple(history), converged, rows, best.centres)
 
 

@@ -14,7 +14,7 @@ from partita.blocks.kernel import Array
 from partita.blocks.runner import per_row
 from partita.data.distinct import distinct_rows
 from partita.data.labels import NOISE
-from partita.data.rows import Rows
+from partita.data.rows import Rows, dense
 from partita.models.members import NearestMembers
 from partita.models.reach import fence, fences
 from partita.models.trimmed import Trimmed
@@ -81,8 +81,7 @@ def _solved(search: Search, problem: Problem, kept: Array) -> Solution:
     labels[kept] = found.labels
     found = replace(found, labels=labels)
     if found.centre_rows is not None:
-        chosen = problem.rows.values[kept[found.centre_rows]]
-        centres = chosen.toarray() if problem.rows.sparse else chosen
+        centres = dense(problem.rows.values[kept[found.centre_rows]])
         found = replace(found, centre_rows=kept[found.centre_rows], centres=centres)
     if isinstance(found.rule, NearestMembers):
         found = replace(found, rule=found.rule.among(kept))

@@ -12,6 +12,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
+from partita.data.rows import dense
 from partita.models.centres import NearestCentre
 from partita.models.tiles import lens_for
 from partita.search import kmeans
@@ -32,7 +33,7 @@ from partita.search.scatter.separate import Separate
 from partita.search.scatter.starts import start_groups
 from partita.search.strategy import explore
 from partita.summaries.scatter import Scatter, scatter
-from partita.summaries.span import Span, dense
+from partita.summaries.span import Span
 
 MOST_COLUMNS = 2000
 MOST_DENSIFIED_CELLS = 1 << 28

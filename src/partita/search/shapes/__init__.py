@@ -9,7 +9,8 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row
-from partita.data.labels import NOISE
+from partita.data.labels import NOISE, cluster_sums
+from partita.data.rows import dense
 from partita.models.geometry import GEOMETRIES, PLANE
 from partita.models.shapes import NearestPlane, NearestSphere
 from partita.models.trimmed import Trimmed
@@ -33,7 +34,7 @@ class _Fit(NamedTuple):
 
 def search(problem: Problem) -> Solution:
     _check(problem)
-    values = problem.rows.values.toarray() if problem.rows.sparse else problem.rows.values
+    values = dense(problem.rows.values)
     scene, origin, unit = _scene(problem, values)
     least = max(problem.min_size, scene.rows_per_shape)
     fit = _refined(scene, *_start(problem, scene, origin, unit), least, problem.max_passes)
@@ -130,7 +131,7 @@ def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Ar
     closest = closest.astype(np.int32)
     limits = scene.limits(closest, nearest, len(shapes), guess)
     labels = np.where(nearest > limits[closest], NOISE, closest)
-    if np.bincount(labels + 1, minlength=len(shapes) + 1)[1:].min() < least:
+    if cluster_sums(labels, len(shapes)).min() < least:
         labels = _enlarged(scene, shapes, limits, least)
     return labels, limits
 

@@ -8,14 +8,13 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, dense
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for
 from partita.search.mixture.fit import ALIKE, Fit, Sample, best_fit
 from partita.search.problem import Problem
 from partita.selection.auto.views import View, continuous_columns
 from partita.summaries.moments import moments
-from partita.summaries.span import dense
 
 # With this many, a group of 0.01% has 40 rows among them.
 _SCREENED_ROWS = 400_000

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.distinct import distinct_rows
-from partita.data.rows import as_rows
+from partita.data.rows import as_rows, dense
 from partita.models.model import Model
 from partita.search.criteria import solve
 from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, as_evidence, best_fit
@@ -25,7 +25,6 @@ from partita.selection.auto.verdict import Verdict, best_partition, doubted, is_
 from partita.selection.auto.views import View, blurred, views_of
 from partita.selection.auto.vote import Entry
 from partita.selection.choice import Choice, Counts
-from partita.summaries.span import dense
 
 _SURVEY_ROWS = {"quick": 1000, "normal": 1500, "thorough": 5000}
 _FINISHING_ROWS, _FINISHING_CELLS = 20_000, 20_000_000
