@@ -32,7 +32,7 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
         if absent := [column.name for column in columns if column.name not in series]:
             raise ValueError(f"X lacks columns that the model needs: {', '.join(absent)}")
     else:
-        columns = tuple(_describe(name, cells, categories) for name, cells in series.items())
+        columns = tuple(plain_column(name, cells, categories) for name, cells in series.items())
     schema = Schema(len(columns), columns)
     chosen = [series[column.name] for column in columns]
     if chosen and not any(c.levels for c in columns) and chosen[0].implementation.is_polars():
@@ -173,7 +173,7 @@ def _is_numeric(cells: Series) -> bool:
     return cells.dtype.is_numeric() or cells.dtype == nw.Boolean or bool(cells.is_null().all())
 
 
-def _describe(name: str, cells: Series, categories: bool) -> Column:
+def plain_column(name: str, cells: Series, categories: bool) -> Column:
     if _is_numeric(cells) or not categories:
         return Column(name)
     levels = {spelled(cell) for cell in present(cells).unique().to_list()}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from partita.data.frames import frame_values, named_series
+from partita.data.frames import named_series, plain_column
 from partita.data.roles.guess import NUMBER, declared_order
 from partita.data.roles.scales import in_order
 from partita.data.schema import Column, Schema
@@ -16,8 +16,8 @@ def schema_of_words(native: Any) -> Schema | None:
     if any(cells.dtype.is_numeric() or cells.dtype.is_temporal() for cells in series.values()):
         return None
     columns = []
-    for column in frame_values(native, categories=True, like=None)[1].columns or ():
-        cells = series[column.name]
+    for name, cells in series.items():
+        column = plain_column(name, cells, categories=True)
         numbers = sum(bool(NUMBER.fullmatch(level)) for level in column.levels)
         if numbers > max(_FEW_LEVELS, len(column.levels) / 2):
             raise ValueError(f"column {column.name!r} holds numbers as text. Convert it")

@@ -18,13 +18,13 @@ def without_copies(rows: Array, weights: Array) -> tuple[Array, Array]:
     everything = np.arange(len(rows)), weights
     spreads = np.maximum(np.ptp(rows, axis=0), 1e-300)
     mixing = np.random.default_rng(0).random(rows.shape[1]) / spreads
-    keys = ((rows - rows[0]) * mixing).sum(axis=1)
-    _, firsts, groups, counts = np.unique(keys, True, True, True)
+    mixed = (rows - rows[0]) * mixing
+    _, firsts, groups, counts = np.unique(mixed.sum(axis=1), True, True, True)
     # A few values that many rows share, such as all zeros, are a finding rather than copies.
     if np.minimum(counts, 2).mean() < _COPIES:
         return everything
     measured = sum(len(np.unique(column)) >= _MANY_VALUES for column in rows[firsts].T)
-    shuffled = np.random.default_rng(0).permuted((rows - rows[0]) * mixing, axis=0).sum(axis=1)
+    shuffled = np.random.default_rng(0).permuted(mixed, axis=0).sum(axis=1)
     if measured < 2 or len(np.unique(shuffled)) < _COPIES * len(firsts):
         return everything
     order = np.argsort(firsts)
