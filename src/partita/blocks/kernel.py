@@ -1,36 +1,16 @@
 """The one way that partita compiles a function."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 
+from partita.blocks.kernel_cache import KernelCache
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-@contextmanager
-def _signals_deferred() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    pending: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: pending.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-        if callable(signal.getsignal(number))
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if pending:
-            signal.raise_signal(pending[0])
 
 
 def _compiler(**options: Any) -> Callable[[_Function], _Function]:
@@ -39,10 +19,7 @@ def _compiler(**options: Any) -> Callable[[_Function], _Function]:
         dispatcher = jit(function)
         # Where no folder is writable, not even the user's, each process compiles for itself.
         with suppress(RuntimeError):
-            dispatcher.enable_caching()
-            # Loading calls back into Python from C, where a KeyboardInterrupt would be a crash.
-            cache = dispatcher._cache
-            cache.load_overload = _signals_deferred()(cache.load_overload)
+            dispatcher._cache = KernelCache(function)
         return cast(_Function, dispatcher)
 
     return compile_lazily

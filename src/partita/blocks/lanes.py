@@ -19,7 +19,9 @@ from numba import types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
-VECTOR_BYTES = 64 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 32
+# The features that Numba compiles for and files its cache under. "" means none, as for "generic".
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32
 
 
 class LanesType(types.Type):

@@ -1,0 +1,117 @@
+"""Numba's disk cache, made safe against stale, damaged and unwritable files.
+
+Numba looks only at a kernel's own file, though its helpers and constants are compiled into it.
+"""
+
+import hashlib
+import inspect
+import pickle
+import signal
+import sys
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from numba.core import caching, serialize
+
+
+class KernelCache(caching.FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Now, since the file may have changed again by the time of the first call.
+        _source_digest(function.__module__)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Loading calls back into Python from C, where a KeyboardInterrupt would be a crash.
+        with _signals_deferred():
+            try:
+                return super().load_overload(signature, context)
+            except Exception:  # Unpickling a damaged file can raise anything.
+                with suppress(OSError):
+                    self.flush()
+                return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        # A full disk, or a damaged index that cannot be replaced, costs only a later compilation.
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return *super()._index_key(signature, codegen), self._dependencies
+
+    @cached_property
+    def _dependencies(self) -> str:
+        facts = sorted(set(_compiled_in(self._py_func, set())))
+        return hashlib.sha256("\n".join(facts).encode()).hexdigest()
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """Two processes that save at once may pick one file name, so each file says what it holds."""
+
+    def save(self, key: Any, data: Any) -> None:
+        payload = serialize.dumps(data)
+        super().save(key, (key, zlib.crc32(payload), payload))
+
+    def load(self, key: Any) -> Any:
+        held, checksum, payload = super().load(key) or (None, 0, b"")
+        return pickle.loads(payload) if held == key and zlib.crc32(payload) == checksum else None
+
+
+def _compiled_in(value: Any, seen: set[int]) -> Iterator[str]:
+    """Digests of the modules that define what a kernel uses, and the values of its constants."""
+    value = getattr(value, "py_func", None) or getattr(value, "_defn", value)
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    if (home or "").partition(".")[0] != "partita":
+        return
+    yield _source_digest(home)
+    for used in inspect.get_annotations(value).values() if callable(value) else ():
+        yield from _compiled_in(used, seen)
+    if inspect.isfunction(value):
+        for name in _names(value.__code__) & value.__globals__.keys():
+            used = value.__globals__[name]
+            if isinstance(used, int | float | str | tuple) or hasattr(used, "tobytes"):
+                constant = used.tobytes() if hasattr(used, "tobytes") else used
+                yield f"{home}.{name} = {constant!r}"
+            yield from _compiled_in(used, seen)
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+@cache
+def _source_digest(module: str) -> str:
+    with suppress(OSError, KeyError, AttributeError):
+        return hashlib.sha256(Path(str(sys.modules[module].__file__)).read_bytes()).hexdigest()
+    return module
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pending: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: pending.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if callable(signal.getsignal(number))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if pending:
+            signal.raise_signal(pending[0])
