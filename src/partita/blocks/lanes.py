@@ -118,6 +118,18 @@ def less_mask(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def blend(_: Any, mask: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes whose bit is set in `mask`, `otherwise` in the rest."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        bits = builder.trunc(args[0], ir.IntType(then.count))
+        chosen = builder.bitcast(bits, ir.VectorType(ir.IntType(1), then.count))
+        return builder.select(chosen, args[1], args[2])
+
+    return then(types.intp, then, then), emit
+
+
+@intrinsic
 def lane_sum(_: Any, a: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         cell = args[0].type.element

@@ -1,0 +1,1 @@
+"""Which rows are near which: exact nearest neighbours and minimum spanning trees."""

@@ -1,0 +1,89 @@
+"""Exact minimum spanning trees, of distances or of mutual reachability, in linear memory.
+
+An edge's *reach* is the greatest of its length and its two ends' core distances. Edges are ordered
+by (reach, length, lower row, higher row), so the tree is unique, whichever method finds it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, kernel
+from partita.summaries.proximity.boruvka import boruvka
+from partita.summaries.proximity.kdtree import KDTree, kdtree
+from partita.summaries.proximity.knn import Knn, knn
+
+_NEIGHBOURS = 4
+_FEW_EDGES = 1000
+
+
+class Mst(NamedTuple):
+    """The n - 1 edges, least first. Without core distances, reach is length."""
+
+    #: [edge, lower or higher row]
+    edges: Array
+    reaches: Array
+    lengths: Array
+
+
+def mst(points: Array | KDTree, cores: Array | None = None, neighbours: Knn | None = None) -> Mst:
+    """Under Euclidean distance. `neighbours`, from `knn` of the same rows, saves finding some."""
+    tree = points if isinstance(points, KDTree) else kdtree(points)
+    n = len(tree.order)
+    if n < 2:
+        return Mst(np.empty((0, 2), np.int32), np.empty(0), np.empty(0))
+    neighbours = neighbours or knn(tree, min(_NEIGHBOURS, n - 1))
+    return _in_order(*boruvka(tree, np.zeros(n) if cores is None else cores, neighbours), cores)
+
+
+def linkage_matrix(edges: Array, heights: Array) -> Array:
+    """SciPy's linkage matrix from a spanning tree's edges, least first."""
+    merges = np.empty((len(edges), 4))
+    merges[:, :2], merges[:, 2] = edges, heights
+    _merge(merges, np.arange(2 * len(edges) + 1, dtype=np.uint32))
+    return merges
+
+
+def _in_order(edges: Array, lengths: Array, cores: Array | None) -> Mst:
+    lower, higher = np.minimum(*edges.T), np.maximum(*edges.T)
+    edges[:, 0], edges[:, 1] = lower, higher
+    reaches = lengths
+    if cores is not None:
+        reaches = np.maximum(lengths, np.maximum(cores.take(lower), cores.take(higher)))
+    order = _lexical_order(reaches, lengths, lower.astype(np.int64) << 32 | higher)
+    return Mst(edges.take(order, 0), reaches.take(order), lengths.take(order))
+
+
+def _lexical_order(*keys: Array) -> Array:
+    """`np.lexsort`, first key first, but several times as fast: later keys sort only the ties."""
+    if len(keys[0]) <= _FEW_EDGES:
+        return np.lexsort(keys[::-1])
+    order = keys[0].argsort()
+    places, values = np.arange(len(order)), keys[0].take(order)
+    for key in keys[1:]:
+        starts = np.concatenate([[True], values[1:] != values[:-1], [True]])
+        tied = np.flatnonzero(~(starts[:-1] & starts[1:]))
+        places, runs = places.take(tied), starts.take(tied).cumsum()
+        members = order.take(places)
+        values = runs << 32 | np.unique(key.take(members), return_inverse=True)[1]
+        within = values.argsort()
+        order[places], values = members.take(within), values.take(within)
+    return order
+
+
+@kernel
+def _merge(merges: Array, parents: Array) -> None:
+    """Replaces the two rows of each merge by the clusters that hold them, and adds the size."""
+    n = len(merges) + 1
+    for step in range(n - 1):
+        size = 0.0
+        for side in range(2):
+            node = np.uint32(merges[step, side])
+            while parents[node] != node:
+                parents[node] = parents[parents[node]]
+                node = parents[node]
+            parents[node], merges[step, side] = n + step, node
+            size += 1 if node < n else merges[node - n, 3]
+        merges[step, 3] = size
+        if merges[step, 0] > merges[step, 1]:
+            merges[step, 0], merges[step, 1] = merges[step, 1], merges[step, 0]
