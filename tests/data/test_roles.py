@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import partita as pt
 from partita.data.roles import assign_roles
 from partita.data.rows import as_rows
 
@@ -41,11 +42,13 @@ def frame(request):
         ("Last name", cycle("Li", "Diaz"), "code"),
         ("v", cycle("1", "2.5", "many", "few"), "code"),
         ("year", cycle(2007, 2008), "date"),
-        ("c", cycle(2007, 2008), "date"),
         ("c", cycle(20240131, 20231205), "date"),
         ("c", cycle("31/01/2024", "1/2/2024"), "date"),
         ("c", cycle(datetime.date(2024, 1, 31), datetime.date(2024, 2, 1)), "date"),
-        ("c", whole(45_000, 45_400), "date"),
+        ("sold_on", whole(45_000, 45_400), "date"),
+        ("__index_level_0__", cycle(0, 1, 2), "code"),
+        ("__index_level_0__", cycle("x", "y"), "code"),
+        ("wgt", cycle(0.5, 1.5), "number"),
         ("created_at", whole(1_700_000_000, 1_710_000_000), "date"),
         ("label", cycle(0, 1, 2), "category"),
         ("island", cycle("Dream", "Biscoe"), "category"),
@@ -75,6 +78,11 @@ def test_what_is_left_out(frame, name, cells, role):
         ("time", RNG.uniform(0, 50, N)),
         ("glycaemic_index", whole(10, 10**4)),
         ("flag", cycle(0, 1)),
+        ("phone", cycle(0, 1)),
+        ("wgt", RNG.uniform(40, 90, N)),
+        ("body_wgt", whole(40, 90)),
+        ("Thickness", whole(1980, 2036)),
+        ("pressure", whole(45_000, 45_400)),
         ("x", 1.7e9 + RNG.normal(size=N)),
     ],
 )
@@ -102,6 +110,20 @@ def test_a_survey_is_clustered_on_its_answers(frame):
         ("low", "medium", "high"),
         ("Very dissatisfied", "Neither satisfied nor dissatisfied", "Satisfied"),
         ("under 18", "18-24", "25-64", "100+"),
+        ("$0-10k", "$10k-20k", "$20k or more"),
+        ("1 year", "2 years", "10 years or more"),
+        ("1st", "2nd", "3rd"),
+        ("1 - Never", "2", "3", "4 - Always"),
+        ("1. Poor", "2. Fair", "3. Good"),
+        ("Very unfavorable", "Somewhat unfavorable", "Somewhat favorable", "Very favorable"),
+        ("Very ineffective", "Ineffective", "Neutral", "Effective", "Very effective"),
+        ("Very Inaccurate", "Moderately Inaccurate", "Slightly Inaccurate", "Slightly Accurate"),
+        ("Not at all safe", "Not very safe", "Somewhat safe", "Very safe", "Extremely safe"),
+        ("Not important at all", "Not too important", "Important", "Very important"),
+        ("Not at all", "Slightly", "Moderately", "Very"),
+        ("Disagree strongly", "Disagree a little", "Not sure", "Agree a little"),
+        ("Very conservative", "Conservative", "Moderate", "Liberal", "Very liberal"),
+        ("Strongly oppose", "Oppose", "Favor", "Strongly favor"),
     ],
 )
 def test_worded_scales_are_put_in_order(frame, levels):
@@ -146,3 +168,72 @@ def test_levels_match_however_numbers_are_stored():
 def test_faults_name_their_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         assign_roles(pl.DataFrame({**MEASURED, "tier": cycle("gold", "tin")}), **arguments)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("1. White", "2. Black", "3. Asian"),
+        ("1 day", "2 weeks", "3 hours"),
+        ("Very cold", "Somewhat sweet", "Loud"),
+        ("Fairly good at it", "Rather good at it", "Very good at it"),
+        ("Not sure", "Not insured", "Not married"),
+    ],
+)
+def test_answers_with_no_sure_order_are_a_category(frame, levels):
+    assert assign_roles(frame({"q": cycle(*levels)})).columns[0].role == "category"
+
+
+@pytest.mark.parametrize("name", ["owner", "phone", "customer", "name"])
+def test_yes_and_no_outrank_the_name(frame, name):
+    roles = assign_roles(frame({**MEASURED, name: cycle("yes", "no")}), answers=True)
+    assert roles.schema.columns[-1].levels == ("no", "yes")
+
+
+def test_a_frames_own_order_outranks_words_and_name():
+    for order in (["high", "low", "medium"], ["Jan 2024", "Feb 2024", "Mar 2024"]):
+        table = pd.DataFrame({"code": pd.Categorical(cycle(*order), order, ordered=True)})
+        column = assign_roles(table).schema.columns[0]
+        assert (column.role, column.levels) == ("ordinal", tuple(order))
+
+
+def test_an_unnamed_first_column_of_long_unique_numbers_is_a_code(frame):
+    records = (10 ** np.random.default_rng(2).uniform(5, 9, N)).astype(int)
+    roles = assign_roles(frame({"column_1": records, "column_2": MEASURED["a"]}))
+    assert roles.schema.names == ["column_2"]
+    assert not assign_roles(frame({"column_1": records, "column_2": records[::-1]})).left_out
+    assert not assign_roles(frame({"people": records, **MEASURED})).left_out
+
+
+@pytest.mark.parametrize("declined", ["Don't know", "Don’t know / refused", "Not sure"])
+def test_dont_know_is_missing_and_the_scale_keeps_its_order(frame, declined):
+    table = frame({"q": cycle(declined, *LIKERT), "r": cycle(declined, "no", "yes")})
+    schema = assign_roles(table).schema
+    assert schema.columns[0].levels == tuple(LIKERT)
+    expected = [[np.nan, np.nan], [0, 0], [1, 1]]
+    np.testing.assert_array_equal(as_rows(table, like=schema).values[:3], expected)
+    assert " < ".join(LIKERT) in schema.notices()[-1]
+
+
+@pytest.mark.parametrize("code", [99, -99, -9, 999])
+def test_a_code_far_outside_a_scale_is_missing_in_new_rows_too(frame, code, tmp_path):
+    table = frame({"q": [code, *cycle(1, 2, 4, 5)[1:]], "r": cycle(1, 2, 5, 4)})
+    result = pt.cluster(table, 2, "j_w", roles="auto", missing="place")
+    assert f"{code} lies far outside" in result.notices[0]
+    result.save(tmp_path / "model.npz")
+    loaded = pt.load(tmp_path / "model.npz")
+    new = {"q": [1, 5, code, code], "r": [code, code, 1, 5]}
+    expected = result.labels[[4, 3, 4, 3]].tolist()
+    assert loaded.predict(frame(new)).tolist() == expected
+    assert loaded.predict(np.array(list(new.values())).T).tolist() == expected
+    assert not assign_roles(table, {"q": "number"}).columns[0].missing
+
+
+@pytest.mark.parametrize("cells", [cycle(0, 1, 2, 40, 99), cycle(-7, -3, 0, 3), cycle(99, 98, 1)])
+def test_a_measurement_that_reaches_a_code_keeps_it(frame, cells):
+    assert not assign_roles(frame({"q": cells})).columns[0].missing
+
+
+def test_a_wide_table_is_judged_as_a_narrow_one(frame):
+    cells = {f"g{at}": whole(0, 50) for at in range(300)} | {"flat": cycle(1), "n": np.arange(N)}
+    assert list(assign_roles(frame(cells)).left_out) == ["flat", "n"]

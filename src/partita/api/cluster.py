@@ -154,7 +154,7 @@ def _result(
         converged=bool(solution.converged),
         candidates=choice.candidates,
         explanation=choice.explanation,
-        notices=choice.notices,
+        notices=(*rows.schema.notices(), *choice.notices),
         metric=choice.metric,
         metric_options=problem.metric_options,
         settings=settings,

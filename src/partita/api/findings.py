@@ -65,7 +65,7 @@ class Examination:
         if self.given_roles is not None:
             return self.given_roles.columns
         known = self.rows.schema.columns or [Column(f"column {at}") for at in range(self.rows.d)]
-        columns = {c.name: ColumnRole(c.name, c.role, c.levels) for c in known}
+        columns = {c.name: ColumnRole(c.name, c.role, c.levels, c.missing) for c in known}
         others = () if self.data is None else assign_roles(self.data, answers=True).columns
         reasons = self.result.settings["left_out"]
         for other in others:
@@ -88,7 +88,14 @@ class Examination:
         for column in others[:_MOST_DESCRIBING_COLUMNS]:
             described = of_levels(column, encode(series[column.name], column), grouping)
             found.append(described._replace(used=False))
+        withheld = self.withheld
+        found = [profile for profile in found if profile.name not in withheld]
         return tuple(sorted(found, key=lambda profile: -profile.separation))
+
+    @cached_property
+    def withheld(self) -> list[str]:
+        """The columns whose levels the report keeps to itself."""
+        return [] if self.details else [c.name for c in self.columns if c.personal]
 
     @cached_property
     def projection(self) -> Projection | None:
@@ -216,6 +223,11 @@ def gather_findings(
         examined.notices.append(
             f"Profiles, the picture, silhouettes and stability rest on {examined.rows.n:,} of the "
             "rows, drawn from every cluster."
+        )
+    if examined.withheld:
+        examined.notices.append(
+            f"Not shown, in case they name people: {', '.join(map(repr, examined.withheld))}. "
+            "A report with details shows them."
         )
     if data is None:
         reasons = result.settings["left_out"].items()

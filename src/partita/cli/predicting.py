@@ -62,6 +62,11 @@ def _rows_for(result: Clustering, table: Table | StreamedTable, name: str) -> Ro
     rows = as_rows(frame, like=schema, allow_missing=True, name=name)
     for at, column in enumerate(schema.columns or ()):
         given = frame[column.name].is_not_null().to_numpy() if column.levels else False
+        if column.levels and column.missing:
+            given = (
+                given
+                & ~frame[column.name].cast(str).is_in(column.missing).eq_missing(True).to_numpy()
+            )
         if column.levels and (unseen := int((given & ~(rows.values[:, at] >= 0)).sum())):
             tell(f"note: Column {column.name!r} has {counted(unseen, 'answer')} new to the model.")
     return rows

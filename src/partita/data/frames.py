@@ -35,7 +35,8 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
         columns = tuple(plain_column(name, cells, categories) for name, cells in series.items())
     schema = Schema(len(columns), columns)
     chosen = [series[column.name] for column in columns]
-    if chosen and not any(c.levels for c in columns) and chosen[0].implementation.is_polars():
+    as_they_are = not any(column.levels or column.missing for column in columns)
+    if chosen and as_they_are and chosen[0].implementation.is_polars():
         natives = {str(at): cells.to_native() for at, cells in enumerate(chosen)}
         if (values := plain_values(libraries.get_polars().DataFrame(natives))) is not None:
             return values, schema
@@ -117,7 +118,15 @@ def encode(cells: Series, column: Column) -> Array:
             f"column {column.name!r} holds {cells.dtype}, not numbers. "
             "Leave it out, or use metric='gower' for mixed columns"
         )
-    return (cells if cells.dtype.is_float() else cells.cast(nw.Float64)).to_numpy()
+    numbers = (cells if cells.dtype.is_float() else cells.cast(nw.Float64)).to_numpy()
+    return without_codes(numbers, column)
+
+
+def without_codes(numbers: Array, column: Column) -> Array:
+    """A column of numbers, with NaN for its codes for a missing cell."""
+    if column.levels or not column.missing:
+        return numbers
+    return np.where(np.isin(numbers, list(map(float, column.missing))), np.nan, numbers)
 
 
 def _unboxed(cells: Series) -> Series:
@@ -132,6 +141,7 @@ def _unboxed(cells: Series) -> Series:
 
 def _positions(cells: Series, column: Column) -> Array:
     exact = {level: float(at) for at, level in enumerate(column.levels)}
+    exact |= dict.fromkeys(column.missing, np.nan)
     loose = {folded(level): at for level, at in exact.items()}
     # A level that the model has not seen matches none of those it has.
     unseen = -1.0 if column.role == "category" else np.nan

@@ -116,9 +116,20 @@ def as_rows(
         if rows.d != like.width:
             raise ValueError(f"{name} has {rows.d} columns, but {like.width} are expected")
         rows = replace(rows, schema=like)
+        if like.has_missing_codes:
+            rows, allow_missing = rows if is_frame(X) else _without_codes(rows), True
     if check:
         rows.require_finite(allow_missing, name)
     return rows
+
+
+def _without_codes(rows: Rows) -> Rows:
+    from partita.data.frames import without_codes
+
+    if not isinstance(rows.values, np.ndarray):
+        return rows
+    columns = map(without_codes, rows.values.T, rows.schema.columns or ())
+    return replace(rows, values=frozen(np.column_stack(list(columns))))
 
 
 def is_sparse(X: Any) -> bool:

@@ -8,11 +8,15 @@ Role = Literal["number", "ordinal", "category", "code", "date"]
 
 @dataclass(frozen=True)
 class Column:
-    """A named column. With `levels`, its cells are stored as positions in that tuple."""
+    """A named column. With `levels`, its cells are stored as positions in that tuple.
+
+    Cells spelled as one of `missing`, such as "99" or "Don't know", are stored as NaN.
+    """
 
     name: str
     role: Role = "number"
     levels: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,18 @@ class Schema:
     def categories(self) -> list[int]:
         """Positions of the columns whose cells can only be equal or unequal."""
         return [at for at, column in enumerate(self.columns or ()) if column.role == "category"]
+
+    @property
+    def has_missing_codes(self) -> bool:
+        return any(column.missing for column in self.columns or ())
+
+    def notices(self) -> tuple[str, ...]:
+        """Which cells count as missing, and the order of each scale."""
+        if not any(column.missing or column.levels for column in self.columns or ()):
+            return ()
+        from partita.data.roles.notices import notices_of
+
+        return notices_of(self)
 
     def describe(self, position: int) -> str:
         return f"column {self.columns[position].name!r}" if self.columns else f"column {position}"

@@ -17,7 +17,7 @@ from partita.data.schema import Column, Schema
 from partita.models.model import Model
 from partita.models.parts import Part, Rule, Step
 
-FORMAT = 1
+FORMAT = 2
 
 # A file can name only these, and each is imported when a file does.
 _PARTS = {
@@ -50,13 +50,13 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Model, dict[str, Any]]:
         try:
             archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
             version = int(archive["format"])
-            if version == FORMAT:
+            if 1 <= version <= FORMAT:
                 return _model_in(archive)
         except (zipfile.BadZipFile, zlib.error, *_DAMAGE) as error:
             raise ValueError(f"{path} is damaged, or is not a partita model: {error}") from error
     raise ValueError(
-        f"{path} has model format {version}, but this version of partita reads format {FORMAT}. "
-        "Upgrade partita"
+        f"{path} has model format {version}, but this version of partita reads up to "
+        f"format {FORMAT}. Upgrade partita"
     )
 
 

@@ -1,15 +1,18 @@
 """Settles each column's role, and which columns are features."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast, get_args
 
 import narwhals as nw
 
 from partita.data.arguments import one_of
-from partita.data.frames import Series, folded, named_series
-from partita.data.roles.guess import Guess, declared_order, guess, levels_of
-from partita.data.roles.scales import in_order, yes_or_no
+from partita.data.frames import Series, folded
+from partita.data.roles.guess import Guess
+from partita.data.roles.personal import may_be_personal
+from partita.data.roles.scales import no_answers, yes_or_no
+from partita.data.roles.table import Columns, guess_all
+from partita.data.roles.words import as_scale, levels_of
 from partita.data.schema import Column, Role, Schema
 
 _MOST_DECLARED_LEVELS = 10_000
@@ -19,6 +22,11 @@ _MOST_DECLARED_LEVELS = 10_000
 class ColumnRole(Column):
     #: Why the column is not a feature, in words that quote no cell. Empty for a feature.
     left_out: str = ""
+
+    @property
+    def personal(self) -> bool:
+        """Whether its levels may be people's names or contact details, and so are not shown."""
+        return may_be_personal(self.name, self.levels)
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Roles:
     @property
     def schema(self) -> Schema:
         """The features alone."""
-        used = [Column(c.name, c.role, c.levels) for c in self.columns if not c.left_out]
+        used = [Column(c.name, c.role, c.levels, c.missing) for c in self.columns if not c.left_out]
         return Schema(len(used), tuple(used))
 
     @property
@@ -55,25 +63,25 @@ def assign_roles(
     a feature too, and "ordinal:low,mid,high" gives an order. `columns` names the features
     outright. `reserved` maps columns with another job, such as weights, to that job's name.
     """
-    series = named_series(frame)
+    series = Columns(frame)
     overrides = {str(name): role for name, role in (overrides or {}).items()}
     barred = dict.fromkeys(exclude, "excluded") | dict(reserved or {})
+    names = dict.fromkeys(series.names).keys()
     for name in (*overrides, *(columns or ()), *barred):
-        one_of("column", name, series)
+        one_of("column", name, names)
     if clash := next((name for name in columns or () if name in barred), None):
         raise ValueError(f"column {clash!r} cannot be both a feature and {barred[clash]}")
-    if (n := min(map(len, series.values()), default=0)) < 2:
+    if (n := series.n) < 2:
         raise ValueError(f"too few rows: the table has {n}, and at least 2 are needed")
 
-    guesses = {
-        name: _declared(name, cells, overrides[name]) if name in overrides else guess(name, cells)
-        for name, cells in series.items()
-    }
+    guesses = guess_all(series)
+    guesses |= {name: _declared(name, series[name], role) for name, role in overrides.items()}
     if columns is not None:
-        guesses |= {name: _insisted(name, series[name], guesses[name]) for name in columns}
-        barred = dict.fromkeys(series.keys() - set(columns), "not chosen") | barred
+        doubted = [name for name in columns if guesses[name].objection]
+        guesses |= {name: _insisted(name, series[name], guesses[name]) for name in doubted}
+        barred = dict.fromkeys(names - set(columns), "not chosen") | barred
     else:
-        barred = _earlier_results(series.keys() - overrides.keys()) | barred
+        barred = _earlier_results(names - overrides.keys()) | barred
     free = {name: found for name, found in guesses.items() if name not in barred}
     if all(found.objection for found in free.values()):
         free = {name: _relented(found) for name, found in free.items()}
@@ -81,12 +89,12 @@ def assign_roles(
         answers = columns is not None or _mostly_answers(free.values())
 
     def settle(name: str, found: Guess) -> ColumnRole:
-        column = ColumnRole(name, found.role, found.levels, barred.get(name) or found.objection)
-        unwanted = found.levels and not (answers or name in overrides or column.left_out)
-        return replace(column, left_out="text") if unwanted else column
+        unwanted = found.levels and not (answers or name in overrides)
+        left_out = barred.get(name) or found.objection or ("text" if unwanted else "")
+        return ColumnRole(name, found.role, found.levels, found.missing, left_out)
 
     roles = Roles(tuple(settle(name, found) for name, found in (guesses | free).items()))
-    if len(roles.left_out) == len(series):
+    if len(roles.left_out) == len(names):
         reasons = [f"{name} ({reason})" for name, reason in roles.left_out.items()]
         raise ValueError(
             f"no column is left to use: {', '.join(reasons[:8])}{', ...' * (len(reasons) > 8)}. "
@@ -112,7 +120,7 @@ def _mostly_answers(guesses: Collection[Guess]) -> bool:
 def _relented(found: Guess) -> Guess:
     if not found.tentative:
         return found
-    return found._replace(objection="") if found.levels else Guess("number")
+    return found._replace(objection="", role=found.role if found.levels else "number")
 
 
 def _insisted(name: str, cells: Series, found: Guess) -> Guess:
@@ -120,7 +128,7 @@ def _insisted(name: str, cells: Series, found: Guess) -> Guess:
     if found.role in ("number", "ordinal") or (found.levels and not cells.dtype.is_numeric()):
         return found._replace(objection="")
     if cells.dtype.is_numeric():
-        return found if found.levels and not found.objection else Guess("number")
+        return Guess("number")
     raise ValueError(
         f"column {name!r} holds {found.objection}. "
         "To use it, give it the role of number, ordinal or category"
@@ -147,19 +155,21 @@ def _declared(name: str, cells: Series, declaration: str) -> Guess:
     levels = levels_of(cells)
     if role == "category":
         return Guess(role, "" if levels else "empty", levels)
-    return Guess(role, levels=_ordered(name, cells, levels, order))
+    return _ordered(name, cells, levels, order)
 
 
-def _ordered(name: str, cells: Series, levels: tuple[str, ...], order: str) -> tuple[str, ...]:
+def _ordered(name: str, cells: Series, levels: tuple[str, ...], order: str) -> Guess:
     if not order:
-        if known := declared_order(cells) or yes_or_no(levels) or in_order(levels):
-            return known
+        if known := as_scale(cells, levels):
+            return known._replace(role="ordinal")
         raise ValueError(
             f"the order of column {name!r} is not known. Give its role with the levels from "
             f"lowest to highest, in the form ordinal:{','.join(levels[:8])}"
         )
     given = tuple(level.strip() for level in order.split(","))
     listed = set(map(folded, given))
-    if absent := [level for level in levels if folded(level) not in listed]:
+    unlisted = [level for level in levels if folded(level) not in listed]
+    missing = no_answers(unlisted)
+    if absent := [level for level in unlisted if level not in missing]:
         raise ValueError(f"the order given for column {name!r} lacks {', '.join(absent[:8])}")
-    return given
+    return Guess("ordinal", levels=given, missing=missing)

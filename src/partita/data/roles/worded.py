@@ -3,8 +3,7 @@
 from typing import Any
 
 from partita.data.frames import named_series, plain_column
-from partita.data.roles.guess import NUMBER, declared_order
-from partita.data.roles.scales import in_order
+from partita.data.roles.words import NUMBER, as_category, as_scale
 from partita.data.schema import Column, Schema
 
 _FEW_LEVELS = 10
@@ -26,6 +25,8 @@ def schema_of_words(native: Any) -> Schema | None:
                 f"column {column.name!r} is text that hardly repeats, so it is no category. "
                 "Leave it out"
             )
-        order = len(column.levels) > 2 and (declared_order(cells) or in_order(column.levels))
-        columns.append(Column(column.name, "ordinal", order) if order else column)
+        if column.levels:
+            found = as_scale(cells, column.levels) or as_category(column.levels)
+            column = Column(name, found.role, found.levels, found.missing)
+        columns.append(column)
     return Schema(len(columns), tuple(columns))
