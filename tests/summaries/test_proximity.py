@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from partita.blocks.pool import thread_limit
 from partita.summaries.proximity.kdtree import kdtree
 from partita.summaries.proximity.knn import knn, knn_among
-from partita.summaries.proximity.mst import linkage_matrix, mst
+from partita.summaries.proximity.mst import linkage_matrix, mst, reachability_mst
 from tests.naive import proximity as naive
 
 
@@ -44,6 +44,9 @@ def test_trees_are_kruskals_ties_included(seed):
         expected = naive.kruskal(D, cores)
         assert_same(mst(X, cores), expected)
         assert_same(mst(tree, cores, neighbours), expected)
+    fused, cores = reachability_mst(X, neighbours.indices.shape[1])
+    np.testing.assert_array_equal(cores, neighbours.distances[:, -1])
+    assert_same(fused, naive.kruskal(D, cores))
 
 
 def test_many_tied_edges_are_sorted_as_few_are():
@@ -88,6 +91,7 @@ def test_scale_and_offset_change_nothing(scale, offset, d):
     tree = mst(X, near.distances[:, -1])
     expected = tree.edges, tree.reaches * scale, tree.lengths * scale
     assert_same(mst(moved, moved_near.distances[:, -1], moved_near), expected)
+    assert_same(reachability_mst(moved, 5)[0], expected)
 
 
 def test_the_linkage_matrix_is_scipys():

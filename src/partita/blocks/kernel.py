@@ -31,6 +31,9 @@ kernel = _compiler(fastmath={"reassoc", "contract", "nsz"})
 #: For kernels whose order of rounding matters. Explicit, since callees inherit a caller's flags.
 strict_kernel = _compiler(fastmath=False)
 
+#: A strict kernel that neither makes nor returns an array, and so need not count references.
+bare_kernel = _compiler(fastmath=False, _nrt=False)
+
 
 def frozen(array: Array, dtype: Any = None) -> Array:
     """A read-only C-ordered view or copy: each other layout or flag is another compilation."""

@@ -106,15 +106,19 @@ def select_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return a(a, a, a, a), emit
 
 
-@intrinsic
-def less_mask(_: Any, a: Any, b: Any) -> Any:
-    """An integer whose bit i is set where a < b in lane i."""
+def _comparison(symbol: str) -> Any:
+    def typer(_: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            bits = builder.bitcast(builder.fcmp_ordered(symbol, *args), ir.IntType(a.count))
+            return builder.zext(bits, context.get_value_type(types.intp))
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.count))
-        return builder.zext(bits, context.get_value_type(types.intp))
+        return types.intp(a, a), emit
 
-    return types.intp(a, a), emit
+    return intrinsic(typer)
+
+
+#: Integers whose bit i is set where a < b, a <= b or a != b in lane i. NaN sets no bit.
+less_mask, at_most_mask, unequal_mask = map(_comparison, ("<", "<=", "!="))
 
 
 @intrinsic

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from partita.blocks.kernel import Array, strict_kernel
+from partita.blocks.kernel import Array, bare_kernel
 from partita.blocks.lanes import (
     blend,
-    fma,
     lane_min,
     less_mask,
     load,
@@ -21,6 +20,7 @@ from partita.blocks.lanes import (
     splat,
     sqrt,
     store,
+    unequal_mask,
 )
 from partita.blocks.pool import checkpoint, run
 from partita.blocks.progress import announce
@@ -33,10 +33,16 @@ from partita.summaries.proximity.kdtree import (
     extremes,
     in_slots,
     inlined,
-    nearer_child,
     packet_spans,
+    precedes,
     rescaled,
+    square_beyond,
+    square_within,
     squares_to_box,
+    squares_to_leaf,
+    squares_to_slot,
+    stack_around,
+    stack_below,
 )
 from partita.summaries.proximity.knn import Knn
 
@@ -53,23 +59,29 @@ class _Exits(NamedTuple):
     lengths: Array
 
 
-def boruvka(tree: KDTree, cores: Array, neighbours: Knn) -> tuple[Array, Array]:
-    """The tree's edges, as pairs of rows, and their lengths, in no order."""
+def boruvka(tree: KDTree, cores: Array, neighbours: Knn) -> tuple[Array, ...]:
+    """The spanning tree's edges, as pairs of rows, their lengths and their reaches, in no order.
+
+    The arguments are in the kd-tree's scale, and have slots for rows.
+    """
     n, order = len(tree.order), tree.order
-    cores = in_slots(rescaled(cores.take(order), tree.exponent), np.nan)
-    least_cores = extremes(cores)[:, 0].copy()
+    cores = in_slots(cores, np.nan)
+    least_cores, spans = extremes(cores)[:, 0].copy(), packet_spans(tree, n)
     blocks = [(at, min(at + _ROWS_PER_TASK, n)) for at in range(0, n, _ROWS_PER_TASK)]
-    lists, spans = _in_tree_order(tree, neighbours, blocks), packet_spans(tree, n)
     exits = _Exits(np.full(n, _LISTED, np.int32), np.zeros(n), np.empty(n))
     components, sizes = in_slots(np.arange(n), np.nan), np.ones(n, np.int64)
-    edges, lengths, count = np.empty((n - 1, 2), np.int32), np.empty(n - 1), n
+    edges, measures, count = np.empty((n - 1, 2), np.int32), np.empty((2, n - 1)), n
 
     def offer(block: tuple[int, int]) -> None:
-        _offer_listed(*lists, order, cores, components, bounds, *exits, *block)
+        _offer_listed(*neighbours, cores, components, bounds, *exits, *block)
 
     def search(span: tuple[int, int]) -> None:
-        room = aligned_zeros(4 + LEAF // LANES, LANES), np.empty(STACK, np.int64)
-        _search(*tree[:5], cores, least_cores, components, ranges, bounds, *exits, *span, *room)
+        room = (
+            np.empty(STACK, np.int64),
+            aligned_zeros(STACK, LANES),
+            aligned_zeros(3 + LANES, LANES),
+        )
+        _search(*tree[:6], cores, least_cores, components, ranges, bounds, *exits, *span, *room)
 
     while count > 1:
         checkpoint()
@@ -83,25 +95,10 @@ def boruvka(tree: KDTree, cores: Array, neighbours: Knn) -> tuple[Array, Array]:
         run(search, spans)
         room = np.full(count, -1, np.int32), np.arange(count, dtype=np.uint32)
         before = count
-        count = _join(order, components, sizes, bounds, *exits, *room, edges, lengths)
+        count = _join(order, components, sizes, bounds, *exits, *room, edges, measures)
         if count == before:
             raise ValueError("the neighbours are not those of these rows")
-    return edges, rescaled(lengths, -tree.exponent)
-
-
-def _in_tree_order(tree: KDTree, neighbours: Knn, blocks: list[tuple[int, int]]) -> Knn:
-    slots = np.empty_like(tree.order)
-    slots[tree.order] = np.arange(len(slots), dtype=slots.dtype)
-    lists = Knn(np.empty(neighbours.indices.shape, slots.dtype), np.empty(neighbours.indices.shape))
-
-    def gather(block: tuple[int, int]) -> None:
-        span = slice(*block)
-        rows = tree.order[span].astype(np.intp)
-        lists.indices[span] = slots.take(neighbours.indices.take(rows, 0))
-        lists.distances[span] = rescaled(neighbours.distances.take(rows, 0), tree.exponent)
-
-    run(gather, blocks)
-    return lists
+    return edges, *rescaled(measures, -tree.exponent)
 
 
 @inlined
@@ -109,11 +106,10 @@ def _greater(a: float, b: float) -> float:
     return a if a > b else b
 
 
-@strict_kernel
+@bare_kernel
 def _offer_listed(
     indices: Array,
     distances: Array,
-    order: Array,
     cores: Array,
     components: Array,
     bounds: Array,
@@ -131,7 +127,7 @@ def _offer_listed(
         if target == _LISTED or components[np.uint32(target)] == own:
             best, length, target = np.inf, 0.0, _UNLISTED
             for rank in range(indices.shape[1]):
-                other, offered = indices[slot, rank], distances[slot, rank]
+                other, offered = np.uint32(indices[slot, rank]), distances[slot, rank]
                 reach = _greater(_greater(offered, cores[slot]), cores[other])
                 if (components[other] != own) & (reach < best):
                     best, length, target = reach, offered, np.int64(other)
@@ -144,13 +140,14 @@ def _offer_listed(
             bounds[np.uint32(own)] = best
 
 
-@strict_kernel
+@bare_kernel
 def _search(
     packets: Array,
     rows: Array,
     first_rows: Array,
     boxes: Array,
     axes: Array,
+    cuts: Array,
     cores: Array,
     least_cores: Array,
     components: Array,
@@ -161,100 +158,100 @@ def _search(
     lengths: Array,
     first: int,
     last: int,
-    best: Array,
     stack: Array,
+    gaps: Array,
+    best: Array,
 ) -> None:
     """Finds the exits within their components' bounds, and raises the floors of the other rows.
 
-    `best` has a lane for each row of a packet. Its lines are the best edge's reach, length and row,
-    the least square to a row that was measured, and then the squares to one leaf.
+    `gaps` has the squares to the nodes on `stack`. `best` passes registers to and from single rows.
     """
-    d, never = packets.shape[1], splat(packets, np.inf)
+    first_leaf, never = len(boxes) // 2, splat(packets, np.inf)
     for packet in range(first, last):
         base, active = packet * LANES, 0
         for lane in range(LANES if base + LANES < len(targets) else len(targets) - base):
-            slot = np.uint64(base + lane)
+            slot = base + lane
             best[0, lane] = bound = bounds[np.uint32(components[slot])]
             active |= ((targets[slot] < 0) & (reaches[slot] <= bound)) << lane
         if not active:
             continue
-        for line in range(1, 4):
-            store(best, line * LANES, never)
-        own, core, floor = load(components, base), load(cores, base), never
-        stack[0], depth = 1, 1
-        while depth:
-            depth -= 1
-            node = stack[np.uint64(depth)]
-            at = np.uint64(node)
-            lowest, highest = splat(own, ranges[at, 0]), splat(own, ranges[at, 1])
-            foreign = active & (less_mask(lowest, own) | less_mask(own, highest))
-            if not foreign:
+        own, core = load(components, base), load(cores, base)
+        reach, length, row, target = load(best, 0), never, never, never
+        # `floor` is the least square of a reach that has been passed over.
+        limit, sure, floor = square_beyond(reach), square_within(reach), never
+        for lane in range(LANES):
+            store(best, (3 + lane) * LANES, never)
+        depth, top = 0, stack_around(first_leaf + base // LEAF, stack)
+        while top:
+            for at in range(depth, top):
+                stack[depth] = node = stack[at]
+                foreign = unequal_mask(splat(own, ranges[node, 0]), own)
+                foreign = active & (foreign | unequal_mask(splat(own, ranges[node, 1]), own))
+                if foreign:
+                    squares = blend(foreign, squares_to_box(packets, packet, boxes, node), never)
+                    store(gaps, depth * LANES, squares)
+                    near = less_mask(squares, limit)
+                    floor = minimum(blend(near, never, squares), floor)
+                    depth += near != 0
+            if not depth:
+                break
+            top = depth = depth - 1
+            node, squares = stack[depth], load(gaps, depth * LANES)
+            least_core = maximum(splat(own, least_cores[node]), core)
+            least = maximum(least_core * least_core, squares)
+            hopeful = less_mask(least, limit)
+            if hopeful and not less_mask(least, sure):
+                gap = sqrt(squares)
+                shorter = precedes(gap, length, less_mask(splat(own, first_rows[node]), row))
+                hopeful &= precedes(maximum(gap, least_core), reach, shorter)
+            floor = minimum(blend(hopeful, never, least), floor)
+            if not hopeful:
                 continue
-            length = sqrt(squares_to_box(packets, packet, boxes, node))
-            reach = maximum(maximum(length, core), splat(own, least_cores[at]))
-            earlier = less_mask(splat(own, first_rows[at]), load(best, 2 * LANES))
-            held = load(best, LANES)
-            shorter = less_mask(length, held) | (~less_mask(held, length) & earlier)
-            held = load(best, 0)
-            hopeful = foreign & (less_mask(reach, held) | (~less_mask(held, reach) & shorter))
-            if hopeful and node < len(axes):
-                child = nearer_child(packets, packet, boxes, axes, node)
-                stack[np.uint64(depth)], stack[np.uint64(depth + 1)] = child ^ 1, child
-                depth += 2
+            if node < first_leaf:
+                top = stack_below(node, first_leaf, axes, cuts, packets[packet], stack, depth)
                 continue
-            floor = blend(foreign & ~hopeful, minimum(reach, floor), floor)
-            start = (node - len(axes)) * LEAF
+            start, chosen = (node - first_leaf) * LEAF, 0
+            store(best, 0, limit)
             while hopeful:
-                query = np.uint64(trailing_zeros(hopeful))
+                lane = trailing_zeros(hopeful)
                 hopeful &= hopeful - 1
-                slot = np.uint64(base) + query
-                a = b = c = e = splat(own, 0)
-                for column in range(d):
-                    x = splat(own, packets[np.uint64(packet), column, query])
-                    cell = start * d + column * LANES
-                    gap = x - load(packets, cell)
-                    a = fma(gap, gap, a)
-                    gap = x - load(packets, cell + d * LANES)
-                    b = fma(gap, gap, b)
-                    gap = x - load(packets, cell + 2 * d * LANES)
-                    c = fma(gap, gap, c)
-                    gap = x - load(packets, cell + 3 * d * LANES)
-                    e = fma(gap, gap, e)
-                mine, least, near = splat(own, components[slot]), splat(own, best[3, query]), 0
-                limit = splat(own, best[0, query] * best[0, query] * (1 + 1e-15) + 1e-300)
+                a, b, c, e = squares_to_leaf(packets, packet, lane, packets, start)
+                mine, radius = splat(own, components[base + lane]), splat(own, best[0, lane])
+                least = load(best, (3 + lane) * LANES)
                 for part in range(0, LEAF, LANES):
-                    theirs = load(components, start + part)
-                    a = blend(less_mask(mine, theirs) | less_mask(theirs, mine), a, never)
-                    store(best, 4 * LANES + part, a)
-                    near |= less_mask(a, limit) << part
+                    theirs, their_core = load(components, start + part), load(cores, start + part)
+                    foreign = unequal_mask(mine, theirs)
+                    a = blend(foreign, maximum(a, their_core * their_core), never)
+                    chosen |= less_mask(a, radius) << part
                     least, a, b, c = minimum(a, least), b, c, e
-                best[3, query] = lane_min(least)
-                while near:
-                    place = trailing_zeros(near)
-                    near &= near - 1
-                    other = np.uint64(start + place)
-                    offered = np.sqrt(best[4 + place // LANES, place % LANES])
-                    edge = _greater(_greater(offered, cores[slot]), cores[other])
-                    if edge < best[0, query] or (
-                        edge == best[0, query]
-                        and (
-                            offered < best[1, query]
-                            or (offered == best[1, query] and rows[other] < best[2, query])
-                        )
-                    ):
-                        best[0, query], best[1, query], best[2, query] = edge, offered, rows[other]
-                        targets[slot] = other
-        store(best, 3 * LANES, minimum(sqrt(load(best, 3 * LANES)), floor))
+                store(best, (3 + lane) * LANES, least)
+            while chosen:
+                slot = start + trailing_zeros(chosen)
+                chosen &= chosen - 1
+                gap = sqrt(squares_to_slot(packets, packet, packets, slot))
+                offered = maximum(maximum(gap, core), splat(own, cores[slot]))
+                theirs, their_row = splat(own, components[slot]), splat(own, rows[slot])
+                better = precedes(offered, reach, precedes(gap, length, less_mask(their_row, row)))
+                better &= unequal_mask(own, theirs)
+                reach, length = blend(better, offered, reach), blend(better, gap, length)
+                row, target = blend(better, their_row, row), blend(better, splat(own, slot), target)
+            limit, sure = square_beyond(reach), square_within(reach)
+        found = less_mask(target, never)
+        store(best, 0, blend(found, reach, floor))
+        store(best, LANES, length)
+        store(best, 2 * LANES, target)
         while active:
-            query = np.uint64(trailing_zeros(active))
+            lane = trailing_zeros(active)
             active &= active - 1
-            slot = np.uint64(base) + query
-            if targets[slot] < 0:
-                reaches[slot] = _greater(reaches[slot], best[3, query])
-            else:
-                reaches[slot], lengths[slot] = best[0, query], best[1, query]
+            slot = base + lane
+            if found >> lane & 1:
+                reaches[slot], lengths[slot] = best[0, lane], best[1, lane]
+                targets[slot] = best[2, lane]
                 if reaches[slot] < bounds[np.uint32(components[slot])]:
                     bounds[np.uint32(components[slot])] = reaches[slot]
+            else:
+                least = minimum(load(best, (3 + lane) * LANES), splat(own, best[0, lane]))
+                reaches[slot] = _greater(reaches[slot], np.sqrt(lane_min(least)) * (1 - 1e-15))
 
 
 @inlined
@@ -271,7 +268,7 @@ def _pair(a: int, b: int) -> int:
     return (a << 32) + b if a < b else (b << 32) + a
 
 
-@strict_kernel
+@bare_kernel
 def _join(
     order: Array,
     components: Array,
@@ -283,7 +280,7 @@ def _join(
     winners: Array,
     parents: Array,
     edges: Array,
-    edge_lengths: Array,
+    measures: Array,
 ) -> int:
     """Adds each component's least exit to the tree, numbers the new components and counts them."""
     n, count = len(order), len(bounds)
@@ -308,7 +305,7 @@ def _join(
             if a != b:
                 parents[a if a > b else b] = b if a > b else a
                 edges[done, 0], edges[done, 1] = order[slot], order[targets[slot]]
-                edge_lengths[done] = lengths[slot]
+                measures[0, done], measures[1, done] = lengths[slot], reaches[slot]
                 done += 1
     # A parent comes before its children, so it has its new number by the time that they ask.
     roots = 0

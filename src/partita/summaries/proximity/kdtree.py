@@ -6,24 +6,28 @@ and node v has the children 2v and 2v + 1. Every leaf but the last is full.
 """
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import leading_zeros
 
 from partita.blocks.copying import frozen_rows
-from partita.blocks.kernel import Array, strict_kernel
+from partita.blocks.kernel import Array, bare_kernel
 from partita.blocks.lanes import (
     VECTOR_BYTES,
+    at_most_mask,
     fma,
     lane_max,
     lane_min,
+    less_mask,
     load,
     maximum,
     minimum,
     splat,
 )
-from partita.blocks.pool import run
+from partita.blocks.pool import run, thread_count
 from partita.measures.tiles import aligned_zeros
 
 LANES = VECTOR_BYTES // 8
@@ -31,11 +35,22 @@ LEAF = 4 * LANES
 #: Room for the nodes that a walk has yet to visit.
 STACK = 64
 _ROWS_PER_TASK = 1 << 14
-_SAMPLE = 32
+# Nodes this near the leaves are opened down to them at once: such tests overlap in the processor.
+_FLAT_LEVELS = 3
+_LEAST_WORK, _MOST_WORK, _MOST_PACKETS = 1 << 20, 1 << 26, 2048
+_SAMPLE = 16
+_ALL_BUT_SIGN = (1 << 63) - 1
 # Squares of differences neither overflow nor vanish while the largest cell is in this range.
 _LEAST_EXPONENT, _MOST_EXPONENT = -100, 480
 
-inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, fastmath=False)
+inlined = njit(
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    forceinline=True,
+    fastmath=False,
+    _nrt=False,
+    error_model="numpy",
+)
 
 
 class KDTree(NamedTuple):
@@ -46,8 +61,9 @@ class KDTree(NamedTuple):
     first_rows: Array
     #: [node, low or high, column]: the box around each node's rows.
     boxes: Array
-    #: The column that each node is split on.
+    #: Rows beyond a node's cut, in the column that is its axis, are nearer its right child.
     axes: Array
+    cuts: Array
     #: The row in each slot that has one.
     order: Array
     #: Coordinates and lengths in the tree are the true ones times 2 to this power.
@@ -61,24 +77,51 @@ def kdtree(points: Array, exponent: int | None = None) -> KDTree:
     points = frozen_rows(rescaled(points, exponent), np.float64)
     (n, d), leaves = points.shape, -(-len(points) // LEAF)
     first_leaf = 1 << (leaves - 1).bit_length()
-    order, keys = np.arange(n, dtype=np.uint32), np.empty(n)
-    packets, axes = aligned_zeros(leaves * LEAF // LANES, d, LANES), np.zeros(first_leaf, np.uint32)
-    packets[n // LANES :] = np.nan
+    # The low bits of a slot's key are its row. The high bits place it along the axis of a split.
+    keys, row_mask = np.arange(n), (1 << n.bit_length()) - 1
+    order = np.zeros(leaves * LEAF, np.uint32)
+    packets = aligned_zeros(len(order) // LANES, d, LANES)
 
-    def split(node: int) -> None:
-        least = LANES if size <= _ROWS_PER_TASK else size
-        _split(points, order, keys, packets, axes, node, size, least, np.empty((2, d)))
+    def halve(nodes: Array, size: int) -> None:
+        """Splits each run of `size` slots at its median. A shorter run fills its left first."""
+        _place_along_widest(points, nodes, row_mask, size)
+        whole = len(nodes) - len(nodes) % size
+        nodes[:whole].reshape(-1, size).partition(size // 2)
+        if len(nodes) - whole > size // 2:
+            nodes[whole:].partition(size // 2)
+
+    def finish(first: int) -> None:
+        nodes, part = keys[first : first + size], size
+        while part > LANES:
+            halve(nodes, part)
+            part //= 2
+        order[first : first + len(nodes)] = nodes & row_mask
+        block = points.take(order[first : first + size], 0)
+        block[len(nodes) :] = np.nan
+        packets[first // LANES : (first + size) // LANES] = block.reshape(-1, LANES, d).swapaxes(
+            1, 2
+        )
 
     # One level at a time, until whole subtrees are small enough to be tasks.
-    level, size = 1, first_leaf * LEAF
-    while True:
-        run(split, range(level, level + -(-n // size)))
-        if size <= _ROWS_PER_TASK:
-            break
-        level, size = 2 * level, size // 2
-    rows, boxes = in_slots(order, np.nan), np.empty((2 * first_leaf, 2, d))
-    _enclose(packets, boxes)
-    return KDTree(packets, rows, extremes(rows)[:, 0].copy(), boxes, axes, order, exponent)
+    size = first_leaf * LEAF
+    while size > _ROWS_PER_TASK:
+        run(partial(halve, size=size), np.split(keys, range(size, n, size)))
+        size //= 2
+    run(finish, range(0, n, size))
+    rows, boxes = in_slots(order[:n], np.nan), _boxes(packets)
+    first_rows = extremes(rows)[:, 0].copy()
+    return KDTree(packets, rows, first_rows, boxes, *_cuts(boxes), order[:n], exponent)
+
+
+def _cuts(boxes: Array) -> tuple[Array, Array]:
+    # Only nodes that are opened one level at a time need them.
+    upper = boxes[: len(boxes) >> _FLAT_LEVELS]
+    left, right = upper[:-1:2], upper[1::2]
+    axes = (right[:, 0] - left[:, 1]).argmax(1)
+    nodes = np.arange(len(axes))
+    # Among equal rows the left child comes first, as it has the earlier ones.
+    equal = left[nodes, 0, axes] == right[nodes, 1, axes]
+    return axes, np.where(equal, np.inf, right[nodes, 0, axes])
 
 
 def safe_exponent(*tables: Array) -> int:
@@ -103,18 +146,30 @@ def in_slots(values: Array, padding: float) -> Array:
 
 def extremes(values: Array) -> Array:
     """[node, least or greatest] of one value for each slot. NaN is left out."""
-    boxes = np.empty((2 << (len(values) // LEAF - 1).bit_length(), 2, 1))
-    _enclose(values.reshape(-1, 1, LANES), boxes)
-    return boxes[:, :, 0]
+    return _boxes(values.reshape(-1, 1, LANES))[:, :, 0]
+
+
+def slots_of(tree: KDTree) -> Array:
+    """Each row's slot."""
+    slots = np.empty(len(tree.order), np.int32)
+    slots[tree.order] = np.arange(len(slots), dtype=slots.dtype)
+    return slots
+
+
+def _boxes(packets: Array) -> Array:
+    """[node, low or high, column]. NaN is left out."""
+    boxes = np.zeros((2 << (len(packets) * LANES // LEAF - 1).bit_length(), 2, packets.shape[1]))
+    _enclose(packets, boxes)
+    return boxes
 
 
 def packet_spans(tree: KDTree, n: int) -> list[tuple[int, int]]:
-    """Shares out the packets of n rows that search a tree: milliseconds of work for each task."""
-    d = tree.packets.shape[1]
-    visited = min(len(tree.order), LEAF << min(d, 30))
-    step = min(max((1 << 22) // (visited * (d + 32)), 4), 1024)
-    count = -(-n // LANES)
-    return [(first, min(first + step, count)) for first in range(0, count, step)]
+    """Shares out the packets of n rows that search a tree, in tasks far shorter than a second."""
+    d, count = tree.packets.shape[1], -(-n // LANES)
+    work = count * min(len(tree.order), LEAF << min(d, 30)) * (d + 32)
+    shares = min(work // _LEAST_WORK, 8 * thread_count())
+    tasks = min(max(shares, work // _MOST_WORK, count // _MOST_PACKETS, 1), count)
+    return [(count * task // tasks, count * (task + 1) // tasks) for task in range(tasks)]
 
 
 @inlined
@@ -130,84 +185,101 @@ def squares_to_box(packets: Array, packet: int, boxes: Array, node: int) -> Any:
 
 
 @inlined
-def nearer_child(packets: Array, packet: int, boxes: Array, axes: Array, node: int) -> int:
-    """For a packet's first row. Among equal rows it is the left one, which has the earlier rows."""
-    axis, right = axes[np.uint64(node)], np.uint64(2 * node + 1)
-    beyond = packets[np.uint64(packet), axis, 0] > boxes[right, 0, axis]
-    return 2 * node + (beyond & (boxes[np.uint64(node), 0, axis] < boxes[right, 1, axis]))
-
-
-@strict_kernel
-def _split(
-    points: Array,
-    order: Array,
-    keys: Array,
-    packets: Array,
-    axes: Array,
-    node: int,
-    size: int,
-    least: int,
-    sums: Array,
-) -> None:
-    """Halves a node of `size` slots, and those below it of `least` or more; then fills packets."""
-    n, d = points.shape
-    first = node * size - len(axes) * LEAF
-    last = first + size if first + size < n else n
-    while size >= least and size > LANES:
-        for start in range(first, last, size):
-            stop = start + size if start + size < n else n
-            # The column that varies most in a sample, measured from its first row.
-            count = 0
-            for column in range(d):
-                sums[0, column] = sums[1, column] = 0.0
-            for at in range(start, stop, 1 + (stop - start - 1) // _SAMPLE):
-                row, origin, count = order[np.uint64(at)], order[np.uint64(start)], count + 1
-                for column in range(d):
-                    gap = points[row, column] - points[origin, column]
-                    sums[0, column] += gap
-                    sums[1, column] += gap * gap
-            axis, widest = np.uint64(0), 0.0
-            for column in range(d):
-                spread = count * sums[1, column] - sums[0, column] * sums[0, column]
-                if spread > widest:
-                    axis, widest = np.uint64(column), spread
-            if size > LEAF:
-                axes[(len(axes) * LEAF + start) // size] = axis
-            for at in range(start, stop):
-                keys[np.uint64(at)] = points[order[np.uint64(at)], axis]
-            _select(keys, order, start, stop, start + size // 2)
-        size //= 2
-    if least == LANES:
-        for at in range(first, last):
-            for column in range(d):
-                packets[at // LANES, column, at % LANES] = points[order[at], column]
+def squares_to_slot(queries: Array, packet: int, packets: Array, slot: int) -> Any:
+    d, total = packets.shape[1], splat(packets, 0)
+    other, lane = np.uint64(slot // LANES), slot % LANES
+    for column in range(d):
+        x = load(queries, (packet * d + column) * LANES)
+        gap = x - splat(x, packets[other, column, lane])
+        total = fma(gap, gap, total)
+    return total
 
 
 @inlined
-def _select(keys: Array, order: Array, start: Any, stop: Any, middle: int) -> None:
-    """Quickselect by (key, row) with no branch on the data: the least come before `middle`."""
-    state = start
-    while start < middle < stop:
-        state = (state * 1103515245 + 12345) & 0x7FFFFFFF
-        chosen = np.uint64(start + (state * (stop - start) >> 31))
-        pivot, pivot_row = keys[chosen], order[chosen]
-        end = np.uint64(stop - 1)
-        keys[chosen], order[chosen] = keys[end], order[end]
-        below = np.uint64(start)
-        for at in range(np.uint64(start), end):
-            key, row = keys[at], order[at]
-            keys[at], order[at] = keys[below], order[below]
-            keys[below], order[below] = key, row
-            below += np.uint64((key < pivot) | ((key == pivot) & (row < pivot_row)))
-        keys[end], order[end] = keys[below], order[below]
-        keys[below], order[below] = pivot, pivot_row
-        if np.int64(below) < middle:
-            start = np.int64(below) + 1
-        else:
-            stop = np.int64(below)
+def squares_to_leaf(queries: Array, packet: int, lane: int, packets: Array, start: int) -> Any:
+    """From one row to the four packets from slot `start` on."""
+    d = packets.shape[1]
+    a = b = c = e = splat(packets, 0)
+    for column in range(d):
+        x, at = splat(a, queries[np.uint64(packet), column, lane]), start * d + column * LANES
+        gap = x - load(packets, at)
+        a = fma(gap, gap, a)
+        gap = x - load(packets, at + d * LANES)
+        b = fma(gap, gap, b)
+        gap = x - load(packets, at + 2 * d * LANES)
+        c = fma(gap, gap, c)
+        gap = x - load(packets, at + 3 * d * LANES)
+        e = fma(gap, gap, e)
+    return a, b, c, e
 
 
-@strict_kernel
+@inlined
+def square_beyond(length: Any) -> Any:
+    """Squares from this one up have roots beyond `length`, however they round."""
+    return fma(length * length, splat(length, 1 + 1e-15), splat(length, 1e-300))
+
+
+@inlined
+def square_within(length: Any) -> Any:
+    """Squares below this one have roots below `length`."""
+    return length * length * splat(length, 1 - 1e-15)
+
+
+@inlined
+def stack_around(home: int, stack: Array) -> int:
+    """Stacks a node over the siblings of it and its ancestors. Returns the stack's height."""
+    height = 64 - leading_zeros(home)
+    for level in range(height - 1):
+        stack[level] = home >> (height - 2 - level) ^ 1
+    stack[height - 1] = home
+    return height
+
+
+@inlined
+def stack_below(
+    node: int, first_leaf: int, axes: Array, cuts: Array, packet: Array, stack: Array, depth: int
+) -> int:
+    """Stacks a node's children, with the nearer to a packet on top, or else all its leaves."""
+    if node < len(axes):
+        nearer = 2 * node + (packet[axes[node], 0] > cuts[node])
+        stack[depth], stack[depth + 1] = nearer ^ 1, nearer
+        return depth + 2
+    levels = leading_zeros(node) - leading_zeros(first_leaf)
+    for place in range(1 << levels):
+        stack[depth + place] = (node + 1 << levels) - 1 - place
+    return depth + (1 << levels)
+
+
+@inlined
+def precedes(key: Any, other_key: Any, if_tied: int) -> int:
+    """The lanes where a key is less than the other, or is equal and wins by later keys."""
+    return less_mask(key, other_key) | (at_most_mask(key, other_key) & if_tied)
+
+
+@bare_kernel
+def _place_along_widest(points: Array, keys: Array, row_mask: int, size: int) -> None:
+    """Keys each node's rows by the column in which a sample of them varies most."""
+    for start in range(0, len(keys), size):
+        stop = start + size if start + size < len(keys) else len(keys)
+        step = 1 + (stop - start - 1) // (_SAMPLE if size < 16 * _SAMPLE else 4 * _SAMPLE)
+        first, axis, widest = keys[start] & row_mask, 0, 0.0
+        for column in range(points.shape[1]):
+            count = total = squares = 0.0
+            for at in range(start, stop, step):
+                gap = points[keys[at] & row_mask, column] - points[first, column]
+                count, total, squares = count + 1, total + gap, squares + gap * gap
+            if count * squares - total * total > widest:
+                axis, widest = column, count * squares - total * total
+        origin = points[first, axis]
+        for at in range(start, stop):
+            # Measured from a member, so that the bits given up to the row are ones that can be
+            # spared. Flipping the bits of negative floats makes integers sort as floats do.
+            row = keys[at] & row_mask
+            bits = np.float64(points[row, axis] - origin + 0.0).view(np.int64)
+            keys[at] = (bits ^ (bits >> 63 & _ALL_BUT_SIGN)) & ~row_mask | row
+
+
+@bare_kernel
 def _enclose(packets: Array, boxes: Array) -> None:
     first_leaf, d = len(boxes) // 2, packets.shape[1]
     for node in range(len(boxes) - 1, 0, -1):

@@ -7,9 +7,10 @@ ruled out, and the same walk becomes a blocked comparison of all pairs.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from partita.blocks.kernel import Array, strict_kernel
-from partita.blocks.lanes import blend, fma, less_mask, load, minimum, splat, sqrt, store
+from partita.blocks.kernel import Array, bare_kernel
+from partita.blocks.lanes import blend, less_mask, load, minimum, splat, sqrt, store
 from partita.blocks.pool import run
 from partita.measures.tiles import aligned_zeros
 from partita.summaries.proximity.kdtree import (
@@ -19,11 +20,18 @@ from partita.summaries.proximity.kdtree import (
     KDTree,
     inlined,
     kdtree,
-    nearer_child,
     packet_spans,
+    precedes,
     rescaled,
     safe_exponent,
+    slots_of,
+    square_beyond,
+    square_within,
     squares_to_box,
+    squares_to_leaf,
+    squares_to_slot,
+    stack_around,
+    stack_below,
 )
 
 _QUERIES_PER_BLOCK = 1 << 13
@@ -41,7 +49,7 @@ def knn(points: Array | KDTree, count: int) -> Knn:
     tree = points if isinstance(points, KDTree) else kdtree(points)
     n = len(tree.order)
     found = _room(n, count, n - 1)
-    _find(tree, tree, found)
+    _find(tree, tree, found, tree.order, np.arange(n, dtype=np.int32))
     return Knn(found.indices, rescaled(found.distances, -tree.exponent))
 
 
@@ -51,15 +59,25 @@ def knn_among(points: Array, queries: Array, count: int) -> Knn:
         raise ValueError(f"the queries have {queries.shape[1]} columns, not {points.shape[1]}")
     found = _room(len(queries), count, len(points))
     tree = kdtree(points, safe_exponent(points, queries))
+    names = np.arange(len(points), dtype=np.int32)
 
     def find(first: int) -> None:
         # A tree of the queries puts close ones in the same packet.
         block = slice(first, first + _QUERIES_PER_BLOCK)
         part = Knn(found.indices[block], found.distances[block])
-        _find(tree, kdtree(queries[block], tree.exponent), part)
+        own = kdtree(queries[block], tree.exponent)
+        _find(tree, own, part, own.order, names)
 
     run(find, range(0, len(queries), _QUERIES_PER_BLOCK), "finding neighbours")
     return Knn(found.indices, rescaled(found.distances, -tree.exponent))
+
+
+def knn_by_slot(tree: KDTree, count: int) -> Knn:
+    """`knn` in the tree's scale, with slots for rows, which is quicker to write and to read."""
+    n = len(tree.order)
+    found = _room(n, count, n - 1)
+    _find(tree, tree, found, np.arange(n, dtype=tree.order.dtype), slots_of(tree))
+    return found
 
 
 def _room(n: int, count: int, available: int) -> Knn:
@@ -68,93 +86,101 @@ def _room(n: int, count: int, available: int) -> Knn:
     return Knn(np.empty((n, count), np.int32), np.empty((n, count)))
 
 
-def _find(tree: KDTree, queries: KDTree, found: Knn) -> None:
+def _find(tree: KDTree, queries: KDTree, found: Knn, places: Array, names: Array) -> None:
+    """Writes the `names` of each query's neighbours to the place that `places` has for its slot."""
     # A row finds itself too, and is dropped from its own list at the end.
     kept = found.indices.shape[1] + (queries is tree)
 
     def search(span: tuple[int, int]) -> None:
-        lists, stack = aligned_zeros(kept, 2, LANES), np.empty(STACK, np.int64)
-        _search(*tree[:5], queries.packets, queries.order, *span, lists, stack, *found)
+        room = (
+            aligned_zeros(kept, 2, LANES),
+            np.empty(STACK, np.int64),
+            aligned_zeros(STACK + LEAF, LANES),
+        )
+        _search(*tree[:6], queries.packets, places, names, *span, *room, *found)
 
     run(search, packet_spans(tree, len(queries.order)), "finding neighbours")
 
 
-@inlined
-def _precedes(length: Any, row: Any, other_length: Any, other_row: Any) -> int:
-    tied = ~less_mask(other_length, length)
-    return less_mask(length, other_length) | (tied & less_mask(row, other_row))
-
-
-@strict_kernel
+@bare_kernel
 def _search(
     packets: Array,
     rows: Array,
     first_rows: Array,
     boxes: Array,
     axes: Array,
+    cuts: Array,
     queries: Array,
-    query_rows: Array,
+    places: Array,
+    names: Array,
     first: int,
     last: int,
     lists: Array,
     stack: Array,
+    gaps: Array,
     indices: Array,
     distances: Array,
 ) -> None:
-    """`lists` is [rank, length or row, lane]."""
-    d, kept, never = packets.shape[1], len(lists), splat(packets, np.inf)
-    end = (kept - 1) * 2 * LANES
+    """`lists` is [rank, length or row, lane]. `gaps` has the squares to the nodes on `stack`."""
+    first_leaf, never = len(boxes) // 2, splat(packets, np.inf)
+    end, among_own = lists.size - 2 * LANES, len(lists) > indices.shape[1]
     for packet in range(first, last):
         for at in range(0, lists.size, LANES):
             store(lists, at, never)
-        # Squares from `limit` up have roots beyond the last of the list, however they round.
-        limit, stack[0], depth = never, 1, 1
-        while depth:
-            depth -= 1
-            node = stack[np.uint64(depth)]
-            squares = squares_to_box(queries, packet, boxes, node)
-            near = less_mask(squares, limit)
-            if not near:
-                continue
-            row = splat(never, first_rows[np.uint64(node)])
-            if not near & _precedes(sqrt(squares), row, load(lists, end), load(lists, end + LANES)):
-                continue
-            if node < len(axes):
-                child = nearer_child(queries, packet, boxes, axes, node)
-                stack[np.uint64(depth)], stack[np.uint64(depth + 1)] = child ^ 1, child
-                depth += 2
-                continue
-            start = (node - len(axes)) * LEAF
-            for slot in range(start, start + LEAF, 4):
-                a = b = c = e = splat(never, 0)
-                other, lane = np.uint64(slot // LANES), np.uint64(slot % LANES)
-                for column in range(d):
-                    x = load(queries, (packet * d + column) * LANES)
-                    gap = x - splat(x, packets[other, column, lane])
-                    a = fma(gap, gap, a)
-                    gap = x - splat(x, packets[other, column, lane + np.uint64(1)])
-                    b = fma(gap, gap, b)
-                    gap = x - splat(x, packets[other, column, lane + np.uint64(2)])
-                    c = fma(gap, gap, c)
-                    gap = x - splat(x, packets[other, column, lane + np.uint64(3)])
-                    e = fma(gap, gap, e)
-                if not less_mask(minimum(a, minimum(b, minimum(c, minimum(e, never)))), limit):
+        # The walk begins at the packet's own leaf, if it has one, and widens from there.
+        home = first_leaf + packet * LANES // LEAF if among_own else 1
+        limit, sure, depth, top = never, never, 0, stack_around(home, stack)
+        while top:
+            for at in range(depth, top):
+                stack[depth] = node = stack[at]
+                squares = squares_to_box(queries, packet, boxes, node)
+                store(gaps, depth * LANES, squares)
+                depth += less_mask(squares, limit) != 0
+            if not depth:
+                break
+            top = depth = depth - 1
+            node, squares = stack[depth], load(gaps, depth * LANES)
+            hopeful = less_mask(squares, limit)
+            if not less_mask(squares, sure):
+                if not hopeful:
                     continue
-                for at in range(slot, slot + 4):
-                    near = less_mask(a, limit)
-                    if near:
-                        length, row = blend(near, sqrt(a), never), splat(a, rows[np.uint64(at)])
-                        _insert(lists, end, length, row)
-                        worst = load(lists, end)
-                        limit = fma(worst * worst, splat(a, 1 + 1e-15), splat(a, 1e-300))
-                    a, b, c = b, c, e
+                earlier = less_mask(splat(never, first_rows[node]), load(lists, end + LANES))
+                if not precedes(sqrt(squares), load(lists, end), earlier):
+                    continue
+            if node < first_leaf:
+                top = stack_below(node, first_leaf, axes, cuts, queries[packet], stack, depth)
+                continue
+            start, chosen = (node - first_leaf) * LEAF, 0
+            store(gaps, depth * LANES, limit)
+            while hopeful:
+                lane = trailing_zeros(hopeful)
+                hopeful &= hopeful - 1
+                a, b, c, e = squares_to_leaf(queries, packet, lane, packets, start)
+                radius = splat(a, gaps[depth, lane])
+                chosen |= less_mask(a, radius) | less_mask(b, radius) << LANES
+                chosen |= less_mask(c, radius) << 2 * LANES | less_mask(e, radius) << 3 * LANES
+            # Two loops, so that no insertion waits for a root. The top of `gaps` is free.
+            at, rest = depth * LANES, chosen
+            while rest:
+                squares = squares_to_slot(queries, packet, packets, start + trailing_zeros(rest))
+                store(gaps, at, minimum(sqrt(squares), never))
+                at, rest = at + LANES, rest & rest - 1
+            for line in range(depth * LANES, at, LANES):
+                row = splat(never, rows[start + trailing_zeros(chosen)])
+                _insert(lists, end, load(gaps, line), row)
+                chosen &= chosen - 1
+            limit, sure = square_beyond(load(lists, end)), square_within(load(lists, end))
         for own in range(LANES):
-            if packet * LANES + own < len(query_rows):
-                query, rank = query_rows[packet * LANES + own], 0
+            if packet * LANES + own < len(places):
+                query, itself = (
+                    places[packet * LANES + own],
+                    rows[packet * LANES + own] if among_own else -1,
+                )
+                rank = 0
                 for place in range(indices.shape[1]):
-                    rank += (kept > indices.shape[1]) & (lists[rank, 1, own] == query)
+                    rank += lists[rank, 1, own] == itself
                     distances[query, place] = lists[rank, 0, own]
-                    indices[query, place] = lists[rank, 1, own]
+                    indices[query, place] = names[np.uint32(lists[rank, 1, own])]
                     rank += 1
 
 
@@ -162,10 +188,10 @@ def _search(
 def _insert(lists: Array, end: int, length: Any, row: Any) -> None:
     """Puts a row in its place in each lane's sorted list, whose last entry drops out."""
     held, held_row = load(lists, end), load(lists, end + LANES)
-    here = _precedes(length, row, held, held_row)
+    here = precedes(length, held, less_mask(row, held_row))
     for at in range(end, 0, -2 * LANES):
         above, above_row = load(lists, at - 2 * LANES), load(lists, at - LANES)
-        higher = _precedes(length, row, above, above_row)
+        higher = precedes(length, above, less_mask(row, above_row))
         store(lists, at, blend(higher, above, blend(here, length, held)))
         store(lists, at + LANES, blend(higher, above_row, blend(here, row, held_row)))
         held, held_row, here = above, above_row, higher

@@ -4,17 +4,19 @@ An edge's *reach* is the greatest of its length and its two ends' core distances
 by (reach, length, lower row, higher row), so the tree is unique, whichever method finds it.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from partita.blocks.kernel import Array, kernel
+from partita.blocks.pool import run
 from partita.summaries.proximity.boruvka import boruvka
-from partita.summaries.proximity.kdtree import KDTree, kdtree
-from partita.summaries.proximity.knn import Knn, knn
+from partita.summaries.proximity.kdtree import KDTree, kdtree, rescaled, slots_of
+from partita.summaries.proximity.knn import Knn, knn_by_slot
 
 _NEIGHBOURS = 4
-_FEW_EDGES = 1000
+_FEW_EDGES, _EDGES_PER_TASK = 1000, 40_000
 
 
 class Mst(NamedTuple):
@@ -32,8 +34,27 @@ def mst(points: Array | KDTree, cores: Array | None = None, neighbours: Knn | No
     n = len(tree.order)
     if n < 2:
         return Mst(np.empty((0, 2), np.int32), np.empty(0), np.empty(0))
-    neighbours = neighbours or knn(tree, min(_NEIGHBOURS, n - 1))
-    return _in_order(*boruvka(tree, np.zeros(n) if cores is None else cores, neighbours), cores)
+    cores = np.zeros(n) if cores is None else rescaled(cores.take(tree.order), tree.exponent)
+    if neighbours is None:
+        lists = knn_by_slot(tree, min(_NEIGHBOURS, n - 1))
+    else:
+        indices, distances = (each.take(tree.order, 0) for each in neighbours)
+        lists = Knn(slots_of(tree).take(indices), rescaled(distances, tree.exponent))
+    return _in_order(*boruvka(tree, cores, lists))
+
+
+def reachability_mst(points: Array | KDTree, count: int) -> tuple[Mst, Array]:
+    """The tree whose core distances are those to the `count`th neighbour, and those distances.
+
+    It is quicker than `knn` and then `mst`.
+    """
+    tree = points if isinstance(points, KDTree) else kdtree(points)
+    # A few more neighbours than that settle most of the edges that would need a search.
+    spare = min(tree.packets.shape[1] // 2, _NEIGHBOURS)
+    lists = knn_by_slot(tree, max(count, min(count + spare, len(tree.order) - 1)))
+    by_slot, cores = lists.distances[:, count - 1].copy(), np.empty(len(tree.order))
+    cores[tree.order] = rescaled(by_slot, -tree.exponent)
+    return _in_order(*boruvka(tree, by_slot, lists)), cores
 
 
 def linkage_matrix(edges: Array, heights: Array) -> Array:
@@ -44,14 +65,20 @@ def linkage_matrix(edges: Array, heights: Array) -> Array:
     return merges
 
 
-def _in_order(edges: Array, lengths: Array, cores: Array | None) -> Mst:
-    lower, higher = np.minimum(*edges.T), np.maximum(*edges.T)
-    edges[:, 0], edges[:, 1] = lower, higher
-    reaches = lengths
-    if cores is not None:
-        reaches = np.maximum(lengths, np.maximum(cores.take(lower), cores.take(higher)))
-    order = _lexical_order(reaches, lengths, lower.astype(np.int64) << 32 | higher)
-    return Mst(edges.take(order, 0), reaches.take(order), lengths.take(order))
+def _in_order(edges: Array, lengths: Array, reaches: Array) -> Mst:
+    def between(ends: tuple[float, float]) -> Mst:
+        members = np.flatnonzero((ends[0] < reaches) & (reaches <= ends[1]))
+        first, second = edges.take(members, 0).T
+        pairs = np.column_stack([np.minimum(first, second), np.maximum(first, second)])
+        part = Mst(pairs, reaches.take(members), lengths.take(members))
+        order = _lexical_order(*part[1:], pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
+        return Mst(*(each.take(order, 0) for each in part))
+
+    # Ranges of reach are sorted apart, on all cores.
+    count = min(1 + len(edges) // _EDGES_PER_TASK, 16)
+    sample = np.sort(reaches[:: 1 + len(edges) // 1000])
+    cuts = [-np.inf, *sample[np.arange(1, count) * len(sample) // count], np.inf]
+    return Mst(*map(np.concatenate, zip(*run(between, [*pairwise(cuts)]), strict=True)))
 
 
 def _lexical_order(*keys: Array) -> Array:
