@@ -10,10 +10,10 @@ import polars as pl
 
 import partita as pt
 from benchmarks.harness import blobs, header, row, timed
-from partita.api.findings import gather_findings
 from partita.cli.clustering import write_outputs
 from partita.cli.features import features_of
 from partita.cli.source import Choosing
+from partita.report.examination import gather_findings
 
 
 def _seconds(*arguments: str) -> float:

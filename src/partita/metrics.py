@@ -24,7 +24,7 @@ from partita.indices.sampled import sampled_silhouettes
 from partita.indices.silhouettes import row_widths
 from partita.measures.geometric import Euclidean
 from partita.measures.precomputed import warn_if_distances
-from partita.measures.registry import METRICS, SYNONYMS, fit_metric, rows_for
+from partita.measures.registry import METRICS, SYNONYMS, fit_metric, metric_class, rows_for
 from partita.summaries.contingency import Contingency, contingency, from_cells
 from partita.summaries.partition import Partition
 from partita.summaries.space import Space
@@ -93,12 +93,12 @@ def silhouette_score(
     rows = rows_for(metric, X) if _is_ours(metric) else as_rows(X, check=False)
     codes = as_labels(labels, rows.n, noise=False).codes
     drawn, counts = state.permutation(rows.n)[:size], np.bincount(codes)
-    if metric == "precomputed":
+    kind = metric_class(metric) if _is_ours(metric) else None
+    if kind and kind.is_matrix:
         fit_metric(metric, rows)
     holds_every_cluster = np.bincount(codes[drawn], minlength=len(counts)) >= np.minimum(counts, 2)
-    if holds_every_cluster.all() or not _is_ours(metric):
-        part = rows.take(drawn) if _is_ours(metric) else rows.values[drawn]
-        part = rows.values[np.ix_(drawn, drawn)] if metric == "precomputed" else part
+    if holds_every_cluster.all() or kind is None:
+        part = kind.among(rows, drawn) if kind else rows.values[drawn]
         return silhouette_score(part, codes[drawn], metric=metric, **kwds)
     rng = np.random.default_rng(drawn[:8])
     with single_threaded_blas(), _threads(kwds):
@@ -229,8 +229,7 @@ def _partition(space: Space, labels: Any) -> Partition:
         raise ValueError(
             f"Number of labels is {coded.k}. Valid values are 2 to n_samples - 1 (inclusive)"
         )
-    if space.metric.name != "precomputed":
-        warn_if_distances(space.rows)
+    warn_if_distances(space.rows, space.metric)
     return Partition(space, coded.codes, coded.k)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from partita.api.clustering import Clustering
-from partita.api.findings import Examination
 from partita.data.labels import as_labels
 from partita.report import plots
+from partita.report.examination import Examination
 
 __all__ = [
     "categories",

@@ -148,7 +148,7 @@ def test_mapped_files_stream(groups, tmp_path, monkeypatch, dtype, order):
     np.save(tmp_path / "rows.npy", X)
     stored = np.load(tmp_path / "rows.npy", mmap_mode="r")
     result = pt.cluster(stored, 3, "j_w")
-    assert result.clustered_rows().chunked
+    assert not result.clustered_rows().source.in_memory
     assert (result.labels == result.predict(X)).all()
     assert dict(pt.score(stored, result.labels)) == pytest.approx(dict(pt.score(X, result.labels)))
     assert pt.cluster(stored[:500], 3, "ward").k == 3

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import partita as pt
-from partita.search.criteria import FAMILY_OF
+from partita.selection.criteria import MODULE_OF
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def rewrite(path, change):
 
 
 @pytest.mark.filterwarnings("ignore:.*holds those rows")
-@pytest.mark.parametrize("criterion", ["auto", *FAMILY_OF])
+@pytest.mark.parametrize("criterion", ["auto", *MODULE_OF])
 def test_a_loaded_model_is_whole(criterion, blobs, tmp_path):
     frame = pd.DataFrame(blobs[0], columns=["x", "größe", "$part"])
     result = pt.cluster(frame, 2, criterion, effort="quick")

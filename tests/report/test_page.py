@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
 import partita as pt
-from partita.api.findings import Examination, gather_findings
 from partita.report import words
+from partita.report.examination import Examination, gather_findings
 
 NAMES = ["</text><script>alert(1)</script>", "$\\frac{a$ & 客户年龄", "very_long_" * 15]
 

@@ -8,8 +8,9 @@ from scipy.optimize import linear_sum_assignment
 
 import partita as pt
 from partita.data.rows import as_rows
-from partita.search.criteria import solve
+from partita.search.kmeans import J_W
 from partita.search.problem import EFFORTS, Problem
+from partita.search.solve import solve
 from tests.naive.search import best_of, criterion, gaussians, single_moves, squared_distances
 
 A = np.array([0, 1, 2, 10, 11, 12.0])
@@ -68,7 +69,7 @@ def test_early_stop_reports_its_own_labels():
 @pytest.mark.parametrize("n", [600, 30_000])
 def test_cluster_j_grows_from_centre_j(n):
     X, truth = gaussians(n, 3, 4, 20)
-    problem = Problem(as_rows(X), 4, "j_w", start_centres=X[[2, 0, 3, 1]])
+    problem = Problem(as_rows(X), 4, J_W, start_centres=X[[2, 0, 3, 1]])
     assert np.array_equal(np.array([2, 0, 3, 1])[solve(problem).labels], truth)
 
 

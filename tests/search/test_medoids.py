@@ -159,4 +159,4 @@ def test_a_damaged_model_is_refused(damage, blobs, tmp_path):
     model = replace(result.model, rule=replace(result.model.rule, **damage))
     write_model(tmp_path / "model.npz", model, {})
     with pytest.raises(ValueError, match="damaged"):
-        read_model(tmp_path / "model.npz")
+        read_model(tmp_path / "model.npz", lambda model, facts: model)

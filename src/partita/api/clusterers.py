@@ -1,7 +1,6 @@
 """Gives every form of clusterer one shape: a function from rows and k to labels."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,9 +9,8 @@ from partita.api.cluster import cluster
 from partita.blocks.progress import announce
 from partita.data.labels import numbered_by_size
 from partita.data.rows import as_rows
-from partita.measures.geometric import Euclidean
-from partita.search.criteria import FAMILY_OF, SYNONYMS
-from partita.summaries.space import Space
+from partita.measures.registry import metric_class
+from partita.selection.criteria import criterion_named
 
 Clusterer: TypeAlias = Callable[[Any, int | None], Any]
 
@@ -38,10 +36,10 @@ def as_clusterer(clusterer: Any, **options: Any) -> Clusterer:
 
 def for_each_count(clusterer: Any, ks: Sequence[int], **options: Any) -> Callable[[Any], list[Any]]:
     """A function from rows to their labels for each k. A hierarchy's tree is built only once."""
-    method = SYNONYMS.get(clusterer, clusterer) if isinstance(clusterer, str) else ""
-    plain = options.get("weights") is None and options.get("metric", "euclidean") == "euclidean"
-    if plain and FAMILY_OF.get(method) == "hierarchy":
-        return partial(_cuts, method=method, ks=ks)
+    cuts = criterion_named(clusterer).cuts if isinstance(clusterer, str) else None
+    euclidean = metric_class(options.get("metric", "euclidean")).is_euclidean
+    if cuts and euclidean and options.get("weights") is None:
+        return lambda X: [found[0] for found in map(numbered_by_size, cuts(as_rows(X), ks), ks)]
     run = as_clusterer(clusterer, **options)
 
     def each(X: Any) -> list[Any]:
@@ -53,13 +51,6 @@ def for_each_count(clusterer: Any, ks: Sequence[int], **options: Any) -> Callabl
         return labellings
 
     return each
-
-
-def _cuts(X: Any, method: str, ks: Sequence[int]) -> list[Any]:
-    from partita.search.hierarchy.trees import cut, tree
-
-    merges = tree(Space(as_rows(X), Euclidean()), method)
-    return [numbered_by_size(cut(merges, k), k)[0] for k in ks]
 
 
 def _with_count(estimator: Any, k: int | None) -> Any:

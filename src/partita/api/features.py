@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from partita.api.scatter import labelled_rows
+from partita.api.scatter import partition_with_rows
 from partita.blocks.blas import single_threaded_blas
 from partita.data.arguments import one_of, whole_number
 from partita.data.rows import as_rows
 from partita.indices.evaluate import criterion_value
 from partita.selection.features import select
 from partita.selection.features.subsets import MERIT_OF
-from partita.summaries.scatter import scatter
 
 
 @dataclass(frozen=True)
@@ -38,15 +37,16 @@ def select_features(
     chosen, is never chosen.
     """
     one_of("criterion", criterion, MERIT_OF)
-    rows, kept, weights = labelled_rows(X, labels, weights)
+    rows = as_rows(X)
+    kept = partition_with_rows(rows, labels, weights)
     if whole_number("n", n, 1) > rows.d:
         raise ValueError(f"n={n} is more than the {rows.d} columns of X")
     if kept.k < 2:
         raise ValueError("labels must hold at least 2 clusters for the columns to separate")
     with single_threaded_blas():
-        positions, exact = select(scatter(rows.values, kept.codes, kept.k, weights), n, criterion)
+        positions, exact = select(kept.scatter, n, criterion)
         chosen = as_rows(rows.values[:, positions], check=False)
-        value = criterion_value(criterion, chosen, kept.codes, kept.k, weights)
+        value = criterion_value(criterion, chosen, kept.codes, kept.k, kept.space.weights)
     names = rows.schema.names
     columns = positions if names is None else [names[at] for at in positions]
     method: Any = "branch and bound" if exact else "floating search"

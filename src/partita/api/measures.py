@@ -20,6 +20,7 @@ from partita.models import sets
 from partita.summaries.space import Space
 
 _ONE_MINUS_A_METRIC = ("cosine", "correlation", "exponential")
+_SIMILARITY_SYNONYMS = {"jaccard": "tanimoto"}
 
 
 def pairwise(X: Any, Y: Any = None, metric: str = "euclidean", **metric_options: Any) -> Array:
@@ -36,7 +37,7 @@ def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
 
     `exponential` uses the variances of X's columns. The matching measures need cells of 0 or 1.
     """
-    measure = "tanimoto" if measure == "jaccard" else measure
+    measure = _SIMILARITY_SYNONYMS.get(measure, measure)
     if one_of("measure", measure, [*_ONE_MINUS_A_METRIC, *SIMILARITIES]) in _ONE_MINUS_A_METRIC:
         return _grid(X, Y, measure, {}).matrix(symmetric=Y is None, from_one=True)
     rows = as_rows(X)
@@ -83,9 +84,7 @@ def between_sets(
     `method` is `nearest` (`single`), `farthest` (`complete`), `average`, `rms`, `centroid` or
     `ward`.
     """
-    method = _method(method, metric)
-    if method == "median":
-        raise ValueError("median depends on the order of merges, so only linkage has it")
+    how = _linkage(method, metric)
     first = _some_rows(metric, A, "A")
     second = _nonempty(_other_rows(metric, B, "B", first), "B")
     learns = bool(fields(metric_class(metric)))
@@ -94,7 +93,7 @@ def between_sets(
     )
     fitted.check(first, name="A")
     fitted.check(second, name="B")
-    return sets.distance_between_sets(first, second, method, fitted)
+    return sets.distance_between_sets(first, second, how, fitted)
 
 
 def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: Any) -> Array:
@@ -105,9 +104,9 @@ def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: An
     """
     from partita.search.hierarchy.trees import tree
 
-    method = _method(method, metric)
+    how, kind = _linkage(method, metric), metric_class(metric)
     if isinstance(X, np.ndarray) and X.ndim == 1 and _could_be_condensed(len(X)):
-        if metric == "precomputed":
+        if kind.is_matrix:
             from scipy.spatial.distance import squareform
 
             X = squareform(np.asarray(X, np.float64))
@@ -120,21 +119,20 @@ def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: An
     rows = rows_for(metric, X)
     if rows.n < 2:
         raise ValueError(f"a hierarchy needs at least 2 rows, but X has {rows.n}")
-    if metric != "precomputed":
-        warn_if_distances(rows)
-    return tree(Space(rows, fit_metric(metric, rows, None, metric_options)), method)
+    warn_if_distances(rows, kind)
+    return tree(Space(rows, fit_metric(metric, rows, None, metric_options)), how)
 
 
 def _could_be_condensed(length: int) -> bool:
     return math.isqrt(8 * length + 1) ** 2 == 8 * length + 1
 
 
-def _method(method: str, metric: str) -> str:
-    method = one_of("method", method, [*sets.METHODS, *sets.METHOD_SYNONYMS])
-    method = sets.METHOD_SYNONYMS.get(method, method)
-    if method not in sets.MEMBERWISE:
-        sets.require_euclidean(method, metric)
-    return method
+def _linkage(method: str, metric: str) -> sets.Linkage:
+    method = one_of("method", method, [*sets.LINKAGES, *sets.METHOD_SYNONYMS])
+    found = sets.LINKAGES[sets.METHOD_SYNONYMS.get(method, method)]
+    if found.summary is None:
+        sets.require_euclidean(found.name, metric)
+    return found
 
 
 def _some_rows(metric: str, X: Any, name: str) -> Rows:
@@ -148,7 +146,7 @@ def _nonempty(rows: Rows, name: str) -> Rows:
 
 
 def _other_rows(metric: str, X: Any, name: str, first: Rows) -> Rows:
-    if metric == "precomputed":
+    if metric_class(metric).is_matrix:
         raise ValueError(f"metric='precomputed' takes one square matrix, so it cannot take {name}")
     return rows_for(metric, X, like=first.schema, name=name)
 
@@ -166,7 +164,7 @@ def _grid(X: Any, Y: Any, metric: str, options: dict[str, Any]) -> Grid:
     others = _other_rows(metric, Y, "Y", rows)
     fitted = fit_metric(metric, rows, None, options)
     fitted.check(others, name="Y")
-    if metric == "gower":
+    if fitted.takes_mixed:
         fitted = fit_metric(metric, _stacked(rows, others))
     return _between(fitted, rows, others)
 

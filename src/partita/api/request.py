@@ -2,61 +2,110 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from partita.blocks.chunked import source_of
 from partita.blocks.kernel import frozen
 from partita.data.arguments import one_of, whole_number
-from partita.data.chunked import chunked_rows, comes_in_chunks
-from partita.data.distinct import distinct_rows
-from partita.data.labels import as_labels, cluster_sums
-from partita.data.rows import Rows, as_rows, dense, is_frame
-from partita.search.problem import Problem
+from partita.data.chunked import (
+    NEEDS_MEMORY,
+    Scan,
+    alongside,
+    rows_from,
+)
+from partita.data.labels import as_labels
+from partita.data.rows import Rows, as_rows, dense, is_dask, is_frame
+from partita.measures.registry import metric_class
+from partita.search.problem import Criterion, Problem
 from partita.selection.choice import Counts
+from partita.selection.criteria import MODULE_OF, criterion_named
+
+if TYPE_CHECKING:
+    from partita.data.roles import Roles
 
 _MOST_COUNTS = 200
+# No more than a search would draw as its sample.
+_FEW_ROWS, _FEW_CELLS = 50_000, 1 << 22
+_PLAIN_NUMBERS = Rows.of(np.empty((0, 1)))
 
 
 def rows_to_cluster(
-    X: Any, criterion: str, metric: str, missing: str, roles: str | Mapping[str, str] | None
+    X: Any, criterion: Criterion, metric: str, gaps: bool, roles: str | Mapping[str, str] | None
 ) -> tuple[Rows, dict[str, str]]:
     """The rows, and why each other column of a frame was left out."""
-    gaps = one_of("missing", missing, ("error", "place")) == "place" or metric == "gower"
-    if comes_in_chunks(X):
-        if roles is not None:
-            raise TypeError("roles needs a frame in memory. Select the columns to cluster instead")
-        return chunked_rows(X, allow_missing=gaps), {}
+    kind, like, left_out = metric_class(metric), None, {}
     if roles is not None:
-        from partita.data.roles import assign_roles
-
-        if not is_frame(X):
-            raise TypeError("roles needs X to be a frame with named columns")
-        if isinstance(roles, str):
-            one_of("roles", roles, ["auto"])
-        found = assign_roles(
-            X, None if isinstance(roles, str) else roles, answers=metric == "gower" or None
-        )
-        return as_rows(X, allow_missing=gaps, like=found.schema), dict(found.left_out)
-    if criterion == "auto" and metric == "euclidean" and is_frame(X):
+        found = _roles(X, roles, kind.takes_mixed or None)
+        like, left_out = found.schema, dict(found.left_out)
+    elif criterion.resolve and kind.is_euclidean and is_frame(X) and not is_dask(X):
         from partita.data.roles.worded import schema_of_words
 
-        if schema := schema_of_words(X):
-            return as_rows(X, allow_missing=True, like=schema), {}
-    return as_rows(X, allow_missing=gaps, categories=metric == "gower"), {}
+        like = schema_of_words(X)
+        gaps = gaps or like is not None
+    streams, mixed = can_search(criterion.name, metric), kind.takes_mixed
+    return rows_from(X, streams=streams, allow_missing=gaps, categories=mixed, like=like), left_out
+
+
+def can_search(criterion: str, metric: str) -> bool:
+    """Whether plain numbers in chunks could be clustered so."""
+    record, metric = criterion_named(criterion), metric_class(metric).name
+    if record.resolve:
+        record, metric = record.resolve(_PLAIN_NUMBERS, metric)
+    return record.streams and metric_class(metric).streams
+
+
+def _roles(X: Any, roles: str | Mapping[str, str], answers: bool | None) -> "Roles":
+    from partita.data.roles import assign_roles
+
+    if isinstance(roles, str):
+        one_of("roles", roles, ["auto"])
+    overrides = None if isinstance(roles, str) else roles
+    if isinstance(X, Scan):
+        return X.roles(overrides, answers)
+    if is_dask(X):
+        raise TypeError("roles needs a frame in memory. Select the columns to cluster instead")
+    if not is_frame(X):
+        raise TypeError("roles needs X to be a frame with named columns")
+    return assign_roles(X, overrides, answers=answers)
 
 
 def require_ordered_columns(rows: Rows, metric: str) -> None:
-    for column in rows.schema.columns or ():
-        if (
-            column.role == "category"
-            and len(column.levels) > 2
-            and metric not in ("gower", "hamming")
-        ):
+    for column in () if metric_class(metric).takes_categories else rows.schema.columns or ():
+        if column.role == "category" and len(column.levels) > 2:
             raise ValueError(
                 f"column {column.name!r} holds categories, which the metric {metric!r} cannot "
                 "measure. Leave it out, or use the metric 'gower'"
             )
+
+
+def searchable(problem: Problem, init: Any) -> tuple[Problem, Any]:
+    """A few rows in chunks are gathered. For more, labels to refine become their means."""
+    rows, weights = problem.rows, problem.weights
+    if rows.source.in_memory:
+        return problem, init
+    if not (problem.criterion.streams and problem.metric_class.streams):
+        under = "" if problem.metric_class.is_euclidean else f" under the metric {problem.metric!r}"
+        able = ", ".join(name for name in MODULE_OF if criterion_named(name).streams)
+        raise ValueError(
+            f"the criterion {problem.criterion.name!r}{under} {NEEDS_MEMORY}. Choose from {able}, "
+            "or cluster a sample and predict the rest"
+        )
+    of_labels = np.ndim(init) == 1 and (rows.d > 1 or is_dask(init) or len(init) == rows.n)
+    init = alongside(init, rows.source, "init") if of_labels else init
+    if rows.n <= _FEW_ROWS and rows.n * rows.d <= _FEW_CELLS:
+        rows = replace(rows, values=frozen(rows.source.gathered()))
+        weights = None if weights is None else frozen(source_of(weights).gathered())
+        return replace(problem, rows=rows, weights=weights), source_of(init).gathered()
+    if not of_labels:
+        return problem, init
+    from partita.summaries.labelled import labelled
+
+    partition = labelled(rows, init, weights)
+    if not partition.k:
+        raise ValueError("init puts no row in a cluster")
+    return problem, partition.moments.means
 
 
 def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:
@@ -88,23 +137,3 @@ def counts_from(k: int | Iterable[int] | None, given_by_init: int | None) -> Cou
     if given_by_init and given_by_init not in ks:
         raise ValueError(f"init has {given_by_init} clusters, but k={k}")
     return Counts((given_by_init,) if given_by_init else tuple(sorted(ks)), False)
-
-
-def feasible(counts: Counts, problem: Problem) -> Counts:
-    """The counts that the rows can hold."""
-    n, least = problem.rows.n, counts.least
-    if n < 2:
-        raise ValueError(f"too few rows: clustering needs at least 2 that it can use, and has {n}")
-    distinct = distinct_rows(problem.rows, min(counts.most, n))
-    if distinct < least:
-        raise ValueError(f"k={least} asks for more clusters than the {distinct} distinct rows")
-    if least * problem.min_size > n:
-        raise ValueError(
-            f"k={least} clusters of min_size={problem.min_size} need {least * problem.min_size} "
-            f"rows, and there are {n}"
-        )
-    if problem.start_labels is not None and not cluster_sums(problem.start_labels, least).all():
-        raise ValueError("a cluster of init has only rows with weight 0 or missing cells")
-    most = min(distinct, n // problem.min_size)
-    ks = tuple(k for k in counts.ks if k <= most)
-    return Counts(ks, counts.open_ended)

@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from partita.api.streamed_scores import partition_in_chunks
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
-from partita.data.chunked import chunked_rows, comes_in_chunks
-from partita.data.labels import as_labels
+from partita.data.chunked import rows_from
 from partita.data.notebook import html_table
-from partita.data.rows import Rows, as_rows
-from partita.data.weights import as_weights
-from partita.measures.geometric import Euclidean
+from partita.data.rows import Rows
 from partita.summaries import scatter as sums
-from partita.summaries.noise import Kept, settle_noise
+from partita.summaries.labelled import labelled
+from partita.summaries.partition import Partition
 
 
 class ScatterMatrices:
@@ -26,14 +23,10 @@ class ScatterMatrices:
         self.n = float(summary.moments.n)
         self.coverage = coverage
         self.mean = summary.moments.grand_mean
-        eigenvalues, axes = summary.discriminants
         #: Of S_W⁻¹S_B, descending: one for each dimension that the centred data span.
-        self.eigenvalues = eigenvalues
+        self.eigenvalues = summary.eigenvalues
         #: One discriminant axis per column. `(X - mean) @ axes` has variance 1 along each.
-        self.axes = np.zeros((len(self.mean), len(eigenvalues)))
-        if axes.size:
-            leading = axes[np.abs(axes).argmax(axis=0), np.arange(len(eigenvalues))]
-            self.axes[summary.span.columns] = axes * np.sign(leading) * np.sqrt(self.n)
+        self.axes = summary.unit_axes()
 
     # For wide data these d×d matrices are formed only if they are read.
     @cached_property
@@ -61,30 +54,13 @@ class ScatterMatrices:
 
 def scatter(X: Any, labels: Any, *, weights: Any = None) -> ScatterMatrices:
     """The scatter within and between the clusters of X. Rows labelled -1 are left out."""
-    if comes_in_chunks(X):
-        with single_threaded_blas():
-            found = partition_in_chunks(
-                chunked_rows(X), labels, weights, Euclidean(), "drop", "pooled"
-            )
-            _require_rows(found.k)
-            return ScatterMatrices(found.scatter, found.coverage)
-    rows, kept, weights = labelled_rows(X, labels, weights)
-    if rows.d >= np.count_nonzero(kept.codes >= 0):
-        # The matrices are formed later, when the caller's arrays may have changed.
-        rows, weights = rows.take(np.arange(rows.n)), None if weights is None else weights.copy()
     with single_threaded_blas():
-        summary = sums.scatter(rows.values, kept.codes, kept.k, weights)
-        return ScatterMatrices(summary, kept.coverage)
+        found = partition_with_rows(rows_from(X), labels, weights)
+        return ScatterMatrices(found.scatter.detached(), found.coverage)
 
 
-def labelled_rows(X: Any, labels: Any, weights: Any) -> tuple[Rows, Kept, Array | None]:
-    rows = as_rows(X)
-    weights = as_weights(weights, rows.n)
-    kept = settle_noise(as_labels(labels, rows.n), weights, "drop")
-    _require_rows(kept.k)
-    return rows, kept, weights
-
-
-def _require_rows(k: int) -> None:
-    if k == 0:
+def partition_with_rows(rows: Rows, labels: Any, weights: Any) -> Partition:
+    found = labelled(rows, labels, weights, grams="pooled")
+    if found.k == 0:
         raise ValueError("no rows are left: X is empty, or every row is noise or has weight 0")
+    return found

@@ -5,32 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from partita.api import streamed_scores as streamed
 from partita.blocks.blas import single_threaded_blas
-from partita.blocks.kernel import Array
 from partita.data.arguments import one_of, whole_number
-from partita.data.chunked import chunked_rows, comes_in_chunks
-from partita.data.labels import NOISE, as_labels
-from partita.data.mapped import is_large_map
-from partita.data.rows import Rows, is_dask
-from partita.data.weights import as_weights
+from partita.data.chunked import rows_from
 from partita.indices.evaluate import (
-    MOST_SCATTER_COLUMNS,
     evaluate,
     evaluate_table,
-    obstacle,
+    partition_for,
     refuse_past_limits,
+    with_estimates,
 )
 from partita.indices.registry import Index, requested
-from partita.indices.sampled import SAMPLED, sampled_silhouettes
+from partita.indices.sampled import SAMPLED
 from partita.indices.scores import Scores
-from partita.indices.streamed import grams_for
+from partita.indices.streamed import can_stream
 from partita.measures.precomputed import warn_if_distances
-from partita.measures.registry import fit_metric, metric_class, rows_for
-from partita.summaries.contingency import contingency
-from partita.summaries.noise import NOISE_RULES, settle_noise, share_of
-from partita.summaries.partition import Partition
-from partita.summaries.space import Space
+from partita.measures.registry import metric_class
+from partita.summaries.labelled import crossed
+from partita.summaries.noise import NOISE_RULES
 
 #: Up to here the exact silhouette takes about a second, so it is among the default indices.
 MOST_DEFAULT_PAIR_ROWS = 50_000
@@ -59,34 +51,24 @@ def score(
     matrix. Further keywords go to the metric.
     """
     one_of("noise", noise, NOISE_RULES)
-    rows = chunked_rows(X) if comes_in_chunks(X) else rows_for(metric, X)
-    chosen = requested(
-        indices, default_indices(metric, rows.n if sample is None else 0), "internal"
-    )
-    if is_large_map(X) and not streamed.can_score(metric, chosen, noise):
-        rows = rows_for(metric, np.asarray(X))
+    kind, dimensions = metric_class(metric), dimensions_from(d, metric)
+    named = {} if indices is None else requested(indices, (), "internal")
+    streams = can_score(metric, named, noise)
+    mixed = kind.takes_mixed
+    rows = rows_from(X, streams=streams, allow_missing=mixed, categories=mixed)
+    warn_if_distances(rows, kind)
+    defaults = default_indices(metric, rows.n if sample is None else 0)
+    chosen = named or requested(None, defaults, "internal")
     with single_threaded_blas():
-        partition: Partition
-        if rows.chunked:
-            if names_its_indices(indices):
-                streamed.refuse_unstreamed(chosen)
-            require_precomputed_for(d, metric)
-            measure = streamed.streamed_metric(metric, rows, metric_options)
-            grams = grams_for(chosen.values()) if rows.d <= MOST_SCATTER_COLUMNS else "none"
-            partition = streamed.partition_in_chunks(rows, labels, weights, measure, noise, grams)
-        else:
-            weights = as_weights(weights, rows.n)
-            kept = settle_noise(as_labels(labels, rows.n), weights, noise)
-            if metric != "precomputed":
-                warn_if_distances(rows)
-            space = measured(rows, weights, kept.codes >= 0, metric, metric_options, d)
-            partition = Partition(space, *kept)
+        partition = partition_for(
+            chosen, rows, labels, weights, metric, metric_options, noise, dimensions
+        )
         if names_its_indices(indices):
             refuse_past_limits(partition, chosen)
         if sample is None:
             return evaluate(partition, chosen)
         rng = np.random.default_rng(whole_number("seed", seed, 0))
-        return _with_estimates(partition, chosen, whole_number("sample", sample, 2), rng)
+        return with_estimates(partition, chosen, whole_number("sample", sample, 2), rng)
 
 
 def compare(
@@ -103,44 +85,21 @@ def compare(
     """
     chosen = requested(indices, _COMPARISONS, "external")
     one_of("noise", noise, NOISE_RULES)
-    fractional = None
-    if any(map(is_dask, (reference, labels, weights))) or (
-        noise != "singletons" and any(map(comes_in_chunks, (reference, labels)))
-    ):
-        reference, labels, weights, fractional = streamed.as_cells(
-            reference, labels, weights, noise
-        )
-    first = as_labels(reference, name="reference")
-    second = as_labels(labels, len(first.codes))
-    weights = as_weights(weights, len(first.codes))
-    labelled = np.minimum(first.codes, second.codes) != NOISE
-    a, b = (settle_noise(each, weights, noise) for each in (first, second))
-    counted = np.minimum(a.codes, b.codes) != NOISE
-    if fractional is None:
-        fractional = weights is not None and bool((weights[counted] % 1).any())
     with single_threaded_blas():
-        table = contingency(a.codes, b.codes, b.k, weights)
-        return evaluate_table(table, chosen, share_of(labelled, weights), fractional)
+        table, coverage, fractional = crossed(reference, labels, weights, noise)
+        return evaluate_table(table, chosen, coverage, fractional)
 
 
-def measured(
-    rows: Rows,
-    weights: Array | None,
-    counted: Array,
-    metric: str,
-    options: dict[str, Any],
-    d: int | None,
-) -> Space:
-    """The rows under a metric that has learnt from, and checked, only those that count."""
-    require_precomputed_for(d, metric)
-    fit_weights = weights if counted.all() else counted * (1.0 if weights is None else weights)
-    dimensions = None if d is None else whole_number("d", d, 1)
-    return Space(rows, fit_metric(metric, rows, fit_weights, options), weights, dimensions)
+def can_score(metric: str, indices: Mapping[str, Index], noise: str) -> bool:
+    """Whether rows in chunks could be scored so."""
+    plain = metric_class(metric).streams and noise != "singletons"
+    return plain and all(map(can_stream, indices.values()))
 
 
-def require_precomputed_for(d: int | None, metric: str) -> None:
-    if d is not None and metric != "precomputed":
+def dimensions_from(d: int | None, metric: str) -> int | None:
+    if d is not None and not metric_class(metric).is_matrix:
         raise ValueError("d is only for metric='precomputed': other rows show their dimension")
+    return None if d is None else whole_number("d", d, 1)
 
 
 def names_its_indices(indices: str | Iterable[str] | None) -> bool:
@@ -148,22 +107,8 @@ def names_its_indices(indices: str | Iterable[str] | None) -> bool:
 
 
 def default_indices(metric: str, rows_measured: int) -> tuple[str, ...]:
-    if metric_class(metric).name != "euclidean":
+    if not metric_class(metric).is_euclidean:
         return SAMPLED
     affordable = rows_measured <= MOST_DEFAULT_PAIR_ROWS
     silhouette = "silhouette" if affordable else "simplified_silhouette"
     return silhouette, "calinski_harabasz", "davies_bouldin", "j_w"
-
-
-def _with_estimates(
-    partition: Partition, chosen: Mapping[str, Index], size: int, rng: np.random.Generator
-) -> Scores:
-    if not any(name in chosen for name in SAMPLED):
-        raise ValueError(f"sample applies only to {' and '.join(SAMPLED)}: ask for one of them")
-    if obstacle(next(chosen[name] for name in SAMPLED if name in chosen), partition):
-        return evaluate(partition, chosen)
-    estimates = sampled_silhouettes(partition, size, rng)
-    exact = evaluate(partition, {n: entry for n, entry in chosen.items() if n not in SAMPLED})
-    values = {name: estimates[name].value if name in SAMPLED else exact[name] for name in chosen}
-    intervals = {name: estimates[name].interval for name in SAMPLED if name in chosen}
-    return Scores(values, exact.reasons, exact.coverage, intervals)

@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.api.clusterers import for_each_count
 from partita.api.request import counts_from
-from partita.api.score import default_indices, measured, names_its_indices
+from partita.api.score import default_indices, dimensions_from, names_its_indices
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
 from partita.data.arguments import one_of, whole_number
@@ -23,7 +23,9 @@ from partita.indices.registry import requested
 from partita.indices.scores import ByIndex, Scores
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import metric_class, rows_for
+from partita.selection.criteria import criterion_named
 from partita.selection.sweep import References, judge
+from partita.summaries.labelled import measured
 from partita.summaries.noise import NOISE_RULES, settle_noise
 from partita.summaries.partition import Partition
 
@@ -121,13 +123,12 @@ def sweep(
     one_of("noise", noise, NOISE_RULES)
     draws, seed = whole_number("references", references, 2), whole_number("seed", seed, 0)
     chosen = requested(indices, default_indices(metric, rows.n), "internal", "several")
-    if metric != "precomputed":
-        warn_if_distances(rows)
+    warn_if_distances(rows, metric_class(metric))
     if isinstance(clusterer, Mapping):
         labellings, reference_sets = _ready_made(clusterer, k), None
     else:
         if clusterer is None:
-            clusterer = "j_w" if metric in ("euclidean", "sqeuclidean", "cosine") else "medoid"
+            clusterer = "j_w" if criterion_named("j_w").takes(metric) else "medoid"
         ks, is_ours = _possible_counts(k, rows), isinstance(clusterer, str)
         options = {"metric": metric, "weights": weights, "seed": seed, **metric_options}
         cluster_all = for_each_count(clusterer, ks, **options)
@@ -143,7 +144,7 @@ def sweep(
         chosen |= requested("dbcv", (), "internal")
     with single_threaded_blas():
         counted = np.logical_or.reduce([each.codes >= 0 for each in kept])
-        space = measured(rows, weights, counted, metric, metric_options, d)
+        space = measured(rows, weights, counted, metric, metric_options, dimensions_from(d, metric))
         partitions = [Partition(space, *each) for each in kept]
         for partition in partitions if names_its_indices(indices) else ():
             refuse_past_limits(partition, chosen)

@@ -1,20 +1,26 @@
-"""Rows that are never all in memory: a recipe for each chunk, and passes over the chunks."""
+"""Sources of rows: a recipe for each chunk and passes over them, or one chunk that is in memory.
 
+`PerRow` data has an entry for each row of a source: an array beside `OneChunk`, and `Chunked`
+with the same lengths beside `Chunked`. Code that only hands it on serves both.
+"""
+
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import accumulate, pairwise
 from operator import getitem
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
 from partita.blocks.calls import Call, groups, merging, result_of, tree
-from partita.blocks.kernel import Array
+from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run, thread_count
 from partita.blocks.progress import announce
 
 Summary = TypeVar("Summary")
+PerRow: TypeAlias = Any
 
 _CHUNKS_PER_THREAD = 8
 
@@ -29,6 +35,10 @@ class Chunked:
     on_dask: bool
     #: An array of no rows, with the chunks' type and columns. None if they are not arrays.
     blank: Any = None
+    #: What the caller passed, so that it is known again without a pass.
+    origin: object = None
+
+    in_memory = False
 
     @cached_property
     def starts(self) -> list[int]:
@@ -58,6 +68,10 @@ class Chunked:
         """Gives each chunk's task the position of its first row."""
         return replace(self, chunks=self.starts[:-1], blank=None)
 
+    def sizes(self) -> "Chunked":
+        """Gives each chunk's task its number of rows."""
+        return replace(self, chunks=self.lengths, blank=None)
+
     def split(self, array: Array) -> "Chunked":
         """An array with one entry per row, cut where these rows are."""
         chunks = [array[start:stop] for start, stop in pairwise(self.starts)]
@@ -67,6 +81,12 @@ class Chunked:
         chunks = [Call(task, *parts) for parts in self._beside(others)]
         return replace(self, chunks=chunks, blank=blank)
 
+    def stacked(self, task: Callable[..., Any], *others: Any) -> "Chunked":
+        """`map` for arrays, whose type the task shows on one row of zeros."""
+        with np.errstate(all="ignore"):
+            blank = task(*map(_one_row_like, (self, *others)))[:0]
+        return self.map(task, *others, blank=blank)
+
     def picked(self, positions: Array) -> "Chunked":
         """The rows at these ascending positions."""
         places = np.split(positions, positions.searchsorted(self.starts[1:-1]))
@@ -74,9 +94,31 @@ class Chunked:
         chunks = [Call(getitem, chunk, at - start) for chunk, at, start in parts]
         return replace(self, chunks=chunks, lengths=tuple(map(len, places)))
 
-    def where(self, kept: "Chunked", lengths: Sequence[int]) -> "Chunked":
-        """The rows that are `kept`, of which each chunk has as many as `lengths` says."""
-        return replace(self.map(_kept, kept, blank=self.blank), lengths=tuple(lengths))
+    def where(self, kept: "Chunked") -> Callable[[Any], Any]:
+        """One pass. Gives the function that narrows anything beside these rows to those `kept`."""
+        counts = iter(kept.each(np.count_nonzero, stage="counting rows"))
+        lengths = tuple(int(next(counts)) if length else 0 for length in self.lengths)
+
+        def narrowed(rows: Chunked) -> Chunked:
+            some = replace(rows.map(_kept, kept, blank=rows.blank), lengths=lengths)
+            return rows if lengths == self.lengths else some
+
+        return narrowed
+
+    def delivered(self) -> Any:
+        """What a caller gets: a lazy Dask array, or else an array mapped from a temporary file."""
+        if self.on_dask:
+            from partita.blocks.on_dask import lazy_array
+
+            calls = [Call(np.array, chunk) for chunk in self._filled]
+            return lazy_array(calls, self.lengths, self.blank)
+        if not len(self):
+            return self.blank
+        with tempfile.TemporaryFile() as file:
+            for chunk in self.stream("writing"):
+                file.write(np.ascontiguousarray(chunk, self.dtype).data)
+            file.flush()
+            return np.memmap(file, self.dtype, "r+", shape=self.shape)
 
     def recut(self, lengths: tuple[int, ...]) -> "Chunked":
         """The same rows of an array, in chunks of these lengths."""
@@ -131,13 +173,59 @@ class Chunked:
     def gathered(self) -> Array:
         return np.concatenate([self.blank, *self.stream()])
 
+    @property
+    def _filled(self) -> list[Any]:
+        parts = zip(self.chunks, self.lengths, strict=True)
+        return [chunk if length else self.blank for chunk, length in parts]
+
     def _beside(self, others: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-        columns = ([None] * len(self.chunks) if each is None else each.chunks for each in others)
+        columns = ([None] * len(self.chunks) if each is None else each._filled for each in others)
         return zip(self.chunks, *columns, strict=True)
 
     def _tasks(self, task: Callable[..., Any], others: Sequence[Any]) -> list[Call]:
         parts = zip(self._beside(others), self.lengths, strict=True)
         return [Call(task, *chunks, apart=True) for chunks, length in parts if length]
+
+
+class OneChunk:
+    """Rows in memory. Tasks run at once, on the arrays themselves."""
+
+    in_memory, on_dask, origin = True, False, None
+
+    def __init__(self, values: Any) -> None:
+        self._values = values
+
+    def first_rows(self) -> int:
+        return 0
+
+    def sizes(self) -> int:
+        return int(self._values.shape[0])
+
+    def map(self, task: Callable[..., Any], *others: Any, **_: Any) -> Any:
+        return task(self._values, *others)
+
+    stacked = map
+
+    def fold(
+        self, task: Callable[..., Summary], merge: Any, *others: Any, stage: str = ""
+    ) -> Summary:
+        return task(self._values, *others)
+
+    def picked(self, positions: Array) -> Any:
+        return self._values[positions]
+
+    def where(self, kept: Array) -> Callable[[Any], Any]:
+        positions = np.flatnonzero(kept)
+        return lambda rows: rows if len(positions) == len(kept) else _taken(rows, positions)
+
+    def gathered(self) -> Any:
+        return self._values
+
+    delivered = gathered
+
+
+def source_of(values: Any) -> Chunked | OneChunk:
+    return values if isinstance(values, Chunked) else OneChunk(values)
 
 
 def results(calls: Sequence[Call], on_dask: bool, stage: str = "") -> Iterator[Any]:
@@ -158,6 +246,14 @@ def results(calls: Sequence[Call], on_dask: bool, stage: str = "") -> Iterator[A
 
 def _same(chunk: Any) -> Any:
     return chunk
+
+
+def _one_row_like(rows: Chunked | None) -> Array | None:
+    return None if rows is None else np.zeros((1, *rows.shape[1:]), rows.dtype)
+
+
+def _taken(rows: Any, positions: Array) -> Any:
+    return frozen(rows[positions]) if isinstance(rows, np.ndarray) else rows[positions]
 
 
 def _kept(chunk: Array, kept: Array) -> Array:

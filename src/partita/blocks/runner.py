@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from partita.blocks.chunked import Chunked
+from partita.blocks.chunked import source_of
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint, run
 
@@ -42,9 +42,17 @@ def fold(
     stage: str = "",
 ) -> Summary:
     """Merges `task(*blocks)` over all blocks, in row order. An array may be None."""
-    if isinstance(arrays[0], Chunked):
-        within = partial(_in_chunk, partial(fold, task, merge=merge, row_cost=row_cost))
-        return arrays[0].fold(within, merge, *arrays[1:], stage=stage)
+    within = partial(_folded, task, merge, row_cost, stage)
+    return source_of(arrays[0]).fold(within, merge, *arrays[1:], stage=stage)
+
+
+def _folded(
+    task: Callable[..., Summary],
+    merge: Callable[[Summary, Summary], Summary],
+    row_cost: float,
+    stage: str,
+    *arrays: Any,
+) -> Summary:
     blocks = spans(arrays[0].shape[0], row_cost)
     if len(blocks) == 1:
         return task(*arrays)
@@ -63,18 +71,10 @@ def per_row(
     task: Callable[..., Array], arrays: Sequence[Any], row_cost: float, stage: str = ""
 ) -> Any:
     """Stacks `task(*blocks)`, which has one entry per row, over all blocks. Chunks stay lazy."""
-    if isinstance(arrays[0], Chunked):
-        within = partial(_in_chunk, partial(per_row, task, row_cost=row_cost))
-        with np.errstate(all="ignore"):
-            blank = task(*map(_one_row_like, arrays))[:0]
-        return arrays[0].map(within, *arrays[1:], blank=blank)
+    within = partial(_stacked, task, row_cost, stage)
+    return source_of(arrays[0]).stacked(within, *arrays[1:])
+
+
+def _stacked(task: Callable[..., Array], row_cost: float, stage: str, *arrays: Any) -> Array:
     parts = run(lambda span: task(*_cut(arrays, span)), spans(arrays[0].shape[0], row_cost), stage)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _in_chunk(run_pass: Callable[[Sequence[Any]], Any], *arrays: Any) -> Any:
-    return run_pass(arrays)
-
-
-def _one_row_like(array: Chunked | None) -> Array | None:
-    return None if array is None else np.zeros((1, *array.shape[1:]), array.dtype)

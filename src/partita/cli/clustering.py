@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering
-from partita.api.findings import gather_findings
-from partita.api.streamed import can_search
+from partita.api.request import can_search
 from partita.blocks.progress import announce
 from partita.cli.features import Features, features_of
 from partita.cli.results import write_results
@@ -19,6 +18,7 @@ from partita.data.files.parts import StreamedTable
 from partita.data.files.table import Table
 from partita.data.output import written_together
 from partita.report import words
+from partita.report.examination import gather_findings
 from partita.report.findings import Findings
 
 REPORT, MODEL = "report.html", "model.npz"

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from partita.api.score import compare, score
-from partita.api.streamed_scores import can_score
+from partita.api.score import can_score, compare, score
 from partita.cli.features import Features, features_of, judgeable, label_column, narrowed
 from partita.cli.source import Choosing, Source, listed
 from partita.cli.streaming import connected, streamed_features, streamed_labels, streamed_weights

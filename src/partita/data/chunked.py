@@ -1,25 +1,59 @@
-"""The door for data that is read a chunk at a time: Dask collections and memory-mapped arrays."""
+"""The door for X of any size. Dask collections, large mapped arrays and scans become chunks."""
 
-import re
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from partita.blocks.calls import Call
-from partita.blocks.chunked import Chunked, results
+from partita.blocks.chunked import Chunked, OneChunk, PerRow, results, source_of
 from partita.blocks.kernel import Array
-from partita.data.mapped import is_large_map, mapped_chunks, spilled
+from partita.data.mapped import is_large_map, mapped_chunks
+from partita.data.positions import from_row
 from partita.data.rows import Rows, as_rows, is_dask, is_sparse
 from partita.data.schema import Schema
 from partita.data.weights import as_weights
 
+if TYPE_CHECKING:
+    from partita.data.roles import Roles
 
-def comes_in_chunks(X: Any) -> bool:
-    if isinstance(X, Rows):
-        return X.chunked
-    return is_dask(X) or is_large_map(X) or isinstance(X, Chunked)
+NEEDS_MEMORY = "needs all rows in memory, and these come in chunks"
+
+
+class Scan(ABC):
+    """A table, or one column of it, that is read a chunk at a time. It may stand for X, labels or
+    weights wherever a Dask collection may."""
+
+    @abstractmethod
+    def chunks(self, like: Schema | None) -> Chunked:
+        """Frames or arrays, with a `blank`. They hold the columns of `like`, if it is given."""
+
+    def roles(self, overrides: Mapping[str, str] | None, answers: bool | None) -> "Roles":
+        """What `assign_roles` would say of the whole table."""
+        raise TypeError("roles needs a table with named columns")
+
+
+def comes_in_chunks(X: Any, streams: bool = True) -> bool:
+    """A mapped array can also be used whole, so it comes in chunks only to work that `streams`."""
+    X = X.values if isinstance(X, Rows) else X
+    return isinstance(X, Chunked | Scan) or is_dask(X) or (streams and is_large_map(X))
+
+
+def rows_from(
+    X: Any,
+    *,
+    streams: bool = True,
+    allow_missing: bool = False,
+    categories: bool = False,
+    like: Schema | None = None,
+) -> Rows:
+    """`as_rows`, for callers that also take rows in chunks."""
+    if comes_in_chunks(X, streams):
+        return chunked_rows(X, allow_missing=allow_missing, like=like)
+    return as_rows(X, allow_missing=allow_missing, categories=categories, like=like)
 
 
 def chunked_rows(
@@ -27,28 +61,27 @@ def chunked_rows(
 ) -> Rows:
     """As `as_rows`, except that each chunk is converted and checked when a pass reads it."""
     if isinstance(X, Rows):
-        return as_rows(X, like=like)
-    names = like.names if like else None
-    if names and is_dask(X) and set(names) <= set(getattr(X, "columns", ())):
-        X = X[names]  # So that Dask need not read the others.
-    source = chunks_of(X, name)
+        return as_rows(X, like=like, check=False)
+    source = chunks_of(X, name, like)
     if is_sparse(source.blank):
         raise TypeError(f"{name} has sparse chunks. Make them dense, or pass one sparse matrix")
     empty = as_rows(source.blank, like=like, check=False, name=name)
     convert = partial(_values, schema=empty.schema, gaps=allow_missing, name=name)
-    return Rows(checked(source, convert, blank=empty.values), empty.schema)
+    return Rows(replace(checked(source, convert, blank=empty.values), origin=X), empty.schema)
 
 
-def weights_for(weights: Any, values: Any) -> Any:
-    """As `as_weights`, and in chunks if the values are."""
-    if weights is None or not isinstance(values, Chunked):
-        return as_weights(weights, values.shape[0])
-    return checked(alongside(weights, values, "weights"), _weights, blank=np.empty(0))
+def weights_for(weights: Any, rows: Chunked | OneChunk) -> PerRow:
+    """As `as_weights`, in chunks like the rows."""
+    if weights is None:
+        return None
+    return checked(alongside(weights, rows, "weights"), as_weights, rows.sizes(), blank=np.empty(0))
 
 
-def alongside(column: Any, rows: Chunked, name: str) -> Chunked:
+def alongside(column: Any, rows: Chunked | OneChunk, name: str) -> PerRow:
     """One entry for each of the rows, in chunks like theirs."""
-    own = chunks_of(column, name) if is_dask(column) or isinstance(column, Chunked) else None
+    if column is None or isinstance(rows, OneChunk):
+        return column
+    own = chunks_of(column, name) if comes_in_chunks(column, streams=False) else None
     entries = column if isinstance(column, np.ndarray) or own is not None else _entries(column)
     count = len(own) if own is not None else len(entries) if entries.ndim else 1
     if count != len(rows):
@@ -60,12 +93,14 @@ def alongside(column: Any, rows: Chunked, name: str) -> Chunked:
     return own.map(np.asarray, blank=np.asarray(own.blank)).recut(rows.lengths)
 
 
-def chunks_of(X: Any, name: str) -> Chunked:
+def chunks_of(X: Any, name: str, like: Schema | None = None) -> Chunked:
     """The chunks as they are stored. Where Dask does not know their lengths, a pass counts them."""
     if isinstance(X, Chunked):
         return X
     if not is_dask(X):
-        return mapped_chunks(X)
+        return X.chunks(like) if isinstance(X, Scan) else mapped_chunks(X)
+    if like and like.names and set(like.names) <= set(getattr(X, "columns", ())):
+        X = X[like.names]  # So that Dask need not read the others.
     if getattr(X, "ndim", 0) not in (1, 2):
         raise ValueError(f"{name} must be a Dask array or frame of rows, or a single column")
     if not hasattr(X, "chunks"):
@@ -80,27 +115,20 @@ def chunks_of(X: Any, name: str) -> Chunked:
     return Chunked(chunks, tuple(map(int, X.chunks[0])), True, blank)
 
 
-def checked(source: Chunked, task: Callable[..., Any], *others: Any, blank: Any = None) -> Chunked:
+def checked(first: PerRow, task: Callable[..., Any], *others: PerRow, blank: Any = None) -> PerRow:
     """Maps the task over the chunks. A row that its error names is counted among all rows."""
-    return source.first_rows().map(partial(_from_row, task), source, *others, blank=blank)
+    starts = source_of(source_of(first).first_rows())
+    return starts.map(partial(from_row, task), first, *others, blank=blank)
 
 
-def vetted(values: Chunked, check: Callable[..., None], *others: Any) -> Chunked:
-    """The same values, with `check(rows, *others)` run on each chunk as it is read."""
-    return checked(values, partial(_vetted, check), *others, blank=values.blank)
+def vetted(rows: Rows, check: Callable[..., object], *beside: PerRow) -> Rows:
+    """The same rows, with `check(rows, *beside)` run on each chunk as it is read."""
+    task, blank = partial(_vetted, check, rows.schema), getattr(rows.values, "blank", None)
+    return replace(rows, values=checked(rows.values, task, *beside, blank=blank))
 
 
-def delivered(result: Any) -> Any:
-    """What a caller gets for chunks: a lazy Dask array, or else an array in a temporary file."""
-    if not isinstance(result, Chunked):
-        return result
-    if not result.on_dask:
-        return spilled(result)
-    from partita.blocks.on_dask import lazy_array
-
-    parts = zip(result.chunks, result.lengths, strict=True)
-    calls = [Call(np.array, chunk if length else result.blank) for chunk, length in parts]
-    return lazy_array(calls, result.lengths, result.blank)
+def delivered(result: PerRow) -> Any:
+    return source_of(result).delivered()
 
 
 def _counted(chunks: list[Any], blank: Any) -> Chunked:
@@ -117,18 +145,6 @@ def _values(chunk: Any, schema: Schema, gaps: bool, name: str) -> Array:
     return as_rows(chunk, like=schema, allow_missing=gaps, name=name).values
 
 
-def _vetted(check: Callable[..., None], values: Array, *others: Any) -> Array:
-    check(as_rows(values, check=False), *others)
+def _vetted(check: Callable[..., object], schema: Schema, values: Array, *others: Any) -> Array:
+    check(Rows(values, schema), *others)
     return values
-
-
-def _weights(chunk: Array) -> Array | None:
-    return as_weights(chunk, len(chunk))
-
-
-def _from_row(task: Callable[..., Any], first: int, *chunks: Any) -> Any:
-    try:
-        return task(*chunks)
-    except (ValueError, TypeError) as error:
-        text = re.sub(r"(?<=\brow )\d+", lambda row: str(first + int(row[0])), str(error), count=1)
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(text) from None

@@ -12,12 +12,10 @@ from partita.data.rows import Matrix, Rows, is_sparse
 def distinct_rows(rows: Rows, enough: int) -> int:
     """The number of distinct rows, or `enough` if there are at least that many."""
     look = partial(_fingerprints, enough=enough)
-    if not rows.chunked:
-        return len(look(rows.values))
-    # The first chunk nearly always settles it.
+    # The first few rows nearly always settle it.
     if len(look(rows.values[np.arange(min(rows.n, 8 * enough))])) >= enough:
         return enough
-    return min(len(rows.values.fold(look, or_)), enough)
+    return min(len(rows.fold(look, or_)), enough)
 
 
 def _fingerprints(values: Matrix, enough: int) -> set[bytes]:

@@ -1,17 +1,20 @@
 """Rows with missing cells: which of them a search learns from, and which have gaps alike."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from operator import add, or_
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
-from partita.data.rows import Rows, rows_with_gaps
+from partita.data.rows import Rows, blank_rows, rows_with_gaps
 
 _ENOUGH_SHARE = 0.7
-_MOST_DONORS = 1000
+_MOST_DONORS, _MOST_KNOWN_ROWS = 1000, 50_000
 _NEIGHBOURS = 3
 _LEAST_STRANGERS = 5
 
@@ -26,24 +29,71 @@ def rows_by_pattern(block: Array) -> Iterator[tuple[Array, Array]]:
         yield np.flatnonzero(known[rows[0]]), rows
 
 
-def learnable(rows: Rows, usable: Array) -> tuple[Rows, Array]:
+def learnable(rows: Rows, usable: PerRow, fill: bool = False) -> tuple[Rows, PerRow]:
     """The rows, and which of the `usable` ones to learn from.
 
     Those are the complete rows if they are most of the table and span the others. Otherwise they
     could lack a whole group, so every row with a cell takes part, filled from similar rows.
+    `fill` asks for that in any case.
     """
-    incomplete = rows.incomplete()
-    if not incomplete.any():
+    if not rows.fold(_has_gaps, or_, stage="looking for gaps"):
         return rows, usable
-    gaps = np.isnan(rows.values)
-    usable = usable & ~gaps.all(axis=1)
-    complete = usable & ~incomplete
-    enough = complete.sum() >= _ENOUGH_SHARE * usable.sum()
-    if enough and not _holds_strangers(rows.values[usable & incomplete], rows.values[complete]):
-        return rows, complete
-    if (empty := gaps[usable].all(axis=0)).any():
-        raise ValueError(f"{rows.schema.describe(int(empty.argmax()))} is empty. Leave it out")
-    return replace(rows, values=frozen(_filled(rows.values, usable))), usable
+    extent = rows.fold(_extent, _Extent.merged, usable, stage="looking for gaps")
+    fill = fill or extent.complete < _ENOUGH_SHARE * (extent.complete + extent.partial)
+    if extent.partial and not fill:
+        by_chance = 2 * extent.partial / extent.complete
+        strangers = rows.fold(partial(_outside, extent), add, usable).max()
+        fill = strangers >= _LEAST_STRANGERS + 4 * by_chance
+    if not (fill and extent.partial):
+        return rows, rows.map(_usable_if, usable)
+    if not extent.seen.all():
+        raise ValueError(
+            f"{rows.schema.describe(int(extent.seen.argmin()))} is empty. Leave it out"
+        )
+    usable = rows.map(partial(_usable_if, complete=False), usable)
+    known = rows.where(usable)[0].sample(_MOST_KNOWN_ROWS).values
+    return replace(rows, values=rows.map(_filler(known))), usable
+
+
+class _Extent(NamedTuple):
+    """Of the usable rows: how many have every cell or only some, and the columns' ranges."""
+
+    complete: int
+    partial: int
+    #: Which columns have a cell in any row, and their least and greatest in the complete rows.
+    seen: Array
+    lows: Array
+    highs: Array
+
+    def merged(self, other: "_Extent") -> "_Extent":
+        counts = self.complete + other.complete, self.partial + other.partial
+        ranges = np.minimum(self.lows, other.lows), np.maximum(self.highs, other.highs)
+        return _Extent(*counts, self.seen | other.seen, *ranges)
+
+
+def _has_gaps(values: Array) -> bool:
+    return bool(rows_with_gaps(values).any())
+
+
+def _extent(values: Array, usable: Array) -> _Extent:
+    incomplete = rows_with_gaps(values)
+    whole, known = (usable & ~incomplete)[:, None], ~np.isnan(values[usable & incomplete])
+    lows, highs = (
+        values.min(0, where=whole, initial=np.inf),
+        values.max(0, where=whole, initial=-np.inf),
+    )
+    seen = np.logical_or(known.any(axis=0), whole.any())
+    return _Extent(whole.sum(), known.any(axis=1).sum(), seen, lows, highs)
+
+
+def _outside(extent: _Extent, values: Array, usable: Array) -> Array:
+    """For each column, how many partial rows lie outside the complete rows' range."""
+    cells = values[usable & rows_with_gaps(values)]
+    return ((cells < extent.lows) | (cells > extent.highs)).sum(axis=0)
+
+
+def _usable_if(values: Array, usable: Array, complete: bool = True) -> Array:
+    return usable & ~(rows_with_gaps(values) if complete else blank_rows(values))
 
 
 def gaps_unweighted(rows: Rows, weights: Any) -> tuple[Rows, Any]:
@@ -61,18 +111,11 @@ def _if_complete(values: Array, weights: Array | None) -> Array:
     return ~rows_with_gaps(values) * (1.0 if weights is None else weights)
 
 
-def _holds_strangers(partial: Array, complete: Array) -> bool:
-    """Whether far more of the partial rows lie outside the complete rows' ranges than by chance."""
-    if not len(partial):
-        return False
-    outside = (partial < complete.min(axis=0)) | (partial > complete.max(axis=0))
-    by_chance = 2 * len(partial) / len(complete)
-    return bool(outside.sum(axis=0).max() >= _LEAST_STRANGERS + 4 * by_chance)
-
-
-def _filled(values: Array, usable: Array) -> Array:
-    """Each gap takes the median among the nearest rows that have that cell."""
-    known = values[usable].astype(np.float64)
+def _filler(known: Array) -> Callable[[Array], Array]:
+    """Each gap takes the median among the nearest `known` rows that have that cell."""
+    known = known.astype(np.float64)
+    # A column so rare that the sample missed it is as good as constant.
+    known[0, np.isnan(known).all(axis=0)] = 0
     centres, scales = np.nanmedian(known, axis=0), np.nanstd(known, axis=0)
     scales[scales == 0] = 1
     donors = known[np.random.default_rng(0).permutation(len(known))[:_MOST_DONORS]]
@@ -96,4 +139,9 @@ def _filled(values: Array, usable: Array) -> Array:
                 block[lacking, column] = np.median(donors[able[nearest], column], axis=1)
         return block
 
-    return per_row(fill, [values], donors.size / 8, "filling gaps")
+    def filled(values: Array) -> Array:
+        values, at = values.copy(), np.flatnonzero(rows_with_gaps(values))
+        values[at] = per_row(fill, [values[at]], donors.size / 8, "filling gaps")
+        return frozen(values)
+
+    return filled

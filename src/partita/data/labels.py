@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from partita.blocks.chunked import PerRow, source_of
 from partita.blocks.kernel import Array, frozen, kernel
+from partita.data.positions import row_at
 from partita.data.rows import is_frame
 
 NOISE = -1
@@ -33,10 +36,15 @@ class Headcount(NamedTuple):
     firsts: Array
 
     @classmethod
-    def of(cls, codes: Array, k: int, start: int = 0) -> "Headcount":
+    def of(cls, k: int, codes: Array, start: int = 0) -> "Headcount":
         sizes, firsts = np.zeros((2, k + 1), np.int64)
         _count_backwards(frozen(codes, np.int32), sizes, firsts)
         return cls(sizes[1:], firsts[1:] + start)
+
+    @classmethod
+    def of_all(cls, codes: PerRow, k: int) -> "Headcount":
+        source = source_of(codes)
+        return source.fold(partial(cls.of, k), cls.merged, source.first_rows())
 
     def merged(self, later: "Headcount") -> "Headcount":
         return Headcount(self.sizes + later.sizes, np.where(self.sizes, self.firsts, later.firsts))
@@ -81,7 +89,7 @@ def cluster_sums(codes: Array, k: int, values: Array | None = None) -> Array:
 
 def numbered_by_size(codes: Array, k: int) -> tuple[Array, Array, Array]:
     """New codes by falling size, ties by first row; the old code of each; and their sizes."""
-    counts = Headcount.of(codes, k)
+    counts = Headcount.of(k, codes)
     return counts.numbers.take(codes), counts.order, counts.sizes[counts.order]
 
 
@@ -144,7 +152,7 @@ def _from_hashables(values: list[Any], noise: bool, name: str) -> Labels:
     for label in distinct:
         if _is_missing(label):
             row = next(at for at, value in enumerate(values) if value is label)
-            raise ValueError(f"{name} has a missing label in row {row}. Use -1 for noise")
+            raise ValueError(f"{name} has a missing label in {row_at(row)}. Use -1 for noise")
     names = [label for label in distinct if not (noise and label == NOISE)]
     with suppress(TypeError):
         names = sorted(names)

@@ -1,7 +1,6 @@
 """Memory-mapped arrays, read so that resident memory does not grow with the file."""
 
 import mmap
-import tempfile
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -34,17 +33,6 @@ def mapped_chunks(array: Array, like: Chunked | None = None) -> Chunked:
         like = Chunked((), chunk_lengths(len(array), array[:1].size), on_dask=False)
     chunks = [Call(_lent, array[start:stop]) for start, stop in pairwise(like.starts)]
     return replace(like, chunks=chunks, blank=np.asarray(array[:0]))
-
-
-def spilled(result: Chunked) -> Array:
-    """The rows, mapped from a temporary file that goes when they do."""
-    if not len(result):
-        return result.blank
-    with tempfile.TemporaryFile() as file:
-        for chunk in result.stream("writing"):
-            file.write(np.ascontiguousarray(chunk, result.dtype).data)
-        file.flush()
-        return np.memmap(file, result.dtype, "r+", shape=result.shape)
 
 
 def _mapping_of(array: Any) -> mmap.mmap | None:

@@ -2,15 +2,17 @@
 
 import operator
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from partita.blocks.chunked import Chunked
+from partita.blocks.chunked import Chunked, OneChunk, PerRow, source_of
 from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold, per_row
+from partita.data.positions import Seed, row_at, subsample
 from partita.data.schema import Schema
 
 #: Float32 or float64 cells: a read-only C-ordered array, or a SciPy CSR array in canonical form.
@@ -22,11 +24,20 @@ _FRAME_TYPES: dict[type, bool] = {}
 
 _LARGEST = 1e150
 
+Summary = TypeVar("Summary")
+
 
 @dataclass(frozen=True)
 class Rows:
+    """`fold`, `map`, `where`, `sample` and `take` serve rows in memory and in chunks alike."""
+
     values: Matrix
     schema: Schema
+
+    @classmethod
+    def of(cls, values: Matrix) -> "Rows":
+        """Cells that need no converting or checking, in columns without names."""
+        return cls(values, Schema(values.shape[1]))
 
     @property
     def n(self) -> int:
@@ -41,10 +52,35 @@ class Rows:
         return is_sparse(self.values)
 
     @property
-    def chunked(self) -> bool:
-        return isinstance(self.values, Chunked)
+    def source(self) -> Chunked | OneChunk:
+        return source_of(self.values)
+
+    def fold(
+        self,
+        task: Callable[..., Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        *beside: PerRow,
+        stage: str = "",
+    ) -> Summary:
+        """One pass: merges `task(cells, *beside)` over the chunks, in order."""
+        return self.source.fold(task, merge, *beside, stage=stage)
+
+    def map(self, task: Callable[..., Any], *beside: PerRow) -> PerRow:
+        """`task(cells, *beside)`, which has an entry per row. Chunks are mapped when next read."""
+        return self.source.stacked(task, *beside)
+
+    def where(self, kept: PerRow, *beside: PerRow) -> tuple["Rows", *tuple[PerRow, ...]]:
+        """The rows that are `kept`, and the same part of all that is `beside` them."""
+        narrowed = self.source.where(kept)
+        others = (None if each is None else narrowed(each) for each in beside)
+        return replace(self, values=narrowed(self.values)), *others
+
+    def sample(self, size: int, seed: Seed = 0) -> "Rows":
+        """At most `size` random rows, in their own order and in memory."""
+        return self.take(subsample(self.n, size, seed))
 
     def take(self, positions: Array) -> "Rows":
+        """These rows, in memory."""
         chosen = self.values[positions]
         return replace(self, values=chosen if self.sparse else frozen(chosen))
 
@@ -53,8 +89,6 @@ class Rows:
         return rows_with_gaps(self.values)
 
     def require_finite(self, allow_missing: bool = False, name: str = "X") -> None:
-        if self.chunked:
-            return
         cells = self.values.data[:, None] if self.sparse else self.values
         if fold(_all_finite, [cells], operator.and_, cells.shape[1]):
             return
@@ -69,7 +103,7 @@ class Rows:
         if self.sparse:
             column = self.values.indices[row]
             row = int(np.searchsorted(self.values.indptr, row, side="right")) - 1
-        where = f"row {row}, {self.schema.describe(column)}"
+        where = f"{row_at(row)}, {self.schema.describe(column)}"
         if not np.isnan(cell):
             fault = "is infinite" if np.isinf(cell) else f"is too large to square ({cell:g})"
             raise ValueError(f"{name} {fault} at {where}. Correct or drop that cell")
@@ -95,8 +129,6 @@ def as_rows(
     """
     if isinstance(X, Rows):
         rows = X
-    elif isinstance(X, Chunked):
-        rows = Rows(X, Schema(X.shape[1]))
     elif is_dask(X):
         raise TypeError(
             f"{name} is a Dask collection, and this call needs its rows in memory. Pass a part of "
@@ -108,8 +140,7 @@ def as_rows(
         values, schema = frame_values(X, categories, like)
         rows = Rows(frozen(values), schema)
     else:
-        values = _sparse_values(X, name) if is_sparse(X) else _dense_values(X, name)
-        rows = Rows(values, Schema(values.shape[1]))
+        rows = Rows.of(_sparse_values(X, name) if is_sparse(X) else _dense_values(X, name))
     if rows.d == 0:
         raise ValueError(f"{name} has no columns")
     if like is not None:
@@ -198,7 +229,7 @@ def _numbers_from_objects(cells: Array, name: str) -> Array:
                 float("nan" if cell is None else cell)
             except (TypeError, ValueError):
                 raise TypeError(
-                    f"{name} must hold numbers, but row {row}, column {column} is {str(cell)!r}"
+                    f"{name} must hold numbers, but {row_at(row)}, column {column} is {str(cell)!r}"
                 ) from None
         raise
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.data.positions import row_at
 
 
 def as_weights(weights: Any, n: int) -> Array | None:
@@ -20,5 +21,6 @@ def as_weights(weights: Any, n: int) -> Array | None:
     valid = np.isfinite(values) & (values >= 0)
     if not valid.all():
         row = int(valid.argmin())
-        raise ValueError(f"weights must be finite and not negative; row {row} has {values[row]}")
+        found = f"{row_at(row)} has {values[row]}"
+        raise ValueError(f"weights must be finite and not negative; {found}")
     return frozen(values)

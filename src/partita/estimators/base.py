@@ -1,7 +1,7 @@
 """What the clusterers share: scikit-learn's protocol around `cluster`."""
 
 import numbers
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,8 @@ from partita.blocks.kernel import Array
 from partita.data.frames import plain_values
 from partita.data.rows import is_dask, is_frame
 from partita.data.weights import as_weights
+from partita.measures.metric import Metric
+from partita.measures.registry import metric_class
 
 FLOATS = (np.float64, np.float32)
 
@@ -73,7 +75,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         X = self._checked(X, reset=True)
         result = self._cluster(X, checked_weights(sample_weight, X.shape[0]))
         # A pickled estimator should not carry the data along.
-        self.result_ = replace(result, rows=None, weights=None)
+        self.result_ = result.without_rows()
         self.labels_ = result.labels
         self.cluster_centers_ = result.centres
         self.value_ = result.value
@@ -98,10 +100,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return cluster(X, k, weights=weights, seed=seed, **arguments)
 
     def _checked(self, X: Any, reset: bool, least_rows: int = 2) -> Any:
-        if getattr(self, "metric", None) == "gower" and is_frame(X):
-            return validate_data(self, X, reset=reset, skip_check_array=True)
-        if (values := plain_rows(self, X, reset, least_rows)) is not None:
+        mixed = self._metric.takes_mixed and is_frame(X)
+        if not mixed and (values := plain_rows(self, X, reset, least_rows)) is not None:
             return values
+        if mixed or (is_frame(X) and self._takes_words(X)):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
             self,
             X,
@@ -112,14 +115,22 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             ensure_min_samples=least_rows if reset else 1,
         )
 
+    def _takes_words(self, frame: Any) -> bool:
+        return False
+
+    @property
+    def _metric(self) -> type[Metric]:
+        return metric_class(getattr(self, "metric", "euclidean"))
+
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        metric, missing = getattr(self, "metric", None), getattr(self, "missing", None)
         tags.input_tags.sparse = self._takes_sparse
-        tags.input_tags.pairwise = metric == "precomputed"
-        tags.input_tags.allow_nan = metric == "gower" or missing == "place"
+        with suppress(ValueError, TypeError):  # It is for `fit` to refuse an unknown metric.
+            tags.input_tags.pairwise = self._metric.is_matrix
+            places = getattr(self, "missing", None) == "place"
+            tags.input_tags.allow_nan = places or self._metric.takes_mixed
         return tags

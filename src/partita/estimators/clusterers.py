@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from partita.blocks.kernel import Array
+from partita.data.frames import named_series
 from partita.estimators.base import Clusterer
 
 
@@ -32,6 +33,10 @@ class AutoClustering(Clusterer):
         self.missing = missing
         self.effort = effort
         self.random_state = random_state
+
+    def _takes_words(self, frame: Any) -> bool:
+        """Columns that are not all numbers go to `cluster` as they are."""
+        return not all(cells.dtype.is_numeric() for cells in named_series(frame).values())
 
     @property
     def n_clusters_(self) -> int:

@@ -4,18 +4,28 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 from operator import or_
+from typing import Any
 
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.chunked import NEEDS_MEMORY
 from partita.data.rows import Rows
 from partita.indices.registry import Index, Pass, Undefined, by_name
+from partita.indices.sampled import SAMPLED, sampled_silhouettes
 from partita.indices.scores import Scores
-from partita.indices.streamed import NEEDS_MEMORY, can_stream, plan_second_pass
+from partita.indices.streamed import can_stream, grams_for
 from partita.measures.metric import Metric
 from partita.summaries.contingency import Contingency
-from partita.summaries.partition import Partition, partition_of, share_pairs, share_widths
-from partita.summaries.streamed import StreamedPartition
+from partita.summaries.labelled import labelled
+from partita.summaries.partition import (
+    Partition,
+    Term,
+    distances_to_own_mean,
+    partition_of,
+    share_pairs,
+    share_widths,
+)
 
 MOST_RANKED_ROWS = 25_000
 MOST_TABLED_CLUSTERS = 4_000
@@ -25,10 +35,7 @@ _FRACTIONAL = "counts pairs of rows, so it needs whole-number weights"
 
 
 def evaluate(partition: Partition, indices: Mapping[str, Index]) -> Scores:
-    if not isinstance(partition, StreamedPartition):
-        return evaluate_together([partition], indices)[0]
-    plan_second_pass(partition, [e for e in indices.values() if not obstacle(e, partition)])
-    return collect(indices, partial(value_of, p=partition), partition.coverage)
+    return evaluate_together([partition], indices)[0]
 
 
 def evaluate_together(
@@ -36,7 +43,28 @@ def evaluate_together(
 ) -> list[Scores]:
     """Scores partitions of one space, with one pass over its pairs of rows for all of them."""
     plan_pair_pass(partitions, indices.values())
+    for each in partitions:
+        each.prepare(term for e in indices.values() for term in _terms(e) if not obstacle(e, each))
     return [collect(indices, partial(value_of, p=each), each.coverage) for each in partitions]
+
+
+def partition_for(
+    indices: Mapping[str, Index],
+    rows: Rows,
+    labels: Any,
+    weights: Any,
+    metric: str,
+    options: Mapping[str, Any],
+    noise: str = "drop",
+    dimensions: int | None = None,
+) -> Partition:
+    """As `labelled`, with the sums that these indices will read."""
+    grams = grams_for(indices.values()) if rows.d <= MOST_SCATTER_COLUMNS else "none"
+    return labelled(rows, labels, weights, metric, options, noise, grams, dimensions)
+
+
+def _terms(entry: Index) -> tuple[Term, ...]:
+    return (distances_to_own_mean, *entry.terms) if Pass.CENTRES in entry.needs else entry.terms
 
 
 def evaluate_table(
@@ -78,9 +106,9 @@ def obstacle(entry: Index, p: Partition) -> str | None:
     """Why the index has no value, if that is plain before any pass over the rows."""
     if p.k == 0:
         return "no rows are left"
-    if isinstance(p, StreamedPartition) and not can_stream(entry):
+    if not (p.holds_rows or can_stream(entry)):
         return NEEDS_MEMORY
-    if not entry.any_metric and p.space.metric.name != "euclidean":
+    if not entry.any_metric and not p.space.metric.is_euclidean:
         return f"rests on means, so on Euclidean distance, not {p.space.metric.name}"
     if p.k == 1 and not entry.one_cluster:
         return "needs at least 2 clusters"
@@ -110,6 +138,8 @@ def _past_limit(entry: Index, p: Partition) -> str | None:
 def refuse_past_limits(p: Partition, indices: Mapping[str, Index]) -> None:
     """For indices that were asked for by name."""
     for name, entry in indices.items():
+        if not can_stream(entry) and obstacle(entry, p) == NEEDS_MEMORY:
+            raise ValueError(f"{name} {NEEDS_MEMORY}. Score a sample, or choose another index")
         if (reason := _past_limit(entry, p)) and reason == obstacle(entry, p):
             raise ValueError(f"{name} {reason}. Score a part of the data, or choose another index")
 
@@ -139,3 +169,17 @@ def criterion_value(
 ) -> float:
     """One index, or NaN, for checked rows with positive weights."""
     return evaluate(partition_of(rows, codes, k, weights, metric), {name: by_name()[name]})[name]
+
+
+def with_estimates(
+    partition: Partition, chosen: Mapping[str, Index], size: int, rng: np.random.Generator
+) -> Scores:
+    if not any(name in chosen for name in SAMPLED):
+        raise ValueError(f"sample applies only to {' and '.join(SAMPLED)}: ask for one of them")
+    if obstacle(next(chosen[name] for name in SAMPLED if name in chosen), partition):
+        return evaluate(partition, chosen)
+    estimates = sampled_silhouettes(partition, size, rng)
+    exact = evaluate(partition, {n: entry for n, entry in chosen.items() if n not in SAMPLED})
+    values = {name: estimates[name].value if name in SAMPLED else exact[name] for name in chosen}
+    intervals = {name: estimates[name].interval for name in SAMPLED if name in chosen}
+    return Scores(values, exact.reasons, exact.coverage, intervals)

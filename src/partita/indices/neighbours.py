@@ -40,7 +40,7 @@ def dbcv(p: Partition) -> float:
 
     Density-based clustering validation (Moulavi and others, 2014).
     """
-    if p.space.metric.name == "precomputed" and not p.space.dimensions:
+    if p.space.metric.is_matrix and not p.space.dimensions:
         raise Undefined("a matrix of distances does not show the dimension: pass d")
     larger = np.flatnonzero(~p.singletons)
     if len(larger) < 2:

@@ -77,6 +77,8 @@ class Index:
     counts_noise: bool = False
     #: The terms that it asks a partition to sum, so that one pass over chunks can serve them all.
     terms: tuple[Callable[..., Any], ...] = ()
+    #: If it reads scatter sums: whether W is enough, or it needs each cluster's own.
+    grams: Literal["pooled", "each"] = "pooled"
     #: How it chooses k, if that is not by its direction.
     rule: Rule | None = None
 

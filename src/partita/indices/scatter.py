@@ -85,7 +85,7 @@ def ksq_detw(p: Partition) -> float:
     return p.k**2 * np.exp(p.scatter.span.log_det - _log_j3(p))
 
 
-@on_matrices("scott_symons", direction="min")
+@on_matrices("scott_symons", direction="min", grams="each")
 def scott_symons(p: Partition) -> float:
     """Misfit of Gaussian clusters, each with its own covariance: Σ n_j·log det(W_j/n_j)."""
     span = p.scatter.span

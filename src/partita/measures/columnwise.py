@@ -98,6 +98,7 @@ class Exponential(Metric):
     """One minus the mean over columns of exp(-0.75 (x - y)² / variance)."""
 
     name = "exponential"
+    streams = False
     variances: Array
 
     @classmethod

@@ -8,6 +8,7 @@ from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row, spans
+from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, is_sparse
 from partita.measures.dense import EuclideanPairs, ManhattanPairs, SquaredPairs, in_panels
 from partita.measures.metric import Metric
@@ -17,7 +18,7 @@ from partita.measures.tiles import Pairs
 
 class Euclidean(Metric):
     name = "euclidean"
-    takes_sparse = True
+    takes_sparse = is_euclidean = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         if is_sparse(left) or is_sparse(right):
@@ -51,6 +52,7 @@ class Cosine(SquaredEuclidean):
 
     name = "cosine"
     squared_scale = 0.5
+    angular = spherical = True
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         empty = per_row(_is_all_zero, [rows.values], rows.values.size / max(rows.n, 1) / 8)
@@ -58,7 +60,7 @@ class Cosine(SquaredEuclidean):
             empty = empty & (weights > 0)
         if empty.any():
             raise ValueError(
-                f"row {empty.argmax()} of {name} is all zeros, so it has no cosine distance to "
+                f"{row_at(empty.argmax())} of {name} is all zeros, so it has no cosine distance to "
                 "any row. Drop it, or use another metric"
             )
 
@@ -70,14 +72,14 @@ class Correlation(Cosine):
     """The cosine distance between rows less their own means."""
 
     name = "correlation"
-    takes_sparse = False
+    takes_sparse = spherical = False
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         self.require_dense(rows, name)
         flat = per_row(_is_constant, [rows.values], rows.d / 8)
         if (flat := flat & (True if weights is None else weights > 0)).any():
             raise ValueError(
-                f"row {flat.argmax()} of {name} is constant, so it has no correlation with any "
+                f"{row_at(flat.argmax())} of {name} is constant, so it has no correlation with any "
                 "row. Drop it, or use another metric"
             )
 

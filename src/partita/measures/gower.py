@@ -7,6 +7,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.lanes import absolute, load, minimum, select_less, splat, store
+from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, blank_rows
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.metric import Metric
@@ -34,7 +35,8 @@ class Gower(Metric):
     """A column of range 0, as categories are given, is only ever equal or unequal."""
 
     name = "gower"
-    takes_mixed = True
+    takes_mixed = takes_categories = True
+    streams = False
     ranges: Array
 
     @classmethod
@@ -50,7 +52,7 @@ class Gower(Metric):
         super().check(rows, weights, name)
         blank = blank_rows(rows.values) & (True if weights is None else weights > 0)
         if blank.any():
-            raise ValueError(f"row {blank.argmax()} of {name} has no cells to measure. Drop it")
+            raise ValueError(f"{row_at(blank.argmax())} of {name} has no cells to measure. Drop it")
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         scales = np.full(left.shape[1], _ANY_DIFFERENCE)

@@ -20,7 +20,7 @@ class Mahalanobis(Euclidean):
     """Where the covariance is singular, only directions in which it has variance count."""
 
     name = "mahalanobis"
-    takes_sparse = False
+    takes_sparse = is_euclidean = streams = False
     origin: Array
     #: One line for each whitened column.
     whitening: Array

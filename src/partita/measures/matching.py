@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.lanes import absolute, fma, select_less, splat
 from partita.blocks.runner import fold, per_row
+from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, dense, is_sparse
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.lane_maths import add_counts, counts
@@ -77,7 +78,7 @@ class Matching(Metric):
             row, column = divmod(int(faults.argmax()), rows.d)
         raise ValueError(
             f"{self.name} needs cells of 0 or 1, but {name} has {rows.values[row, column]:g} at "
-            f"row {row}, {rows.schema.describe(column)}. Threshold it, or use another measure"
+            f"{row_at(row)}, {rows.schema.describe(column)}. Threshold it, or use another measure"
         )
 
     def points(self, values: Matrix) -> Matrix:
@@ -131,6 +132,7 @@ class Hamming(Metric):
     """The share of columns that differ, whatever their values."""
 
     name = "hamming"
+    takes_categories = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         few = min(len(left), len(right)) < 32

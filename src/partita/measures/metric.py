@@ -1,11 +1,11 @@
 """What a metric is. Rows become *points* once; two sets of points become *pairs* for `fill`."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
 
-from partita.blocks.kernel import Array
-from partita.data.rows import Matrix, Rows, is_sparse
+from partita.blocks.kernel import Array, frozen
+from partita.data.rows import Matrix, Rows, blank_rows, is_sparse, rows_with_gaps
 from partita.measures.tiles import PANEL, Pairs, whole_panels
 
 _CACHED_CELLS = 48_000
@@ -19,6 +19,17 @@ class Metric(ABC):
     takes_sparse: ClassVar[bool] = False
     #: Whether it takes categories and missing cells.
     takes_mixed: ClassVar[bool] = False
+    #: Whether it only asks if two cells are equal, so that it can measure unordered categories.
+    takes_categories: ClassVar[bool] = False
+    #: Whether it needs nothing but the two rows, so that chunks can be measured apart.
+    streams: ClassVar[bool] = True
+    #: Whether X is itself the matrix of distances, so that its columns are its rows.
+    is_matrix: ClassVar[bool] = False
+    #: Whether it is the plain distance that means, scatter matrices and shapes assume.
+    is_euclidean: ClassVar[bool] = False
+    #: Whether it ignores the rows' lengths; and whether its points are just the rows at length 1.
+    angular: ClassVar[bool] = False
+    spherical: ClassVar[bool] = False
     #: Set where the distance is this times the squared Euclidean distance between points. Sums of
     #: such distances follow from means, in linear time.
     squared_scale: ClassVar[float | None] = None
@@ -37,6 +48,20 @@ class Metric(ABC):
     def require_dense(cls, rows: Rows, name: str = "X") -> None:
         if rows.sparse:
             raise ValueError(f"metric {cls.name!r} needs dense rows: pass {name}.toarray()")
+
+    @classmethod
+    def measurable(cls, values: Matrix) -> Array:
+        """Which rows have the cells that it needs."""
+        return ~(blank_rows(values) if cls.takes_mixed else rows_with_gaps(values))
+
+    @classmethod
+    def among(cls, rows: Rows, positions: Array) -> Rows:
+        """These rows, as data of their own."""
+        some = rows.take(positions)
+        return Rows.of(frozen(some.values[:, positions])) if cls.is_matrix else some
+
+    def learnt(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def on_columns(self, kept: Array) -> "Metric":
         """The same metric for rows that have only these columns."""

@@ -24,6 +24,7 @@ class PrecomputedPairs(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Precomputed(Metric):
     name = "precomputed"
+    is_matrix, streams = True, False
     matrix: Array
 
     @classmethod
@@ -62,10 +63,11 @@ def _fill(
             line[at] = 0.0 if columns[at] == own else abs(source[columns[at]])
 
 
-def warn_if_distances(rows: Rows) -> None:
+def warn_if_distances(rows: Rows, metric: type[Metric] | Metric) -> None:
     """Warns the caller of a public function whose rows look like a matrix of distances."""
     values = rows.values
-    plausible = rows.n == rows.d > 2 and not rows.sparse and values[0, 0] == 0 and values[0].any()
+    square = not metric.is_matrix and rows.n == rows.d > 2 and isinstance(values, np.ndarray)
+    plausible = square and values[0, 0] == 0 and values[0].any()
     if plausible and np.isfinite(values).all() and not _fault(values):
         warnings.warn(
             "X is square, symmetric and zero on the diagonal, but is being read as rows of "

@@ -53,9 +53,11 @@ class NearestMembers(Rule):
     ) -> Self:
         """The rows at `positions` form consecutive sets of the given sizes."""
         layout = np.cumsum(sizes) - sizes, np.arange(len(sizes))
-        if metric.name == "precomputed":
+        if metric.is_matrix:
             return cls(metric.name, {}, summary, None, positions, *layout)
-        return cls(metric.name, vars(metric), summary, rows.take(positions).values, None, *layout)
+        return cls(
+            metric.name, metric.learnt(), summary, rows.take(positions).values, None, *layout
+        )
 
     @property
     def holds_rows(self) -> bool:  # type: ignore[override]
@@ -97,7 +99,7 @@ class NearestMembers(Rule):
         if self.members is None:
             fits = set(np.asarray(self.positions).tolist()) <= set(range(d))
         else:
-            fits = self.members.shape == (n, d) and self.metric_name != "precomputed"
+            fits = self.members.shape == (n, d) and not self.metric.is_matrix
         ordered = (np.diff(self.starts, prepend=-1, append=n) > 0).all()
         if not (fits and ordered and sorted(self.sets) == list(range(len(self.starts)))):
             raise ValueError("its members do not match its clusters and columns")

@@ -8,7 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
-from partita.data.rows import Matrix, Rows, as_rows, blank_rows, is_sparse, rows_with_gaps
+from partita.data.rows import Matrix, Rows, blank_rows, is_sparse, rows_with_gaps
 from partita.data.schema import Schema
 from partita.models.parts import Rule, Step
 
@@ -23,10 +23,10 @@ class Model:
     def transform(self, rows: Rows) -> Matrix:
         if not self.steps:
             return rows.values
-        return per_row(self._transformed, [rows.values], self._row_cost)
+        return rows.map(self._transformed_chunk)
 
     def transformed_rows(self, rows: Rows) -> Rows:
-        return as_rows(self.transform(rows), check=False) if self.steps else rows
+        return Rows.of(self.transform(rows)) if self.steps else rows
 
     def assign(self, rows: Rows, complete: bool = False) -> Any:
         """Each row's cluster, or -1 if all its cells are missing. `complete` says none are."""
@@ -73,6 +73,10 @@ class Model:
     def _row_cost(self) -> float:
         # Rules run on vector kernels, so their blocks can be several times longer than usual.
         return (self.rule.row_cost() + 8 * self.schema.width * len(self.steps)) / 16
+
+    def _transformed_chunk(self, chunk: Matrix) -> Matrix:
+        cells = per_row(self._transformed, [chunk], self._row_cost)
+        return cells if is_sparse(cells) else frozen(cells)
 
     def _transformed(self, block: Matrix) -> Matrix:
         for step in self.steps:

@@ -1,11 +1,15 @@
 """How far a row is from a set of rows, and how far two sets are from each other."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
+from partita.measures.registry import metric_class
 from partita.models.central import CentrePicker
 from partita.models.geometry import GEOMETRIES, SPHERE
 from partita.models.members import SUMMARIES
@@ -13,9 +17,37 @@ from partita.summaries.moments import moments
 from partita.summaries.space import Space
 
 MODELS = ("min", "max", "average", "mean", "medoid", "median_centre", "hyperplane", "hypersphere")
-#: The methods that summarise the distances between members, and the summary of each.
-MEMBERWISE = {"nearest": "min", "farthest": "max", "average": "average", "rms": "rms"}
-METHODS = (*MEMBERWISE, "centroid", "ward", "median")
+
+
+class Linkage(NamedTuple):
+    """A way to measure between two sets of rows, and so to build a hierarchy."""
+
+    name: str
+    #: What SciPy and fastcluster call the method that builds its tree.
+    scipy_name: str
+    #: How it sums up the distances between members. Without one it rests on the sets' means.
+    summary: str | None = None
+    #: For means: what their distance is multiplied by, from the two sizes.
+    stretch: Callable[[int, int], float] | None = None
+    #: Whether its tree is that of the squared distances, and whether it is the MST.
+    squared: bool = False
+    is_mst: bool = False
+    #: Whether repeating a row adds nothing to its tree but a merge at height 0.
+    blind_to_weights: bool = False
+
+
+LINKAGES = {
+    linkage.name: linkage
+    for linkage in (
+        Linkage("nearest", "single", "min", is_mst=True, blind_to_weights=True),
+        Linkage("farthest", "complete", "max", blind_to_weights=True),
+        Linkage("average", "average", "average"),
+        Linkage("rms", "average", "rms", squared=True),
+        Linkage("centroid", "centroid", stretch=lambda a, b: 1),
+        Linkage("ward", "ward", stretch=lambda a, b: (2 / (1 / a + 1 / b)) ** 0.5),
+        Linkage("median", "median", blind_to_weights=True),
+    )
+}
 METHOD_SYNONYMS = {"single": "nearest", "complete": "farthest"}
 
 _EXACT_MEMBERS = 4096
@@ -23,7 +55,7 @@ _ONE_SET = np.zeros(1, np.intp)
 
 
 def require_euclidean(user: str, metric: str) -> None:
-    if metric not in ("euclidean", "l2"):
+    if not metric_class(metric).is_euclidean:
         raise ValueError(
             f"{user} assumes Euclidean distance between rows, so it cannot take metric={metric!r}"
         )
@@ -43,13 +75,15 @@ def distances_to_set(points: Rows, members: Rows, model: str, metric: Metric) ->
     return Grid.of(metric, metric.points(points.values), metric.points(centre)).matrix()[:, 0]
 
 
-def distance_between_sets(first: Rows, second: Rows, method: str, metric: Metric) -> float:
-    if method in MEMBERWISE:
-        each = _to_members(first.values, second, metric, MEMBERWISE[method])
-        return SUMMARIES[MEMBERWISE[method]](each[None], _ONE_SET).item()
+def distance_between_sets(first: Rows, second: Rows, method: Linkage, metric: Metric) -> float:
+    if method.summary:
+        each = _to_members(first.values, second, metric, method.summary)
+        return SUMMARIES[method.summary](each[None], _ONE_SET).item()
+    if method.stretch is None:
+        raise ValueError(f"{method.name} depends on the order of merges, so only linkage has it")
     one, other = (moments(rows.values, np.zeros(rows.n, np.int32), 1) for rows in (first, second))
     gap = float(np.linalg.norm((one.anchors - other.anchors) + (one.shifts - other.shifts)))
-    return gap if method == "centroid" else gap * (2 / (1 / first.n + 1 / second.n)) ** 0.5
+    return gap * method.stretch(first.n, second.n)
 
 
 def _mean(rows: Rows) -> Array:

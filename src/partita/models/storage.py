@@ -1,12 +1,15 @@
 """The saved-model file: plain arrays and one JSON text in an `.npz`, with no pickle."""
 
+import io
 import json
 import os
-import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict
 from importlib import import_module
-from typing import Any
+from numbers import Real
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -33,7 +36,7 @@ _PARTS = {
     "project": "transforms:Project",
 }
 
-_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, EOFError, NotImplementedError)
+Restored = TypeVar("Restored")
 
 
 def write_model(path: str | os.PathLike[str], model: Model, facts: dict[str, Any]) -> None:
@@ -41,23 +44,36 @@ def write_model(path: str | os.PathLike[str], model: Model, facts: dict[str, Any
     arrays: dict[str, Any] = {}
     contents = {"k": model.k, "steps": model.steps, "rule": model.rule, "facts": facts}
     description = {"schema": asdict(model.schema), **_packed(contents, arrays)}
-    with written_whole(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, format=FORMAT, description=json.dumps(description), **arrays)
+    zipped = io.BytesIO()
+    np.savez_compressed(zipped, format=FORMAT, description=json.dumps(description), **arrays)
+    # A zip file ends in the length of its comment, and then the comment.
+    body = zipped.getvalue()[:-2] + len(_seal(b"")).to_bytes(2, "little")
+    with written_whole(path) as draft:
+        draft.write_bytes(body + _seal(body))
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[Model, dict[str, Any]]:
-    with open(path, "rb") as file:
-        try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            version = int(archive["format"])
-            if 1 <= version <= FORMAT:
-                return _model_in(archive)
-        except (zipfile.BadZipFile, zlib.error, *_DAMAGE) as error:
-            raise ValueError(f"{path} is damaged, or is not a partita model: {error}") from error
+def read_model(
+    path: str | os.PathLike[str], restore: Callable[[Model, dict[str, Any]], Restored]
+) -> Restored:
+    """`restore` checks the facts, and joins them to the model."""
+    content, end = Path(path).read_bytes(), -len(_seal(b""))
+    try:
+        archive: Any = np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False)
+        if archive.zip.comment and content[end:] != _seal(content[:end]):
+            raise ValueError("its checksum is wrong")
+        if 1 <= (version := int(archive["format"])) <= FORMAT:
+            return restore(*_model_in(archive))
+    except Exception as error:  # The parsers of zip and npy raise nearly anything.
+        raise ValueError(f"{path} is damaged, or is not a partita model: {error}") from error
     raise ValueError(
-        f"{path} has model format {version}, but this version of partita reads up to "
-        f"format {FORMAT}. Upgrade partita"
+        f"{path} has model format {version}, but this version of partita reads up to format "
+        f"{FORMAT}. Upgrade partita"
     )
+
+
+def _seal(body: bytes) -> bytes:
+    """Zip's own checksums leave out its headers."""
+    return b"partita crc32 %08x" % zlib.crc32(body)
 
 
 def _model_in(archive: Any) -> tuple[Model, dict[str, Any]]:
@@ -79,13 +95,17 @@ def _packed(value: Any, arrays: dict[str, Array]) -> Any:
         return {"$sparse": _packed([value.data, value.indices, value.indptr, value.shape], arrays)}
     if isinstance(value, np.ndarray):
         name = f"array{len(arrays)}"
-        arrays[name] = value
+        arrays[name] = value.astype(np.float64) if value.dtype == object else value
         return {"$array": name}
     if isinstance(value, dict):
         return {name: _packed(item, arrays) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_packed(item, arrays) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        return value.item()
+    if hasattr(value, "__array__"):  # A metric's option may be a frame.
+        return _packed(np.asarray(value, np.float64), arrays)
+    return float(value) if isinstance(value, Real) and not isinstance(value, int) else value
 
 
 def _unpacked(value: Any, archive: Any) -> Any:
@@ -93,7 +113,7 @@ def _unpacked(value: Any, archive: Any) -> Any:
         return tuple(_unpacked(item, archive) for item in value)
     if not isinstance(value, dict):
         return value
-    if "$array" in value:
+    if value.keys() == {"$array"}:
         return frozen(archive[value["$array"]])
     items = {name: _unpacked(item, archive) for name, item in value.items()}
     if "$sparse" in items:

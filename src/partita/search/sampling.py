@@ -126,7 +126,7 @@ def _rough_fit(
     """Rough centres, and the mean squared distance to them of the rows in their clusters."""
     k, rows = min(problem.k, _MOST_ROUGH_CENTRES), rng.integers(problem.rows.n, size=_PILOT_ROWS)
     pilot = frozen(view(taken(problem.rows.values, rows)))
-    lens = lens_for(pilot, problem.metric == "cosine")
+    lens = lens_for(pilot, problem.metric_class.spherical)
     if centres is None:
         labels = seeded_labels(packed(pilot, lens)[0], np.ones(len(rows)), k, rng)
         summary = moments(pilot, labels, k)

@@ -3,15 +3,13 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from partita.blocks.progress import announce
 from partita.data.distinct import distinct_rows
-from partita.search.criteria import FAMILY_OF, solve
-from partita.search.problem import Problem
-from partita.selection.auto.rule import choose as choose_automatically
+from partita.search.problem import Judge, Problem
+from partita.search.solve import solve
 from partita.selection.choice import Candidate, Choice, Counts
-from partita.selection.judges import SILHOUETTE, Judge, judge_for
+from partita.selection.criteria import criterion_named
+from partita.selection.judges import SILHOUETTE, judge_for
 
 _TRIAL_ROWS = {"quick": 2000, "normal": 3000, "thorough": 10_000}
 _MOST_UNASKED = 48
@@ -19,17 +17,13 @@ _WEAK_SILHOUETTE = 0.25
 
 
 def choose_count(problem: Problem, counts: Counts) -> Choice:
-    if problem.criterion == "scott_symons":
-        # A cluster of barely more rows than columns is nearly flat, and would win for that alone.
-        floor = min(3 * (problem.rows.d + 1), problem.rows.n // counts.least)
+    criterion = problem.criterion
+    if criterion.least_rows:
+        floor = min(criterion.least_rows(problem.rows.d), problem.rows.n // counts.least)
         problem = replace(problem, min_size=max(problem.min_size, floor))
-    trial, n = problem, problem.rows.n
-    size = max(_TRIAL_ROWS[problem.effort], 50 * counts.most)
-    if n > size:
-        drawn = np.sort(np.random.default_rng(problem.seed).choice(n, size, replace=False))
-        trial = replace(problem.among(drawn), min_size=math.ceil(problem.min_size * size / n))
-    if FAMILY_OF[problem.criterion] == "scatter" and problem.effort == "normal":
-        trial = replace(trial, effort="quick")
+    trial = problem.sample(max(_TRIAL_ROWS[problem.effort], 50 * counts.most))
+    if problem.effort == "normal":
+        trial = replace(trial, effort=criterion.trial_effort)
     judge, scored_by = judge_for(trial)
     if counts.least == 1 and _automatic_rule_can_doubt(problem, scored_by):
         opinion = _opinion(problem, Counts())
@@ -37,13 +31,13 @@ def choose_count(problem: Problem, counts: Counts) -> Choice:
             return _solved(problem, 1, opinion.candidates, opinion.explanation)
     ks = [k for k in counts.ks if k > 1 or scored_by != SILHOUETTE]
     scores = _scores(trial, ks, counts.open_ended, judge)
-    if FAMILY_OF[problem.criterion] == "scatter" and not all(map(math.isfinite, scores.values())):
+    if criterion.unit_free and not all(map(math.isfinite, scores.values())):
         # A column of few values has made the scatter singular, which no likelihood can rank.
         opinion = _opinion(problem, counts)
         return _solved(problem, opinion.k, opinion.candidates, opinion.explanation)
     ranked = sorted((k for k in scores if math.isfinite(scores[k])), key=lambda k: -scores[k])
-    what = f"{problem.criterion} under the {problem.metric} metric"
-    candidates = tuple(Candidate(k, problem.criterion, what, scores[k], scored_by) for k in ranked)
+    what = f"{criterion.name} under the {problem.metric} metric"
+    candidates = tuple(Candidate(k, criterion.name, what, scores[k], scored_by) for k in ranked)
     best = ranked[0] if ranked else counts.least
     explanation = f"Of the numbers of clusters that were tried, {best} has the best {scored_by}."
     if best == 1:
@@ -55,24 +49,26 @@ def choose_count(problem: Problem, counts: Counts) -> Choice:
 
 def _solved(problem: Problem, k: int, candidates: tuple[Candidate, ...], why: str) -> Choice:
     solution = solve(replace(problem, k=k))
-    return Choice(k, problem.criterion, problem.metric, solution, (), candidates, why)
+    return Choice(k, problem.criterion.name, problem.metric, solution, (), candidates, why)
 
 
 def _automatic_rule_can_doubt(problem: Problem, scored_by: str) -> bool:
     """No silhouette tells clusters from one spread-out group, so the automatic rule is asked."""
-    rows = problem.rows
-    if rows.sparse or problem.metric in ("precomputed", "cosine", "correlation"):
+    rows, metric = problem.rows, problem.metric_class
+    if rows.sparse or metric.is_matrix or metric.angular:
         return False
-    if problem.metric == "gower":
+    if metric.takes_mixed:
         return not rows.schema.categories and rows.incomplete().mean() < 0.5
     return scored_by == SILHOUETTE
 
 
 def _opinion(problem: Problem, counts: Counts) -> Choice:
-    if (incomplete := problem.rows.incomplete()).any():
-        problem = problem.among(np.flatnonzero(~incomplete))
-    least = min(problem.min_size, problem.rows.n)
-    return choose_automatically(replace(problem, outliers=False, min_size=least), counts)
+    auto = criterion_named("auto")
+    assert auto.choose
+    if problem.metric_class.takes_mixed:
+        problem = problem.where(~problem.rows.incomplete())
+    plain = replace(problem, criterion=auto, metric="euclidean", metric_options={}, outliers=False)
+    return auto.choose(replace(plain, min_size=min(problem.min_size, problem.rows.n)), counts)
 
 
 def _scores(trial: Problem, ks: list[int], open_ended: bool, judge: Judge) -> dict[int, float]:

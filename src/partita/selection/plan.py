@@ -1,43 +1,140 @@
-"""Sends a request to the rule that suits its criterion, metric and columns."""
+"""From a request on all rows to a labelled result, by whatever the criterion's record offers."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from partita.data.rows import Rows
-from partita.search.criteria import solve
+import numpy as np
+
+from partita.blocks.chunked import PerRow
+from partita.blocks.kernel import Array, frozen
+from partita.data.chunked import vetted
+from partita.data.distinct import distinct_rows
+from partita.data.gaps import learnable
+from partita.data.labels import Headcount, cluster_sums
+from partita.data.rows import Matrix, Rows, rows_with_gaps
+from partita.measures.registry import fit_metric
+from partita.models.model import Model
+from partita.models.parts import Rule
+from partita.models.transforms import Select
 from partita.search.problem import Problem
+from partita.search.solve import solve
 from partita.selection.choice import Choice, Counts
-
-# Sparse rows with more columns than this are not made dense, even a sample at a time.
-_MOST_DENSE_COLUMNS = 2000
+from partita.summaries.moments import moments
 
 
-def resolved(criterion: str, metric: str, rows: Rows) -> tuple[str, str]:
-    """The criterion and metric to use. Only dense Euclidean numbers stay with `auto`."""
-    if criterion != "auto":
-        return criterion, metric
-    columns = rows.schema.columns
-    if (
-        metric == "euclidean"
-        and columns
-        and (rows.schema.categories or all(c.levels for c in columns))
-    ):
-        return "medoid", "gower"
-    if metric == "cosine" or (
-        metric == "euclidean" and rows.sparse and rows.d > _MOST_DENSE_COLUMNS
-    ):
-        return "j_w", metric
-    return ("auto" if metric == "euclidean" else "medoid"), metric
+def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
+    """A choice that has centres and a label for every row, learnt from or not."""
+    problem, used = _to_learn_from(whole, may_have_gaps)
+    choice = choose(problem, counts)
+    solution, rows = choice.solution, whole.rows
+    if solution.centres is None:
+        means = moments(problem.rows.values, solution.labels, choice.k, problem.weights).means
+        solution = replace(solution, centres=means)
+    if problem.rows.n < rows.n:
+        if whole.metric_class.is_matrix:
+            choice = replace(choice, steps=(Select(np.flatnonzero(used)), *choice.steps))
+        if solution.centre_rows is not None:
+            solution = replace(solution, centre_rows=np.flatnonzero(used)[solution.centre_rows])
+        task = partial(_with_the_rest, Model(choice.k, rows.schema, choice.steps, solution.rule))
+        labels = rows.source.map(task, used, solution.labels, blank=np.empty(0, np.int32))
+        solution = replace(solution, labels=labels, headcount=None)
+    if 2 * problem.rows.n < rows.n:
+        notice = f"It learnt from only {problem.rows.n:,} rows: the others have gaps or no weight."
+        choice = replace(choice, notices=(*choice.notices, notice))
+    headcount = solution.headcount or Headcount.of_all(solution.labels, choice.k)
+    return replace(choice, solution=solution), headcount
 
 
 def choose(problem: Problem, counts: Counts) -> Choice:
-    # The imports wait, so that a plain search loads none of the automatic rule.
-    if problem.criterion == "auto":
-        from partita.selection.auto.rule import choose as choose_automatically
-
-        return choose_automatically(problem, counts)
+    """For rows that can all be learnt from."""
+    criterion, counts = problem.criterion, _feasible(counts, problem)
+    if criterion.sample_rows and not problem.rows.source.in_memory:
+        return on_all_rows(problem, choose(problem.sample(criterion.sample_rows), counts))
+    if criterion.choose:
+        return criterion.choose(problem, counts)
     if len(counts.ks) > 1:
+        # The import waits, so that a plain search loads none of the judges.
         from partita.selection.count import choose_count
 
         return choose_count(problem, counts)
     solution = solve(replace(problem, k=counts.least))
-    return Choice(counts.least, problem.criterion, problem.metric, solution)
+    return Choice(counts.least, criterion.name, problem.metric, solution)
+
+
+def on_all_rows(problem: Problem, choice: Choice) -> Choice:
+    """Carries a choice that was made on a sample over to the problem's rows, by its rule."""
+    found, value = choice.solution, choice.solution.value
+    model = Model(choice.k, problem.rows.schema, choice.steps, found.rule)
+    labels = model.assign(problem.rows, complete=True)
+    if problem.criterion.value:
+        seen = replace(problem, rows=model.transformed_rows(problem.rows), k=choice.k)
+        value = problem.criterion.value(seen, labels, found.rule)
+    centres = found.centres if found.centre_rows is not None else None
+    solution = replace(found, labels=labels, value=value, history=(value,), centres=centres)
+    return replace(choice, solution=replace(solution, centre_rows=None, headcount=None))
+
+
+def solved_again(problem: Problem, rule: Rule) -> Array:
+    """The default `refit`: labels for as many clusters, from a fresh start."""
+    problem = replace(problem, effort=problem.criterion.refit_effort)
+    k = distinct_rows(problem.rows, problem.k)
+    return choose(problem, Counts((k,), False)).solution.labels
+
+
+def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, PerRow]:
+    """The problem that a search sees, and which rows it has. None stands for all."""
+    rows, metric, usable = whole.rows, whole.metric_class, None
+    if whole.weights is not None or may_have_gaps:
+        usable = rows.map(_has_weight, whole.weights)
+    if metric.takes_mixed:
+        metric.require_dense(rows)
+        usable &= metric.measurable(rows.values)
+    elif may_have_gaps and not metric.is_matrix:
+        # Rows with gaps count towards `min_size`, so then the search must see them.
+        rows, usable = learnable(rows, usable, fill=whole.min_size > 1)
+    # Here an error can still name a row by its place in X.
+    if not (metric.is_euclidean or metric.takes_mixed or (metric.is_matrix and usable is None)):
+        rows = vetted(rows, partial(_check, whole.metric, whole.metric_options), usable)
+    problem = whole if rows is whole.rows else replace(whole, rows=rows)
+    return problem if usable is None else problem.where(usable), usable
+
+
+def _has_weight(values: Matrix, weights: Array | None) -> Array:
+    return np.ones(values.shape[0], bool) if weights is None else weights > 0
+
+
+def _check(metric: str, options: Mapping[str, Any], rows: Rows, usable: Array | None) -> None:
+    if usable is not None and rows_with_gaps(rows.values).any():
+        rows = replace(rows, values=frozen(np.nan_to_num(rows.values)))
+    if usable is None or usable.any():
+        fit_metric(metric, rows, None if usable is None else 1.0 * usable, options)
+
+
+def _with_the_rest(model: Model, values: Matrix, used: Array, found: Array) -> Array:
+    labels, rest = np.empty(len(used), np.int32), np.flatnonzero(~used)
+    labels[used] = found
+    if len(rest):
+        labels[rest] = model.assign(Rows(values, model.schema).take(rest))
+    return labels
+
+
+def _feasible(counts: Counts, problem: Problem) -> Counts:
+    """The counts that the rows can hold."""
+    n, least = problem.rows.n, counts.least
+    if n < 2:
+        raise ValueError(f"too few rows: clustering needs at least 2 that it can use, and has {n}")
+    distinct = distinct_rows(problem.rows, min(counts.most, n))
+    if distinct < least:
+        raise ValueError(f"k={least} asks for more clusters than the {distinct} distinct rows")
+    if least * problem.min_size > n:
+        raise ValueError(
+            f"k={least} clusters of min_size={problem.min_size} need {least * problem.min_size} "
+            f"rows, and there are {n}"
+        )
+    if problem.start_labels is not None and not cluster_sums(problem.start_labels, least).all():
+        raise ValueError("a cluster of init has only rows with weight 0 or missing cells")
+    most = min(distinct, n // problem.min_size)
+    ks = tuple(k for k in counts.ks if k <= most)
+    return Counts(ks, counts.open_ended)

@@ -1,18 +1,27 @@
 """How well each cluster comes back when the rows are resampled, as in fpc's `clusterboot`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
 from partita.blocks.pool import run
+from partita.data.labels import NOISE
 from partita.data.notebook import html_table
+from partita.data.rows import Rows
+from partita.search.problem import Problem
+from partita.selection.criteria import criterion_named
+from partita.selection.plan import solved_again
+from partita.selection.result import Result
 
 _DISSOLVED, _RECOVERED = 0.5, 0.75
 # A search on fewer rows is mostly Python, and threads would only fight over the interpreter.
 _LEAST_THREADED_ROWS = 500
+# Of new rows that come in chunks, this many are resampled.
+_STREAMED_ROWS = 20_000
 
 #: Clusters the rows at some positions, given a seed. -1 is noise.
 Recluster = Callable[[Array, int], Array]
@@ -66,9 +75,42 @@ class Subject(NamedTuple):
     threadsafe: bool
 
 
+def subject_of(result: Result, rows: Rows) -> Subject:
+    """These rows under the result's model, reclustered as its criterion's record says."""
+    if rows is result.rows:
+        result = result.excerpt.result
+        rows = result.clustered_rows()
+    elif not rows.source.in_memory:
+        rows = rows.sample(_STREAMED_ROWS)
+    labels, weights = result.labels_and_weights(rows)
+    metric, settings = result.metric_class, result.settings
+    usable = metric.measurable(rows.values) & (True if weights is None else weights > 0)
+    criterion = criterion_named(result.criterion)
+    refit = criterion_named(settings["criterion"]).refit or criterion.refit or solved_again
+    whole = Problem(rows, result.k, criterion, weights, result.metric, result.metric_options)
+
+    def recluster(drawn: Array, seed: int) -> Array:
+        found, some = np.full(len(drawn), NOISE), usable[drawn]
+        if some.sum() > 1:
+            part = whole.among(drawn[some])
+            part = replace(
+                part,
+                rows=part.rows if metric.is_matrix else result.model.transformed_rows(part.rows),
+                min_size=max(1, settings["min_size"] * part.rows.n // rows.n),
+                outliers=settings["outliers"],
+                seed=seed,
+            )
+            with single_threaded_blas():
+                found[some] = refit(part, result.model.rule)
+        return found
+
+    return Subject(np.where(usable, labels, NOISE), result.k, recluster, threadsafe=True)
+
+
 def resampled(subject: Subject, resamples: int, size: int, seed: int) -> Stability:
     """Draws `size` rows with replacement, reclusters the distinct ones, and compares on those."""
     labels, k, recluster, threadsafe = subject
+    size = min(size, len(labels))
 
     def resample(turn: int) -> Array:
         drawn = np.unique(np.random.default_rng([seed, turn]).integers(len(labels), size=size))

@@ -181,7 +181,7 @@ class _Pass:
         n, cost = len(self.order), self.space.pair_cost
         runs = int(np.count_nonzero(self.runs.stops == np.arange(1, n + 1)))
         fits = self.slot_count * n <= max(_MIRRORED_CELLS, 16 * n)
-        return fits and cost * n > 256 * runs and self.space.metric.name != "precomputed"
+        return fits and cost * n > 256 * runs and not self.space.metric.is_matrix
 
     def mirrored_sums(self) -> Array:
         n, cost = len(self.order), self.space.pair_cost

@@ -1,9 +1,9 @@
 """Labelled rows, and every summary of them: each is computed once, when first read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Partition:
     k: int
     #: The share of the weight that is not labelled as noise.
     coverage: float = 1.0
+    #: Whether any two rows can be measured at will.
+    holds_rows: ClassVar[bool] = True
 
     @cached_property
     def rows(self) -> int:
@@ -107,6 +109,9 @@ class Partition:
         `widths` says that the term reads them.
         """
         return term(self)
+
+    def prepare(self, terms: Iterable["Term"], widths: bool = False) -> None:
+        """Says which terms will be `summed`, so that one pass over chunks can serve them all."""
 
     @cached_property
     def spreads(self) -> Array:

@@ -111,6 +111,21 @@ class Scatter:
     def eigenvalues(self) -> Array:
         return self.discriminants.eigenvalues
 
+    def unit_axes(self) -> Array:
+        """The discriminant axes over all columns, along each of which the rows have variance 1."""
+        eigenvalues, axes = self.discriminants
+        full = np.zeros((len(self._every_column), len(eigenvalues)))
+        if axes.size:
+            leading = axes[np.abs(axes).argmax(axis=0), np.arange(len(eigenvalues))]
+            full[self.span.columns] = axes * np.sign(leading) * np.sqrt(self.moments.n)
+        return full
+
+    def detached(self) -> "Scatter":
+        """Safe to keep: wide rows are read again later, when the caller's may have changed."""
+        if self._is_wide:
+            self._arrays = [None if array is None else array.copy() for array in self._arrays]
+        return self
+
     @cached_property
     def total_eigenvalues(self) -> Array:
         """The r largest eigenvalues of T, descending."""

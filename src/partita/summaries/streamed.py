@@ -11,7 +11,7 @@ from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array, frozen
 from partita.data.chunked import checked
 from partita.data.labels import NOISE, as_labels
-from partita.data.rows import Rows, as_rows
+from partita.data.rows import Rows
 from partita.measures.metric import Metric
 from partita.summaries.census import Census, Grams, census_of
 from partita.summaries.centres import widths_from_means
@@ -26,6 +26,10 @@ Bundle = tuple[Array, Array, Array | None]
 
 class StreamedPartition(Partition):
     """The census gives the moments and scatter sums. A second pass gives every `summed` term."""
+
+    holds_rows = False
+    #: No pass over pairs can be shared: widths are found chunk by chunk.
+    has_pair_pass = True
 
     def __init__(self, space: Space, labels: Chunked, census: Census) -> None:
         self.census = census = census.settled()
@@ -116,7 +120,7 @@ def _bundle(values: Array, codes: Array, weights: Array | None) -> Bundle:
 
 
 def _rows(values: Array) -> Rows:
-    return as_rows(values, check=False)
+    return Rows.of(frozen(values))
 
 
 def _part(

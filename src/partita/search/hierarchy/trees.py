@@ -10,7 +10,7 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
 from partita.measures.matrix import Grid
-from partita.models.sets import MEMBERWISE
+from partita.models.sets import Linkage
 from partita.search.hierarchy.spanning import nearest_linkage
 from partita.summaries.space import Space
 
@@ -18,33 +18,33 @@ from partita.summaries.space import Space
 MOST_MATRIX_ROWS = 65_536
 # Stored distances beat measuring again from the means, if they are few and the rows are wide.
 _SMALL_MATRIX_ROWS, _WIDE = 8192, 8
-_SCIPY_NAMES = {"farthest": "complete", "rms": "average"}
 
 
-def tree(space: Space, method: str) -> Array:
+def tree(space: Space, method: Linkage) -> Array:
     n, d = space.rows.n, space.rows.d
     if n < 2:
         return np.empty((0, 4))
-    if method == "nearest":
+    if method.is_mst:
         return nearest_linkage(space)
     import fastcluster
 
-    stored = method in MEMBERWISE or space.rows.sparse or (n <= _SMALL_MATRIX_ROWS and d >= _WIDE)
+    stored = method.summary or space.rows.sparse or (n <= _SMALL_MATRIX_ROWS and d >= _WIDE)
     if not stored:
         # Merged means are rounded to their own size, so an offset would cost digits.
         shifted = np.subtract(space.points, space.points[0], dtype=np.float64)
-        return _interruptible(n, fastcluster.linkage_vector, shifted, method)
+        return _interruptible(n, fastcluster.linkage_vector, shifted, method.scipy_name)
     if n > MOST_MATRIX_ROWS:
         raise ValueError(
-            f"{method} holds all distances at once here, so it takes up to {MOST_MATRIX_ROWS:,} "
-            f"rows, not {n:,}. Use nearest, or ward on dense rows, which need linear memory"
+            f"{method.name} holds all distances at once here, so it takes up to "
+            f"{MOST_MATRIX_ROWS:,} rows, not {n:,}. Use nearest, or ward on dense rows, "
+            "which need linear memory"
         )
     distances = Grid.of(space.metric, space.points, space.points).condensed()
-    if method == "rms":
+    if method.squared:
         distances *= distances
-    name = _SCIPY_NAMES.get(method, method)
+    name = method.scipy_name
     merges = _interruptible(n, fastcluster.linkage, distances, name, preserve_input=False)
-    if method == "rms":
+    if method.squared:
         merges[:, 2] **= 0.5
     return merges
 

@@ -1,6 +1,7 @@
 """`j_w`: k-means, and spherical k-means under the cosine metric."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix, is_sparse
-from partita.measures.geometric import Cosine, unit_rows
+from partita.measures.geometric import unit_rows
 from partita.models.centres import NearestCentre, dense_if_cheap, squared_lengths
 from partita.models.tiles import Lens, lens_for
 from partita.search.finishing import finish
@@ -18,14 +19,17 @@ from partita.search.kmeans.effort import Budget, budget
 from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.kmeans.sparse import SparsePool
 from partita.search.optimum import MOST_PASSES, Found, Optimum, searched
-from partita.search.problem import Problem, Solution
+from partita.search.problem import Criterion, Passes, Problem, Solution
 from partita.search.sampling import sample_of, thinned, whole
 from partita.search.strategy import explore, walk
 from partita.summaries.moments import Moments, cost_with_tables, moments
 
+if TYPE_CHECKING:
+    from partita.summaries.partition import Partition
+
 
 def search(problem: Problem) -> Solution:
-    values, spherical = _checked(problem), problem.metric == "cosine"
+    values, spherical = dense_if_cheap(problem.rows.values), problem.metric_class.spherical
     lens = Lens(np.zeros(values.shape[1]), 1.0, spherical)
     if not is_sparse(values):
         lens = lens_for(values, spherical)
@@ -41,19 +45,6 @@ def search(problem: Problem) -> Solution:
     history = value + found.excess / (2 if spherical else lens.scale) / lens.scale
     rule = NearestCentre(centres if assigners is None else assigners, spherical)
     return Solution(labels, value, rule, tuple(history.tolist()), found.converged, centres)
-
-
-def _checked(problem: Problem) -> Matrix:
-    if problem.metric not in ("euclidean", "sqeuclidean", "cosine"):
-        raise ValueError(
-            f"j_w rests on means, so its metric is euclidean or cosine, not {problem.metric!r}. "
-            "The criterion 'medoid' takes any metric"
-        )
-    if problem.metric_options:
-        raise ValueError(f"j_w takes no option {next(iter(problem.metric_options))!r}")
-    if problem.metric == "cosine":
-        Cosine().check(problem.rows)
-    return dense_if_cheap(problem.rows.values)
 
 
 def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget) -> Found:
@@ -148,3 +139,17 @@ def mean_directions(summary: Moments) -> tuple[Array, float]:
     # Size·(1 - ‖mean‖), in a form that keeps its digits when rows are nearly parallel.
     lengths = np.sqrt(squared_lengths(summary.means))
     return unit_rows(summary.means), float((summary.cluster_ss / (1 + lengths)).sum())
+
+
+def _placing(problem: Problem, partition: "Partition") -> NearestCentre:
+    return NearestCentre(partition.moments.means, problem.metric_class.spherical)
+
+
+J_W = Criterion(
+    "j_w",
+    search=search,
+    metrics=("euclidean", "sqeuclidean", "cosine"),
+    passes=Passes("none", _placing),
+    refit_effort="quick",
+)
+CRITERIA = [J_W]

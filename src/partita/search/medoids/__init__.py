@@ -1,5 +1,6 @@
 """`medoid` and `median_centre`: swaps on up to tens of thousands of rows, then passes on all."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from partita.measures.registry import fit_metric
 from partita.models.central import CentrePicker
 from partita.models.members import NearestMembers
 from partita.search.medoids.pool import EFFORTS, Effort, Swapper
-from partita.search.problem import Problem, Solution
+from partita.search.problem import Criterion, Problem, Solution
 from partita.search.sizes import filled
 from partita.summaries.space import Space, by_cluster
 
@@ -28,35 +29,36 @@ class _Partition(NamedTuple):
     value: float
 
 
-def search(problem: Problem) -> Solution:
+def search(by_median: bool, problem: Problem) -> Solution:
     if problem.k > MOST_CLUSTERS:
-        raise ValueError(f"{problem.criterion} takes k up to {MOST_CLUSTERS}, not {problem.k}")
+        raise ValueError(f"{problem.criterion.name} takes k up to {MOST_CLUSTERS}, not {problem.k}")
     metric = fit_metric(problem.metric, problem.rows, problem.weights, problem.metric_options)
     space, effort = Space(problem.rows, metric, problem.weights), EFFORTS[problem.effort]
+    pick = CentrePicker(space, by_median, effort.finalists)
     labels = _given_labels(problem, space)
-    centres = None if labels is None else _centred(problem, space, labels).centres
-    if centres is None or _may_swap_from_start(problem, effort):
+    centres = None if labels is None else _centred(problem, pick, labels).centres
+    if centres is None or (not by_median and _may_swap_from_start(problem, effort)):
         weights = frozen(space.row_weights / space.row_weights.mean())
         centres = Swapper(metric, space.points, weights, problem.k, effort).best(
             problem.seed, centres
         )
-    best, history, converged = _refined(problem, space, centres)
+    best, history, converged = _refined(problem, pick, centres)
     rule = NearestMembers.of(problem.rows, metric, best.centres, np.ones(problem.k, np.intp))
     rows = dense(problem.rows.values[best.centres])
     return Solution(best.labels, best.value, rule, tuple(history), converged, rows, best.centres)
 
 
 def _may_swap_from_start(problem: Problem, effort: Effort) -> bool:
-    """Swaps on a sample, or for another criterion, could end above the start."""
+    """Swaps on a sample could end above the start."""
     unlimited = problem.max_passes is None and problem.min_size == 1
-    return unlimited and problem.criterion == "medoid" and problem.rows.n <= effort.rows
+    return unlimited and problem.rows.n <= effort.rows
 
 
 def _given_labels(problem: Problem, space: Space) -> Array | None:
     centres, metric = problem.start_centres, space.metric
     if centres is None:
         return problem.start_labels
-    if metric.name != "precomputed":
+    if not metric.is_matrix:
         metric.check(Rows(centres, problem.rows.schema), name="init")
         centres = Grid.of(metric, space.points, metric.points(centres)).matrix().T
     labels = centres.argmin(axis=0).astype(np.int32)
@@ -64,7 +66,7 @@ def _given_labels(problem: Problem, space: Space) -> Array | None:
 
 
 def _refined(
-    problem: Problem, space: Space, centres: Array
+    problem: Problem, pick: CentrePicker, centres: Array
 ) -> tuple[_Partition, list[float], bool]:
     """Assigns rows and picks centres in turn, and keeps the best pass.
 
@@ -76,7 +78,7 @@ def _refined(
     for _ in range(problem.max_passes or _MOST_PASSES):
         announce("refining", 1 - 0.7 ** len(history))
         latest = _centred(
-            problem, space, _assigned(space, latest.centres, problem.min_size), latest
+            problem, pick, _assigned(pick.space, latest.centres, problem.min_size), latest
         )
         best = latest if latest.value <= best.value else best
         history.append(best.value)
@@ -87,11 +89,10 @@ def _refined(
 
 
 def _centred(
-    problem: Problem, space: Space, labels: Array, earlier: _Partition | None = None
+    problem: Problem, pick: CentrePicker, labels: Array, earlier: _Partition | None = None
 ) -> _Partition:
     """Picks each cluster's centre. An earlier centre is kept unless another member beats it."""
     order, sizes = by_cluster(labels, problem.k), np.bincount(labels + 1)[1:]
-    pick = CentrePicker(space, problem.criterion != "medoid", EFFORTS[problem.effort].finalists)
     centres, sums = pick.centres(order, sizes, None if earlier is None else earlier.centres)
     return _Partition(labels, centres, float(sums.sum()))
 
@@ -107,3 +108,7 @@ def _assigned(space: Space, centres: Array, least: int) -> Array:
     costs *= space.row_weights
     costs[:, centres] = np.where(np.eye(len(centres)), 0, np.inf)
     return filled(labels, costs.__getitem__, np.ones(len(labels)), len(centres), least)
+
+
+MEDOID = Criterion("medoid", search=partial(search, False), metrics=None, refit_effort="quick")
+CRITERIA = [MEDOID, Criterion("median_centre", search=partial(search, True), metrics=None)]

@@ -10,6 +10,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import checkpoint
 from partita.models.mixture import Mixture, log_t_density
 from partita.search.mixture.kernels import DIAGONAL, FULL, ROUND, ROW_MULTIPLE, State, iterate
+from partita.summaries.likelihood import bic
 
 _BACKGROUND_WIDTH = 2.5
 _BACKGROUND_DOF = 3
@@ -137,7 +138,7 @@ class Climb:
         sizes = state.sizes[:-1]
         mixture = Mixture(state.means, state.whiteners, sizes / sizes.sum(), sample.dof)
         likelihood, parameters = self.likelihood, self._parameters()
-        evidence = likelihood - parameters * math.log(max(sample.total, 2)) / 2
+        evidence = bic(likelihood, parameters, sample.total)
         labels = members.argmax(axis=0)
         return Fit(self.family, mixture, labels, likelihood, parameters, evidence, float(entropy))
 

@@ -28,8 +28,7 @@ _AMONG_EQUALS = 2.5
 _LEAST_THIN_CLUSTER = 8
 
 
-def trimmed(search: Search, problem: Problem, refines: bool) -> Solution:
-    """`refines` says whether the search can start from labels."""
+def trimmed(search: Search, problem: Problem) -> Solution:
     problem = replace(problem, outliers=False)
     near = Neighbourhood.of(problem)
     crowded = near.isolation <= fence(near.isolation, np.ones(problem.rows.n))
@@ -38,19 +37,17 @@ def trimmed(search: Search, problem: Problem, refines: bool) -> Solution:
     starts = [crowded]
     if len(thin) >= max(_LEAST_THIN_CLUSTER, problem.rows.n / 200):
         starts.append(crowded | np.isin(np.arange(problem.rows.n), thin))
-    found = [_concentrated(search, problem, refines, kept, near) for kept in starts]
+    found = [_concentrated(search, problem, kept, near) for kept in starts]
     return found[near.most_compact([each.labels for each in found]) if len(found) > 1 else 0]
 
 
-def _concentrated(
-    search: Search, problem: Problem, refines: bool, kept: Array, near: Neighbourhood
-) -> Solution:
+def _concentrated(search: Search, problem: Problem, kept: Array, near: Neighbourhood) -> Solution:
     if not _suffice(problem, kept):
         kept = np.ones_like(kept)
     for _ in range(_MOST_ROUNDS):
         solution = _solved(search, problem, np.flatnonzero(kept))
         labels, distances = _located(solution, problem.rows)
-        if problem.criterion == "nearest":
+        if problem.criterion.chains:
             # Members are at distance 0 from their cluster, so their neighbours set its limit.
             limits = _CHAIN_SLACK * fences(near.isolation, solution.labels, problem.k)
         else:
@@ -59,7 +56,7 @@ def _concentrated(
         within = distances <= limits[labels]
         if np.array_equal(within, kept) or not _suffice(problem, within):
             break
-        if refines and np.bincount(labels[within], minlength=problem.k).all():
+        if not problem.criterion.no_init and np.bincount(labels[within], minlength=problem.k).all():
             problem = replace(problem, start_labels=labels, start_centres=None)
         kept = within
     return solution
@@ -74,7 +71,7 @@ def _suffice(problem: Problem, kept: Array) -> bool:
 def _solved(search: Search, problem: Problem, kept: Array) -> Solution:
     """The search's solution for the rows `kept`, in terms of all rows."""
     part = problem.among(kept)
-    if problem.metric == "precomputed" and problem.start_centres is not None:
+    if problem.metric_class.is_matrix and problem.start_centres is not None:
         part = replace(part, start_centres=problem.start_centres[:, kept])
     found = search(part)
     labels = np.full(problem.rows.n, NOISE, np.int32)

@@ -14,7 +14,6 @@ from partita.search.problem import Problem
 
 _NEIGHBOURS = 4
 _JUDGED_ROWS = 1000
-_UNIT_FREE = ("j1", "j2", "j3", "j4", "j5", "j6", "scott_symons")
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Neighbourhood:
         rank = min(_NEIGHBOURS, max(1, len(sample) // (4 * k)), len(sample) - 1)
         metric = fit_metric(problem.metric, rows, problem.weights, problem.metric_options)
         points = metric.points(rows.values)
-        if problem.criterion in _UNIT_FREE and not rows.sparse:
+        if problem.criterion.unit_free and not rows.sparse:
             low, high = np.quantile(points[sample], [0.1, 0.9], axis=0)
             points = points / np.where(high > low, high - low, np.inf)
         return cls(metric, points, sample, rank)

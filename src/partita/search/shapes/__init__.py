@@ -1,5 +1,6 @@
 """`hyperplane` and `hypersphere`: explores a sample, then refines geometric fits on all rows."""
 
+import math
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -10,13 +11,16 @@ from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE, cluster_sums
+from partita.data.positions import subsample
 from partita.data.rows import dense
 from partita.models.geometry import GEOMETRIES, PLANE
 from partita.models.shapes import NearestPlane, NearestSphere
 from partita.models.trimmed import Trimmed
-from partita.search.problem import Problem, Solution
+from partita.search.problem import Criterion, Problem, Solution
 from partita.search.shapes.explore import Scene, Trial, explore
 from partita.search.sizes import filled
+from partita.summaries.likelihood import classification_bic
+from partita.summaries.moments import moments
 
 MOST_COLUMNS = 256
 # Independent explorations, and the rounds of each.
@@ -47,11 +51,8 @@ def search(problem: Problem) -> Solution:
 
 
 def _check(problem: Problem) -> None:
-    name, n, d = problem.criterion, problem.rows.n, problem.rows.d
+    name, n, d = problem.criterion.name, problem.rows.n, problem.rows.d
     geometry = GEOMETRIES[name]
-    if problem.metric != "euclidean" or problem.metric_options:
-        asked = ", ".join([f"metric={problem.metric!r}", *problem.metric_options])
-        raise ValueError(f"{name} measures plain Euclidean distance, so it cannot take {asked}")
     if d > MOST_COLUMNS:
         raise ValueError(f"{name} takes up to {MOST_COLUMNS} columns, not {d}. Reduce them first")
     if n < problem.k * (needed := d + geometry.extra_rows):
@@ -75,7 +76,7 @@ def _scene(problem: Problem, values: Array) -> tuple[Scene, Array, float]:
     grid = steps[steps > 0].min() if steps.any() else 0.0
     rounding = 4 * np.finfo(values.dtype).eps * (np.abs(origin).max() + unit)
     finest = max(float(max(grid / 6, rounding)) / unit, 1e-8)
-    geometry = GEOMETRIES[problem.criterion]
+    geometry = GEOMETRIES[problem.criterion.name]
     scene = Scene(geometry, frozen(columns), weights / weights.mean(), problem.outliers, finest)
     return scene, origin, unit
 
@@ -99,9 +100,10 @@ def _explored(problem: Problem, scene: Scene) -> Trial:
     sampler, *streams = np.random.default_rng(problem.seed).spawn(runs + 1)
     size = max(2000, problem.k * max(100, 20 * scene.rows_per_shape))
     if problem.rows.n > size:
-        chosen = sampler.choice(problem.rows.n, size, p=scene.weights / scene.weights.sum())
         if problem.weights is None:
-            chosen = sampler.choice(problem.rows.n, size, replace=False)
+            chosen = subsample(problem.rows.n, size, sampler)
+        else:
+            chosen = sampler.choice(problem.rows.n, size, p=scene.weights / scene.weights.sum())
         scene = replace(scene, columns=frozen(scene.columns[:, chosen]), weights=np.ones(size))
     trials = run(lambda rng: explore(scene, problem.k, rounds, rng), streams, "fitting shapes")
     return reduce(scene.better, trials)
@@ -172,3 +174,20 @@ def _rule(scene: Scene, fit: _Fit, origin: Array, unit: float) -> NearestPlane |
     spreads = np.array([scene.columns[:, m].std(axis=1) for m in members])
     offsets = signs * (scalars - vectors @ origin)
     return NearestPlane(signs[:, None] * vectors, offsets, means * unit + origin, spreads * unit)
+
+
+def _judge(problem: Problem, solution: Solution) -> float:
+    """Only the distance across a shape is modelled. An outlier may lie anywhere."""
+    rows, k = problem.rows, problem.k
+    weights = np.ones(rows.n) if problem.weights is None else problem.weights
+    masses = np.bincount(solution.labels + 1, weights, k + 1)
+    everything = moments(rows.values, np.zeros(rows.n, np.int32), 1, problem.weights)
+    width = 12 * everything.total_ss / masses.sum() / rows.d
+    noise = 2 * math.pi * math.e * solution.value / masses[1:].sum()
+    # Exact shapes leave only rounding error, and more of them leave no less.
+    log_spread = math.log(max(noise / width, 1e-20)) * masses[1:].sum() / masses.sum()
+    return classification_bic(masses[masses > 0], log_spread, k * (rows.d + 2.0), rows.n)
+
+
+# Shapes can lie in clutter that outnumbers them, so they find their outliers themselves.
+CRITERIA = [Criterion(name, search, finds_outliers=True, judge=_judge) for name in GEOMETRIES]

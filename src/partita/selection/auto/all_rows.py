@@ -10,6 +10,8 @@ from partita.blocks.kernel import Array, frozen
 from partita.data.labels import NOISE
 from partita.data.rows import Rows
 from partita.indices.evaluate import criterion_value
+from partita.indices.registry import by_name
+from partita.indices.streamed import grams_for
 from partita.models.model import Model
 from partita.models.reach import fences
 from partita.models.trimmed import Trimmed
@@ -21,7 +23,7 @@ _ROWS_FOR_FENCES = 50_000
 
 def on_all_rows(problem: Problem, model: Model, criteria: Sequence[str]) -> tuple[str, Solution]:
     """Under the first of the criteria that has a finite value."""
-    if problem.rows.chunked:
+    if not problem.rows.source.in_memory:
         return _on_chunks(problem, model, criteria)
     rows = model.transformed_rows(problem.rows)
     plain, rule, k = replace(model, schema=rows.schema, steps=()), model.rule, model.k
@@ -42,12 +44,11 @@ def _on_chunks(problem: Problem, model: Model, criteria: Sequence[str]) -> tuple
     from partita.search.streamed import labelled, require_sizes, value_of
 
     if problem.outliers:
-        drawn = np.random.default_rng(problem.seed).integers(problem.rows.n, size=_ROWS_FOR_FENCES)
-        rows = problem.rows.take(np.unique(drawn))
+        rows = problem.rows.sample(_ROWS_FOR_FENCES, problem.seed)
         least = math.ceil(problem.min_size * rows.n / problem.rows.n)
         model = replace(model, rule=_trimmed(model, rows, model.assign(rows), least)[0])
-    solution, partition = labelled(problem, model, criteria[0])
-    require_sizes(problem, solution)
+    solution, partition = labelled(problem, model, grams_for([by_name()[criteria[0]]]))
+    require_sizes(replace(problem, k=model.k), partition.counts)
     for criterion in criteria:
         value = value_of(criterion, partition)
         if math.isfinite(value):

@@ -73,7 +73,7 @@ def _remote_groups(problem: Problem, sample: Array, labels: Array) -> tuple[Arra
     values, rng = problem.rows.values, np.random.default_rng([problem.seed, 2])
     if n > _SCREENED_ROWS:
         drawn = np.unique(rng.integers(n, size=_SCREENED_ROWS))
-        values = values.picked(drawn) if problem.rows.chunked else values[drawn]
+        values = problem.rows.source.picked(drawn)
     cost = pass_cost(*centres.shape) + 16 * sample.shape[1]
     found = np.concatenate(fold(beyond, [values], list.__add__, cost, "looking for far groups"))
     step = 1 + len(found) // _MOST_FRINGE_ROWS

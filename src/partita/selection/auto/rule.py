@@ -9,13 +9,13 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen
-from partita.blocks.runner import per_row
 from partita.data.distinct import distinct_rows
-from partita.data.rows import as_rows, dense
+from partita.data.rows import Rows, as_rows, dense
 from partita.models.model import Model
-from partita.search.criteria import solve
+from partita.search.kmeans import J_W
 from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, as_evidence, best_fit
 from partita.search.problem import Problem
+from partita.search.solve import solve
 from partita.selection.auto.all_rows import on_all_rows
 from partita.selection.auto.remote import Sampled, with_remote_groups
 from partita.selection.auto.repeats import without_copies
@@ -197,12 +197,12 @@ def _by_means(problem: Problem, k: int, views: list[View]) -> Choice:
     steps = views[0].steps if views else ()
     rows = problem.rows
     if views:
-        cells = as_rows(per_row(views[0].apply, [rows.values], 8 * rows.d))
+        cells = Rows.of(rows.map(lambda cells: frozen(views[0].apply(cells))))
         rows, steps = (cells, steps) if distinct_rows(cells, k) == k else (rows, ())
     centres = problem.start_centres
     if steps and centres is not None:
         centres = frozen(views[0].apply(centres))
-    solution = solve(replace(problem, rows=rows, k=k, criterion="j_w", start_centres=centres))
+    solution = solve(replace(problem, rows=rows, k=k, criterion=J_W, start_centres=centres))
     explanation = (
         "There are no clusters: the rows form one group."
         if k == 1

@@ -1,5 +1,6 @@
 """Examines a result, and gathers what the report and the plots show."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from partita import __version__
-from partita.api.clustering import Clustering
-from partita.api.stability import stability
 from partita.blocks.blas import single_threaded_blas
-from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array, frozen
 from partita.data.frames import encode, named_series
 from partita.data.labels import NOISE, cluster_sums
+from partita.data.output import written_whole
 from partita.data.roles import ColumnRole, Roles, assign_roles
-from partita.data.rows import Rows, blank_rows
-from partita.data.schema import Column, Schema
+from partita.data.rows import Rows
+from partita.data.schema import Column
+from partita.indices.evaluate import evaluate, partition_for
+from partita.indices.registry import requested
 from partita.indices.scores import Scores
 from partita.indices.silhouettes import row_widths
 from partita.measures.registry import fit_metric
@@ -25,6 +26,8 @@ from partita.report import projection as layout
 from partita.report.findings import Findings, Silhouettes
 from partita.report.profiles import LEAST_ROWS, Grouping, Profile, of_levels, profiles
 from partita.report.projection import Projection
+from partita.selection.result import Result
+from partita.selection.stability import resampled, subject_of
 from partita.summaries.partition import partition_of
 
 # Up to this many rows are drawn, and have every pair measured. Beyond it a sample stands in.
@@ -41,23 +44,19 @@ _MOST_COLUMNS_FOR_SCATTER = 100
 class Examination:
     """Each part is computed when first read. `data` is a frame of the rows with more columns."""
 
-    result: Clustering
+    result: Result
     data: Any = None
     details: bool = False
     given_roles: Roles | None = None
     notices: list[str] = field(default_factory=list)
-    #: For rows in chunks, `result` becomes its excerpt, and this is the result on all rows.
-    whole: Clustering | None = field(default=None, init=False)
+    #: `result` becomes its excerpt, and this is the result on all rows.
+    whole: Result = field(init=False)
 
     def __post_init__(self) -> None:
-        if self.result.origin is not None:
-            self.whole, self.result = self.result, self.result.excerpt.result
-
-    @cached_property
-    def rows(self) -> Rows:
         if self.result.rows is None:
             raise ValueError("a loaded model holds no rows to report on: use the fitted result")
-        return self.result.rows
+        self.whole, self.result = self.result, self.result.excerpt.result
+        self.rows, self.metric = self.result.clustered_rows(), self.result.metric_class
 
     @cached_property
     def columns(self) -> tuple[ColumnRole, ...]:
@@ -80,7 +79,7 @@ class Examination:
         result = self.result
         least_rows = 1 if self.details else LEAST_ROWS
         grouping = Grouping(frozen(result.labels), result.k, result.weights, least_rows)
-        found = [] if result.metric == "precomputed" else profiles(self.rows, grouping)
+        found = [] if self.metric.is_matrix else profiles(self.rows, grouping)
         series = {} if self.data is None else named_series(self.data)
         if (n := min(map(len, series.values()), default=self.rows.n)) != self.rows.n:
             raise ValueError(f"data has {n} rows, but {self.rows.n} were clustered")
@@ -103,13 +102,13 @@ class Examination:
         if rows.n < 2:
             return None
         result, rng = self.result, np.random.default_rng(0)
-        mixed = result.metric == "gower"
-        if rows.d <= 2 and not mixed and result.metric != "precomputed":
+        mixed = self.metric.takes_mixed
+        if rows.d <= 2 and not mixed and not self.metric.is_matrix:
             plain = layout.as_columns(rows, labels, rng)
             shapes = result.models if rows.d == 2 else ()
             return plain._replace(shapes=shapes) if shapes else layout.shaken(plain, rng)
         values = layout.as_numbers(self._as_clustered(rows), rescale=mixed)
-        discriminant = not (mixed or result.models or result.metric == "precomputed")
+        discriminant = not (mixed or result.models or self.metric.is_matrix)
         return layout.shaken(layout.projected(values, labels, discriminant), rng)
 
     @cached_property
@@ -144,8 +143,7 @@ class Examination:
         resamples = int(np.clip(_RESAMPLED_IN_ALL // min(size, self.rows.n), 5, _RESAMPLES))
         try:
             seed = result.settings["seed"]
-            found = stability(self.rows, result, resamples=resamples, size=size, seed=seed)
-            return found.per_cluster
+            return resampled(subject_of(result, self.rows), resamples, size, seed).per_cluster
         except ValueError as error:
             self.notices.append(f"Stability could not be measured: {error}.")
             return None
@@ -156,24 +154,25 @@ class Examination:
         widths, result = self.silhouettes, self.result
         if widths is None:
             return None
-        names = ["dunn"] if widths.sample is None and self.whole is None else []
-        if result.metric == "euclidean":
+        names = ["dunn"] if widths.sample is None and self.whole is result else []
+        if self.metric.is_euclidean:
             names = ["calinski_harabasz", "davies_bouldin", *names, "j_w"]
             names += ["j4"] * (self.rows.d <= _MOST_COLUMNS_FOR_SCATTER and not self.rows.sparse)
-        others = (self.whole or result).score(None, names) if names else Scores({}, {}, 1.0)
+        others = Scores({}, {}, 1.0)
+        if names:
+            judged, chosen = (
+                self.whole.as_judged(self.whole.clustered_rows()),
+                requested(names, (), "internal"),
+            )
+            others = evaluate(
+                partition_for(chosen, *judged, result.metric, result.metric_options), chosen
+            )
         return Scores({"silhouette": widths.overall, **others}, others.reasons, others.coverage)
-
-    @cached_property
-    def unplaced(self) -> int:
-        """The rows that have no values at all."""
-        if self.rows.sparse:
-            return 0
-        return int(blank_rows(self.rows.values[self.result.labels == NOISE]).sum())
 
     @cached_property
     def _usable(self) -> Array:
         """The positions of the rows that distances can be measured from."""
-        kept, weights = self.result.measurable(self.rows), self.result.weights
+        kept, weights = self.metric.measurable(self.rows.values), self.result.weights
         return np.flatnonzero(kept if weights is None else kept & (weights > 0))
 
     @cached_property
@@ -185,27 +184,21 @@ class Examination:
 
     @cached_property
     def _sample(self) -> tuple[Rows, Array]:
-        drawn = self._drawn
-        if self.result.metric == "precomputed":
-            rows = Rows(frozen(self.rows.values[np.ix_(drawn, drawn)]), Schema(len(drawn)))
-        else:
-            rows = self.rows.take(drawn)
-        return rows, self.result.labels[drawn]
+        return self.metric.among(self.rows, self._drawn), self.result.labels[self._drawn]
 
     def _as_clustered(self, rows: Rows) -> Rows:
         # A sample of a precomputed matrix has its own columns already.
-        precomputed = self.result.metric == "precomputed"
-        return rows if precomputed else self.result.model.transformed_rows(rows)
+        return rows if self.metric.is_matrix else self.result.model.transformed_rows(rows)
 
 
-def _widths(rows: Rows, labels: Array, weights: Array | None, result: Clustering) -> Array:
+def _widths(rows: Rows, labels: Array, weights: Array | None, result: Result) -> Array:
     counted = (labels != NOISE) * (1.0 if weights is None else weights)
     metric = fit_metric(result.metric, rows, counted, result.metric_options)
     return row_widths(partition_of(rows, frozen(labels), result.k, weights, metric))
 
 
 def gather_findings(
-    result: Clustering,
+    result: Result,
     *,
     data: Any = None,
     roles: Roles | None = None,
@@ -216,9 +209,7 @@ def gather_findings(
 ) -> Findings:
     """For rows in chunks, `data` holds the rows of the result's excerpt."""
     examined = Examination(result, data, details, roles, [*notices, *result.notices])
-    n, unplaced = examined.rows.n, examined.unplaced
-    if examined.whole is not None:
-        n, unplaced = result.clustered_rows().n, result.excerpt.unplaced
+    n, unplaced = result.clustered_rows().n, result.excerpt.unplaced
     if examined.rows.n < n:
         examined.notices.append(
             f"Profiles, the picture, silhouettes and stability rest on {examined.rows.n:,} of the "
@@ -260,14 +251,36 @@ def gather_findings(
         )
 
 
-def _python_call(result: Clustering, columns: Sequence[Column]) -> str:
+def _python_call(result: Result, columns: Sequence[Column]) -> str:
     """Arguments that hold data stand as their own names."""
     settings = {**result.settings, **result.metric_options, "weights": result.weights}
     if left_out := settings.pop("left_out"):
         settings["roles"] = {c.name: c.role for c in columns} | dict.fromkeys(left_out, "code")
     arguments = (
-        f"{name}={name if isinstance(value, np.ndarray | Chunked) else repr(value)}"
+        f"{name}={name if hasattr(value, 'shape') else repr(value)}"
         for name, value in settings.items()
         if value is not None
     )
     return f"partita.cluster(X, {', '.join(arguments)})"
+
+
+def write_report(
+    result: Result,
+    path: str | os.PathLike[str],
+    *,
+    data: Any = None,
+    title: str = "",
+    details: bool = False,
+) -> None:
+    """Writes one HTML file that works offline.
+
+    `data` is a frame of the same rows, whose other categories then describe the clusters.
+    `details` lets the page show what could reveal single rows: the scales of the picture, clusters
+    of under five rows, and answers that fewer than five rows gave.
+    """
+    from partita.report.page import render
+
+    if data is not None and result.excerpt.result is not result:
+        raise ValueError("data cannot describe rows that come in chunks. Leave it out")
+    with written_whole(path) as draft:
+        draft.write_bytes(render(gather_findings(result, data=data, title=title, details=details)))

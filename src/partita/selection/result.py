@@ -1,0 +1,215 @@
+"""A fitted partition with its rows: what `Clustering`, reports and stability all read."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from operator import add
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from partita.blocks.blas import single_threaded_blas
+from partita.blocks.chunked import PerRow, source_of
+from partita.blocks.kernel import Array, frozen
+from partita.data.chunked import alongside, delivered, rows_from, vetted
+from partita.data.labels import NOISE, Headcount
+from partita.data.positions import subsample
+from partita.data.rows import Rows, blank_rows, is_sparse
+from partita.measures.metric import Metric
+from partita.measures.registry import metric_class
+from partita.models.model import Model
+from partita.models.reach import fences
+from partita.search.problem import Problem
+from partita.selection.choice import Candidate, Choice
+
+_ROWS_FOR_REACHES = 20_000
+_EXCERPT_ROWS, _EXCERPT_CELLS, _LEAST_PER_CLUSTER = 20_000, 1 << 22, 200
+
+
+class Excerpt(NamedTuple):
+    """A result in memory. Of chunks, each cluster's sample is weighted to stand for all of it."""
+
+    result: "Result"
+    positions: Array
+    #: Counted over all rows: those with the label -1 because they have no values.
+    unplaced: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    model: Model
+    criterion: str
+    value: float
+    sizes: tuple[int, ...]
+    centres: Array
+    centre_rows: Array | None
+    history: tuple[float, ...]
+    converged: bool
+    candidates: tuple[Candidate, ...]
+    explanation: str
+    notices: tuple[str, ...]
+    metric: str
+    metric_options: dict[str, Any]
+    #: The arguments of `cluster` that would repeat the fit.
+    settings: dict[str, Any]
+    labels: Array = field(default_factory=lambda: np.empty(0, np.int32))
+    rows: Rows | None = None
+    weights: Array | None = None
+    #: Each cluster's number in the search, which for given centres is its centre's position.
+    search_order: Array | None = None
+    saved_reaches: Array | None = None
+    #: `labels` as passes over `rows` read them.
+    row_labels: PerRow = None
+    #: For a result that was parted from its rows: some labels, and those rows' own distances.
+    own_distances: tuple[Array, Array] | None = None
+
+    @classmethod
+    def of(
+        cls, given: Problem, choice: Choice, headcount: Headcount, settings: dict[str, Any]
+    ) -> Self:
+        """Numbers the clusters by falling size."""
+        solution, rows, order = choice.solution, given.rows, headcount.order
+        assert solution.centres is not None
+        numbered = source_of(solution.labels).stacked(headcount.numbers.take)
+        row_labels = alongside(numbered, rows.source, "labels")
+        labels = delivered(row_labels)
+        return cls(
+            model=Model(choice.k, rows.schema, choice.steps, solution.rule.reordered(order)),
+            criterion=choice.criterion,
+            value=float(solution.value),
+            sizes=tuple(headcount.sizes[order].tolist()),
+            centres=solution.centres[order],
+            centre_rows=None if solution.centre_rows is None else solution.centre_rows[order],
+            history=solution.history,
+            converged=bool(solution.converged),
+            candidates=choice.candidates,
+            explanation=choice.explanation,
+            notices=(*rows.schema.notices(), *choice.notices),
+            metric=choice.metric,
+            metric_options=given.metric_options,
+            settings=settings,
+            labels=labels,
+            rows=rows,
+            weights=given.weights,
+            search_order=order,
+            # Labels that are on disk need not be assigned again by each later pass.
+            row_labels=row_labels if rows.source.on_dask else alongside(labels, rows.source, ""),
+        )
+
+    @property
+    def k(self) -> int:
+        return self.model.k
+
+    @property
+    def models(self) -> tuple[Any, ...]:
+        """The fitted plane or sphere of each cluster, for those criteria."""
+        return self.model.rule.fitted()
+
+    @property
+    def runner_up(self) -> Candidate | None:
+        """The best candidate with another number of clusters."""
+        return next((other for other in self.candidates if other.k != self.k), None)
+
+    @property
+    def metric_class(self) -> type[Metric]:
+        return metric_class(self.metric)
+
+    def clustered_rows(self) -> Rows:
+        if self.rows is None:
+            raise ValueError("a loaded model holds no rows: pass X")
+        return self.rows
+
+    def rows_like(self, X: Any) -> Rows:
+        """X as checked rows with the model's columns. None stands for the clustered rows."""
+        if X is None or (self.rows and (X is self.rows or X is self.rows.source.origin)):
+            return self.clustered_rows()
+        rows = rows_from(X, allow_missing=self._allows_missing, like=self.model.schema)
+        return vetted(rows, self.model.rule.require_measurable)
+
+    def assigned(self, rows: Rows) -> PerRow:
+        with single_threaded_blas():
+            return self.model.assign(rows, complete=not self._allows_missing)
+
+    def labels_and_weights(self, rows: Rows) -> tuple[PerRow, PerRow]:
+        """Those of the fit if these are the clustered rows, and otherwise predicted labels."""
+        if self.rows and _are_equal(self.rows.values, rows.values):
+            return self.row_labels, self.weights
+        return self.assigned(rows), None
+
+    def as_judged(self, rows: Rows) -> tuple[Rows, PerRow, PerRow]:
+        """The rows that the metric can measure, as they were clustered; labels; and weights."""
+        labels, weights = self.labels_and_weights(rows)
+        if self.metric_class.is_matrix:
+            return rows, labels, weights
+        if self._allows_missing:
+            kept = rows.map(self.metric_class.measurable)
+            rows, labels, weights = rows.where(kept, labels, weights)
+        return self.model.transformed_rows(rows), labels, weights
+
+    def without_rows(self) -> Self:
+        """For keeping or passing on. It can still be saved, and say which rows are far."""
+        return replace(self, rows=None, weights=None, own_distances=self._own_distances())
+
+    @cached_property
+    def reaches(self) -> Array:
+        """How far each cluster's own rows lie from it, as `distances` measures."""
+        if self.saved_reaches is not None:
+            return self.saved_reaches
+        labels, distances = self.own_distances or self._own_distances()
+        return fences(distances, labels, self.k)
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        rows = self.clustered_rows()
+        if rows.source.in_memory:
+            return Excerpt(self, np.arange(rows.n), _unplaced(rows.values, self.labels))
+        sizes = np.array([*self.sizes, rows.n - sum(self.sizes)])
+        most = min(_EXCERPT_ROWS, _EXCERPT_CELLS // rows.d)
+        rates = np.maximum(most * sizes / rows.n, _LEAST_PER_CLUSTER) / np.maximum(sizes, 1)
+        rates = np.minimum(rates, 1)
+        beside = self.row_labels, self.weights, rows.source.first_rows()
+        *parts, unplaced = zip(*rows.fold(partial(_drawn, rates), add, *beside), strict=True)
+        values, labels, weights, positions = map(np.concatenate, parts)
+        least = max(1, int(self.settings["min_size"] * rates.min()))
+        part = replace(
+            self,
+            rows=replace(rows, values=frozen(values)),
+            labels=labels,
+            row_labels=labels,
+            weights=None if (weights == 1).all() else frozen(weights),
+            settings=self.settings | {"min_size": least},
+        )
+        return Excerpt(part, positions, sum(unplaced))
+
+    def _own_distances(self) -> tuple[Array, Array]:
+        part = self.excerpt.result
+        drawn = subsample(len(part.labels), _ROWS_FOR_REACHES)
+        with single_threaded_blas():
+            distances = self.model.distances(part.clustered_rows().take(drawn))
+        return part.labels[drawn], distances[np.arange(len(drawn)), part.labels[drawn]]
+
+    @property
+    def _allows_missing(self) -> bool:
+        asked = self.settings["missing"] == "place"
+        return asked or self.metric_class.takes_mixed or self.model.schema.has_missing_codes
+
+
+def _are_equal(own: Any, other: Any) -> bool:
+    """Chunks are not read to find out."""
+    if own is other or own.shape != other.shape:
+        return own is other
+    if is_sparse(own) and is_sparse(other):
+        return (own != other).nnz == 0
+    arrays = isinstance(own, np.ndarray) and isinstance(other, np.ndarray)
+    return arrays and np.array_equal(own, other, equal_nan=True)
+
+
+def _unplaced(values: Array, labels: Array) -> int:
+    return 0 if is_sparse(values) else int(blank_rows(values[labels == NOISE]).sum())
+
+
+def _drawn(
+    rates: Array, values: Array, labels: Array, weights: Array | None, start: int
+) -> list[tuple[Array, Array, Array, Array, int]]:
+    at = np.flatnonzero(np.random.default_rng(start).random(len(labels)) < rates[labels])
+    stands_for = (1 if weights is None else weights[at]) / rates[labels[at]]
+    return [(values[at], labels[at], stands_for, start + at, _unplaced(values, labels))]
