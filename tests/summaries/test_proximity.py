@@ -4,10 +4,14 @@ from scipy.cluster import hierarchy
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+import partita as pt
 from partita.blocks.pool import thread_limit
+from partita.data.rows import as_rows
+from partita.measures.registry import fit_metric
 from partita.summaries.proximity.kdtree import kdtree
 from partita.summaries.proximity.knn import knn, knn_among
-from partita.summaries.proximity.mst import linkage_matrix, mst, reachability_mst
+from partita.summaries.proximity.mst import linkage_matrix, mst, mst_of, reachability_mst
+from partita.summaries.space import Space
 from tests.naive import proximity as naive
 
 
@@ -110,3 +114,30 @@ def test_the_least_inputs_and_those_that_are_refused():
         knn_among(X, X[:, :1], 1)
     with pytest.raises(ValueError, match="missing or infinite"):
         knn(np.where(X == 3, np.nan, X), 1)
+
+
+def space_of(X, metric):
+    rows = as_rows(X)
+    return Space(rows, fit_metric(metric, rows, None, {}))
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(("metric", "scipys"), [("euclidean",) * 2, ("manhattan", "cityblock")])
+def test_prim_is_kruskal_under_any_metric(metric, scipys, seed):
+    X, rng = whole_numbers(seed)
+    rows = rng.permutation(len(X))[: max(2, len(X) - 3)]
+    D = cdist(X[rows], X[rows], scipys)
+    for cores in np.zeros(len(D)), rng.integers(0, 4, len(D)) * np.median(D) / 2:
+        assert_same(mst_of(space_of(X, metric), rows, cores), naive.kruskal(D, cores))
+
+
+@pytest.mark.parametrize("d", [2, 5])
+def test_prim_and_boruvka_agree_to_the_last_bit_on_rounded_rows(d, monkeypatch):
+    rng = np.random.default_rng(d)
+    X, rows = rng.normal(size=(2500, d)).round(1), np.arange(2500)
+    cores, space = rng.choice([0, 0.1, 0.3, 0.5], len(X)), space_of(X, "euclidean")
+    labels = np.where(rows < 2200, 0, 1)
+    tree, indices = mst_of(space, rows, cores), pt.score(X, labels, ["dbcv", "widest_gap"])
+    monkeypatch.setattr("partita.summaries.proximity.mst._FEW_ROWS", len(X))
+    assert_same(mst_of(space, rows, cores), tree)
+    assert dict(pt.score(X, labels, ["dbcv", "widest_gap"])) == dict(indices)

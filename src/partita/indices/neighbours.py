@@ -8,7 +8,7 @@ from partita.indices.registry import Pass, Undefined, index
 from partita.summaries.density import density
 from partita.summaries.neighbours import NEIGHBOURS, Neighbours
 from partita.summaries.partition import Partition
-from partita.summaries.trees import spanning_trees
+from partita.summaries.proximity.mst import mst_of_each
 
 on_neighbours = partial(index, needs=Pass.NEIGHBOURS, any_metric=True, counts_pairs=True)
 
@@ -30,7 +30,7 @@ def dunn_owa(p: Partition) -> float:
 @on_neighbours("widest_gap", direction="min", drifts=True, one_cluster=True)
 def widest_gap(p: Partition) -> float:
     """The longest edge in any cluster's minimum spanning tree."""
-    trees = spanning_trees(p.space, [rows for rows in p.members if len(rows) > 1], None)
+    trees = mst_of_each(p.space, [rows for rows in p.members if len(rows) > 1], None)
     return max((tree.lengths.max() for tree in trees), default=0.0)
 
 

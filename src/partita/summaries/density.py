@@ -19,8 +19,8 @@ from partita.blocks.lanes import (
 from partita.blocks.pool import run
 from partita.measures.tiles import Pairs, fill, new_tile, whole_panels
 from partita.summaries.pair_tiles import Patch
+from partita.summaries.proximity.mst import Mst, mst_of_each
 from partita.summaries.space import Space
-from partita.summaries.trees import Tree, spanning_trees
 
 _STRIP_WORK = 1 << 24
 _HUGE = 1e300
@@ -36,7 +36,7 @@ class Density(NamedTuple):
 def density(space: Space, clusters: list[Array], dimensions: int) -> Density:
     """For two or more lists of rows, none of which is a singleton."""
     cores = _core_distances(space, clusters, dimensions)
-    trees = spanning_trees(space, clusters, cores)
+    trees = mst_of_each(space, clusters, cores)
     inner = [
         _inner(tree, space.row_weights[rows]) for tree, rows in zip(trees, clusters, strict=True)
     ]
@@ -50,19 +50,18 @@ def density(space: Space, clusters: list[Array], dimensions: int) -> Density:
     return Density(sparseness, np.minimum.reduceat(nearest, starts))
 
 
-def _inner(tree: Tree, weights: Array) -> Array:
+def _inner(tree: Mst, weights: Array) -> Array:
     """Which members have two or more edges, once each row is repeated by its weight."""
     # Copies hang from the first row that equals them.
-    hosts = np.arange(len(weights))
-    hosts[1:] = np.where(tree.lengths == 0, np.minimum(tree.parents, hosts[1:]), hosts[1:])
+    hosts, (originals, copies) = np.arange(len(weights)), tree.edges[tree.lengths == 0].T
+    hosts[copies] = originals
     degrees = np.bincount(hosts, weights - 1, len(weights))
-    degrees += np.bincount(tree.parents, minlength=len(weights))
-    degrees[1:] += 1
+    degrees += np.bincount(tree.edges.ravel(), minlength=len(weights))
     return degrees >= 2 if degrees.max() >= 2 else np.ones(len(weights), bool)
 
 
-def _sparseness(tree: Tree, inner: Array) -> float:
-    between_inner = inner[1:] & inner[tree.parents]
+def _sparseness(tree: Mst, inner: Array) -> float:
+    between_inner = inner[tree.edges].all(1)
     return (tree.reaches[between_inner] if between_inner.any() else tree.reaches).max(initial=0)
 
 

@@ -19,8 +19,7 @@ from partita.summaries.noise import without_gaps
 from partita.summaries.pairs import Labelling, PairSums, Widths, pair_sums, pair_widths
 from partita.summaries.ranks import Ranks, rank_pairs
 from partita.summaries.scatter import Scatter
-from partita.summaries.space import Space
-from partita.summaries.trees import members_of_clusters
+from partita.summaries.space import Space, members_of_clusters
 
 
 @dataclass(eq=False)

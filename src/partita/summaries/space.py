@@ -71,3 +71,8 @@ def by_cluster(codes: Array, k: int) -> Array:
     # NumPy sorts 16-bit integers in linear time.
     order = (codes.astype(np.int16) if k < 2**15 else codes).argsort(kind="stable")
     return order[np.count_nonzero(codes < 0) :]
+
+
+def members_of_clusters(codes: Array, k: int) -> list[Array]:
+    order = by_cluster(codes, k)
+    return np.split(order, codes[order].searchsorted(np.arange(1, k)))

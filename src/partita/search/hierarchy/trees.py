@@ -11,7 +11,7 @@ from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
 from partita.measures.matrix import Grid
 from partita.models.sets import Linkage
-from partita.search.hierarchy.spanning import nearest_linkage
+from partita.summaries.proximity.mst import linkage_matrix, mst_of
 from partita.summaries.space import Space
 
 #: With more rows, the distances that some methods must hold pass 16 GiB.
@@ -25,7 +25,8 @@ def tree(space: Space, method: Linkage) -> Array:
     if n < 2:
         return np.empty((0, 4))
     if method.is_mst:
-        return nearest_linkage(space)
+        edges, _, lengths = mst_of(space, np.arange(n))
+        return linkage_matrix(edges, lengths)
     import fastcluster
 
     stored = method.summary or space.rows.sparse or (n <= _SMALL_MATRIX_ROWS and d >= _WIDE)

@@ -11,11 +11,16 @@ import numpy as np
 
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.pool import run
+from partita.measures.geometric import Euclidean
 from partita.summaries.proximity.boruvka import boruvka
 from partita.summaries.proximity.kdtree import KDTree, kdtree, rescaled, slots_of
 from partita.summaries.proximity.knn import Knn, knn_by_slot
+from partita.summaries.proximity.prim import prim
+from partita.summaries.space import Space
 
 _NEIGHBOURS = 4
+# Up to here Prim is as quick as Borůvka, and has less to compile.
+_FEW_ROWS = 2000
 _FEW_EDGES, _EDGES_PER_TASK = 1000, 40_000
 
 
@@ -57,6 +62,24 @@ def reachability_mst(points: Array | KDTree, count: int) -> tuple[Mst, Array]:
     return _in_order(*boruvka(tree, by_slot, lists)), cores
 
 
+def mst_of(space: Space, rows: Array, cores: Array | None = None) -> Mst:
+    """The tree of some rows under any metric. Its edges join places in `rows`."""
+    if isinstance(space.metric, Euclidean) and not space.rows.sparse and len(rows) > _FEW_ROWS:
+        return mst(space.points.take(rows, 0), cores)
+    return _in_order(*prim(space, rows, np.zeros(len(rows)) if cores is None else cores))
+
+
+def mst_of_each(space: Space, clusters: list[Array], cores: list[Array] | None) -> list[Mst]:
+    """One for each list of rows."""
+
+    def grow(at: int) -> Mst:
+        return mst_of(space, clusters[at], None if cores is None else cores[at])
+
+    largest_first = sorted(range(len(clusters)), key=lambda at: -len(clusters[at]))
+    trees = dict(zip(largest_first, run(grow, largest_first, "growing trees"), strict=True))
+    return [trees[at] for at in range(len(clusters))]
+
+
 def linkage_matrix(edges: Array, heights: Array) -> Array:
     """SciPy's linkage matrix from a spanning tree's edges, least first."""
     merges = np.empty((len(edges), 4))
@@ -66,19 +89,24 @@ def linkage_matrix(edges: Array, heights: Array) -> Array:
 
 
 def _in_order(edges: Array, lengths: Array, reaches: Array) -> Mst:
+    if len(edges) <= _EDGES_PER_TASK:
+        return _sorted(edges, lengths, reaches)
+
     def between(ends: tuple[float, float]) -> Mst:
         members = np.flatnonzero((ends[0] < reaches) & (reaches <= ends[1]))
-        first, second = edges.take(members, 0).T
-        pairs = np.column_stack([np.minimum(first, second), np.maximum(first, second)])
-        part = Mst(pairs, reaches.take(members), lengths.take(members))
-        order = _lexical_order(*part[1:], pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
-        return Mst(*(each.take(order, 0) for each in part))
+        return _sorted(*(each.take(members, 0) for each in (edges, lengths, reaches)))
 
     # Ranges of reach are sorted apart, on all cores.
-    count = min(1 + len(edges) // _EDGES_PER_TASK, 16)
-    sample = np.sort(reaches[:: 1 + len(edges) // 1000])
+    count, sample = min(1 + len(edges) // _EDGES_PER_TASK, 16), np.sort(reaches[::64])
     cuts = [-np.inf, *sample[np.arange(1, count) * len(sample) // count], np.inf]
     return Mst(*map(np.concatenate, zip(*run(between, [*pairwise(cuts)]), strict=True)))
+
+
+def _sorted(edges: Array, lengths: Array, reaches: Array) -> Mst:
+    lower, higher = np.minimum(*edges.T), np.maximum(*edges.T)
+    edges[:, 0], edges[:, 1] = lower, higher
+    order = _lexical_order(reaches, lengths, lower.astype(np.int64) << 32 | higher)
+    return Mst(edges.take(order, 0), reaches.take(order), lengths.take(order))
 
 
 def _lexical_order(*keys: Array) -> Array:
