@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from partita.api.sweep import sweep as sweep
     from partita.blocks.pool import thread_limit as thread_limit
     from partita.data.files.table import read_table as read_table
+    from partita.data.files.table import scan_table as scan_table
     from partita.estimators import AutoClustering as AutoClustering
     from partita.estimators import KMeans as KMeans
     from partita.estimators import KMedoids as KMedoids
@@ -54,6 +55,7 @@ _HOMES = {
     "pairwise": "api.measures",
     "point_to_set": "api.measures",
     "read_table": "data.files.table",
+    "scan_table": "data.files.table",
     "scatter": "api.scatter",
     "score": "api.score",
     "select_features": "api.features",

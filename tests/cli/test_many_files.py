@@ -10,7 +10,7 @@ import pytest
 
 import partita as pt
 from partita.data import mapped
-from partita.data.files import long_text, parts
+from partita.data.files import parts
 
 XYZ = ["x", "y", "z"]
 
@@ -20,7 +20,7 @@ def mode(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(parts, "_MOST_BYTES_TOGETHER", 0)
         monkeypatch.setattr(mapped, "CHUNK_CELLS", 50)
-        monkeypatch.setattr(long_text, "_CHARACTERS_AT_ONCE", 300)
+        monkeypatch.setattr(parts, "_BYTES_AT_ONCE", 300)
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import partita as pt
@@ -39,3 +40,44 @@ def test_subtotals_among_the_rows(tmp_path):
     table = read(tmp_path, [*ROWS[:4], "Subtotal north,30,70", *ROWS[4:]])
     assert table.frame["x"].to_list() == [1, 4, 9, 16, None, 25, 36, 49, 64]
     assert table.cells.row(4) == ("Subtotal north", "30", "70")
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ["Total,204,124", "Average,25.5,15.5", "Min,1,12", "Max,64,19"],
+        ["Count,8,8", "Median,20.5,15.5", "Mean,26,15.5", "Std. dev.,22.6,2.4"],
+        ["Minimum,1,12", "Maximum,64,19"],
+        ["TOTAL,204,15.5"],
+    ],
+)
+def test_a_block_of_summaries(footer, tmp_path):
+    frame = read(tmp_path, ROWS + footer).frame
+    assert frame["x"].to_list() == [at * at for at in range(1, 9)] + [None] * len(footer)
+    assert frame["x"].dtype.is_integer()
+
+
+@pytest.mark.parametrize("above", [False, True])
+def test_totals_of_groups_and_of_all(above, tmp_path):
+    north, south = [*ROWS[:4], "North Total,30,70"], [*ROWS[4:], "South Total,174,54"]
+    if above:
+        north, south = north[::-1], south[::-1]
+    frame = read(tmp_path, [*north, *south, "Grand Total,204,124"]).frame
+    assert sorted(frame["x"].drop_nulls()) == [at * at for at in range(1, 9)]
+
+
+@pytest.mark.parametrize("last", ["Total,7,3", "Max,64,19", "Average,3,40"])
+def test_a_word_alone_makes_no_total(last, tmp_path):
+    table = read(tmp_path, [*ROWS, last])
+    assert table.frame["x"].count() == 9
+    assert "is clustered" in str(table.notices[0])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_operations_are_no_subtotals(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    kinds = rng.permutation(
+        ["Subtotal gastrectomy"] * 27 + ["Total gastrectomy", "Bypass", "Band"] * 21
+    )
+    rows = [f"{kind},{rng.integers(1, 6)},{rng.integers(0, 4)}" for kind in kinds]
+    assert read(tmp_path, rows).frame["x"].count() == 90

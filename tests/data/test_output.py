@@ -50,14 +50,14 @@ def test_a_failure_at_any_move_leaves_the_earlier_set(tmp_path, monkeypatch, fai
 
 
 def test_of_two_runs_at_once_the_first_to_finish_stays(tmp_path):
-    with pytest.raises(FileExistsError, match="--overwrite"):
+    with pytest.raises(FileExistsError, match="overwrite=True"):
         write(tmp_path, "slow", False, meanwhile=lambda: write(tmp_path, "quick", False))
     assert contents(tmp_path) == {"a": "quick", "b": "quick"}
 
 
 def test_refusals_come_before_the_work(tmp_path):
     write(tmp_path, "old")
-    with pytest.raises(FileExistsError, match="--overwrite"):
+    with pytest.raises(FileExistsError, match="overwrite=True"):
         write(tmp_path, "new", False, interrupt)
     with pytest.raises(FileExistsError, match="is the input"):
         write(tmp_path, "new", True, interrupt, [(tmp_path / "b").stat()])

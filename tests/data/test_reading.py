@@ -178,7 +178,7 @@ def test_cells_stay_as_written():
 
 def test_an_ambiguous_comma_is_refused_until_settled():
     content = "x;y\n1,234;5\n2,500;7\n"
-    with pytest.raises(ValueError, match=r"'x', row 2.*'1,234'.*--decimal"):
+    with pytest.raises(ValueError, match=r"'x', row 2.*'1,234'.*decimal=','"):
         read(content)
     assert read(content, decimal=",").frame["x"].to_list() == [1.234, 2.5]
     assert read(content, decimal=".").frame["x"].to_list() == [1234, 2500]
@@ -186,17 +186,27 @@ def test_an_ambiguous_comma_is_refused_until_settled():
 
 def test_one_column_with_decimal_commas_is_not_split():
     content = "x\n1,5\n2,25\n3,5\n"
-    with pytest.raises(ValueError, match="--separator"):
+    with pytest.raises(ValueError, match="separator=';'"):
         read(content)
     assert read(content, separator=";").frame["x"].to_list() == [1.5, 2.25, 3.5]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-32", "utf-8-sig"])
+@pytest.mark.parametrize("word", ["größe", "año", "£ paid", "µg", "don’t", "°C", "prix (€)"])
+def test_the_encodings_of_spreadsheets_are_read(encoding, word):
+    assert read(f"{word},y\n1,2\n3,5\n".encode(encoding)).frame.columns == [word, "y"]
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_needs_the_option(encoding):
-    content = "größe,y\n1,2\n3,5\n".encode(encoding)
-    with pytest.raises(ValueError, match=r"line 1 is not UTF-8.*--encoding"):
-        read(content)
-    assert read(content, encoding=encoding).frame.columns == ["größe", "y"]
+def test_signs_in_every_row_and_a_letter_far_down(encoding):
+    content = "price,note\n" + "£3.50,ok\n" * 500 + "£4,café\n"
+    assert read(content.encode(encoding)).frame.row(-1) == (4, "café")
+
+
+def test_another_encoding_is_named_by_the_caller():
+    content = "město;počet\n1;2\n3;5\n".encode("cp1250")
+    assert "encoding=" in str(read(content).notices[0])
+    assert read(content, encoding="cp1250").frame.columns == ["město", "počet"]
 
 
 @pytest.mark.parametrize(
@@ -206,14 +216,14 @@ def test_another_encoding_needs_the_option(encoding):
         (text() + "1,2,a,4,5\n", {}, "row 26 has more cells"),
         (text() + text(ROWS[1:]) * 5 + "1,2,a,4\n", {}, "line 146 has 4 cells"),
         (text() + '1,2,"a\n', {}, "line 26 has a quote mark"),
-        ((text() + text(ROWS[1:]) * 5).encode() + b"1,2,\xe9\n", {}, "line 146 is not UTF-8"),
+        (text().encode() + b"1,2,\xe9\n", {"encoding": "utf-8"}, "encoding is not utf-8"),
         (FORMS["gzip"][:-9], {}, "compression is damaged"),
         (FORMS["parquet"][:-9], {}, "damaged Parquet"),
         (FORMS["npy"][:-9], {}, "damaged"),
         (FORMS["workbook"][:-99], {}, "damaged"),
         (saved(lambda file: np.save(file, np.array([{}]))), {}, "Python objects"),
         (FORMS["workbook"], {"sheet": "dat"}, "Did you mean 'data'"),
-        (text(), {"sheet": "data"}, "--sheet does not apply"),
+        (text(), {"sheet": "data"}, "sheet= does not apply"),
         (text(), {"encoding": "klingon"}, "not an encoding"),
     ],
     ids=range(13),

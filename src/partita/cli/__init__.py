@@ -14,8 +14,9 @@ from contextlib import contextmanager
 
 import typer
 
+from partita.api.source import worded
 from partita.cli.commands import app
-from partita.cli.terminal import tell
+from partita.cli.terminal import as_flag, note, tell
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -59,16 +60,15 @@ def _explained(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return f"out of memory. {error}"
     # The reader counts a file's rows as a spreadsheet does, and everything else as Python does.
-    counts_from_zero = re.search(r"\brow \d", str(error)) and not str(error).startswith(
-        "cannot read"
-    )
-    return f"{error} (rows of data count from 0)" if counts_from_zero else str(error)
+    message = worded(error, as_flag)
+    counts_from_zero = re.search(r"\brow \d", message) and not message.startswith("cannot read")
+    return f"{message} (rows of data count from 0)" if counts_from_zero else message
 
 
 @contextmanager
 def _warnings_as_notices() -> Iterator[None]:
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: tell(f"note: {message}")
+        warnings.showwarning = lambda message, *_, **__: note(message)
         yield
 
 

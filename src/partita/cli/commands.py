@@ -2,14 +2,14 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from partita import __version__
 from partita.cli import options as o
 from partita.cli.options import COLUMNS, METHOD, OUTPUT, option
-from partita.cli.source import Choosing, Source
+from partita.cli.terminal import note, working
 
 app = typer.Typer(
     add_completion=False,
@@ -87,6 +87,7 @@ def cluster(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
     transpose: o.Transpose = False,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -96,26 +97,28 @@ def cluster(
     """  # noqa: E501
     if (file is None) == (example is None):
         raise ValueError("give either a FILE or --example iris")
-    source = Source(
-        file, sheet, encoding, separator, decimal, header, transpose, example, scheduler
-    )
     method = {"k": o.cluster_counts(k), "criterion": criterion, "outliers": outliers, "seed": seed}
-    method |= {"min_size": min_size, "effort": effort, **o.metric_arguments(metric, order)}
-    choosing = Choosing(columns, exclude, roles, weights, metric)
-    from partita.cli.clustering import Delivery, run_cluster
+    method |= {"min_size": min_size, "effort": effort, **o.metric_options(order)}
+    from partita.api.labelling import Delivery
+    from partita.cli.clustering import run_cluster
 
-    command = _repeatable(context, source)
-    run_cluster(source, choosing, method, Delivery(out, overwrite, json, details, command))
+    delivery = Delivery(out, overwrite, details, _repeatable(context, file))
+    run_cluster(o.source_in(context), o.choosing_in(context), method, delivery, json)
 
 
 @app.command(epilog="Example: partita score results.csv --labels segment --indices all")
 def score(
+    context: typer.Context,
     file: o.File,
     labels: Annotated[str, option("--labels", "COLUMN", COLUMNS, "The clusters to judge.")],
     truth: Annotated[
         str | None, option("--truth", "COLUMN", COLUMNS, "Known classes to compare them with.")
     ] = None,
     indices: o.Indices = None,
+    model: Annotated[
+        Path | None,
+        option("--model", "MODEL", METHOD, "Judge in the columns as this model.npz clusters them."),
+    ] = None,
     metric: o.Metric = "euclidean",
     order: o.Order = None,
     noise: o.Noise = "drop",
@@ -133,20 +136,24 @@ def score(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
     transpose: o.Transpose = False,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Judge a column of labels, from any clusterer, on the other columns as given."""
-    from partita.cli.scoring import run_score
+    from partita.api.judging import score_file
+    from partita.cli.scoring import say_scores
 
-    source = Source(file, sheet, encoding, separator, decimal, header, transpose, None, scheduler)
-    method = {"noise": noise, "sample": sample, "seed": seed, **o.metric_arguments(metric, order)}
-    choosing = Choosing(columns, exclude, roles, weights, metric)
-    run_score(source, choosing, labels, truth, indices, method, json)
+    source, choosing = o.source_in(context), o.choosing_in(context)
+    method = {"noise": noise, "sample": sample, "seed": seed, **o.metric_options(order)}
+    with working():
+        judged = score_file(source, choosing, labels, truth, indices, model, note, **method)
+    say_scores(judged, json)
 
 
 @app.command(epilog="Example: partita predict segments/model.npz newcomers.csv")
 def predict(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.npz that cluster wrote.")],
     file: o.File,
     out: o.Out = None,
@@ -157,6 +164,7 @@ def predict(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
     transpose: o.Transpose = False,
     scheduler: o.Scheduler = None,
 ) -> None:
@@ -166,12 +174,12 @@ def predict(
     """
     from partita.cli.predicting import run_predict
 
-    source = Source(file, sheet, encoding, separator, decimal, header, transpose, None, scheduler)
-    run_predict(model, source, out, overwrite, json)
+    run_predict(model, o.source_in(context), out, overwrite, json)
 
 
 @app.command(epilog="Example: partita sweep measurements.csv -k 2-8 --indices all")
 def sweep(
+    context: typer.Context,
     file: o.File,
     k: Annotated[str | None, option("-k", "A-B", METHOD, "The range to try (2-10).")] = None,
     criterion: Annotated[
@@ -198,21 +206,26 @@ def sweep(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
     transpose: o.Transpose = False,
 ) -> None:
     """Tabulate indices over several numbers of clusters, and let them vote."""
     if labels and (k or criterion):
         raise ValueError("--labels gives ready-made clusters, so -k and --criterion do not apply")
     counts = o.cluster_counts(k)
-    method = {"k": [counts] if isinstance(counts, int) else counts, "clusterer": criterion}
-    from partita.cli.sweeping import run_sweep
+    method: dict[str, Any] = {
+        "k": [counts] if isinstance(counts, int) else counts,
+        "clusterer": criterion,
+    }
+    method |= {"noise": noise, "seed": seed, **o.metric_options(order)}
+    from partita.api.judging import sweep_file
+    from partita.cli.sweeping import say_sweep
 
-    source = Source(file, sheet, encoding, separator, decimal, header, transpose)
-    given = method | {"noise": noise, "seed": seed, **o.metric_arguments(metric, order)}
-    source = source.located(can_stream=False)
-    run_sweep(
-        source, Choosing(columns, exclude, roles, weights, metric), labels, indices, given, json
-    )
+    source, choosing = o.source_in(context), o.choosing_in(context)
+    given = {name: value for name, value in method.items() if value is not None}
+    with working():
+        swept, features = sweep_file(source, choosing, labels, indices, note, **given)
+    say_sweep(swept, features, bool(labels), json)
 
 
 @app.command()
@@ -223,11 +236,11 @@ def indices(json: o.Json = False) -> None:
     list_indices(json)
 
 
-def _repeatable(context: typer.Context, source: Source) -> str:
+def _repeatable(context: typer.Context, file: str | None) -> str:
     """The command that gives the same answer, with no folder's name in it."""
     words = ["partita", "cluster"]
-    if source.file is not None:
-        name = Path(source.file).name
+    if file is not None:
+        name = Path(file).name
         words.append(f"./{name}" if name.startswith("-") and name != "-" else name)
     for parameter in context.command.params:
         name, value = parameter.name or "", context.params.get(parameter.name or "")

@@ -6,7 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from partita.api.source import Choosing, Source, listed
+
 MOST_CLUSTERS = 10_000
+_READER_KEYWORDS = "sheet", "encoding", "separator", "decimal", "header", "transpose"
 
 READING = "Reading the file"
 COLUMNS = "Choosing columns"
@@ -21,8 +24,8 @@ def option(names: str, value: str | None, panel: str, text: str) -> Any:
 
 
 FILE_HELP = (
-    "CSV, TSV, Parquet, Excel or .npy, gzipped or not; a folder or quoted glob of Parquet or CSV "
-    "files; - for standard input."
+    "CSV, TSV, Parquet, Feather, Excel or .npy, compressed or not; a folder or quoted glob of "
+    "such files; - for standard input."
 )
 File = Annotated[str, typer.Argument(metavar="FILE", help=FILE_HELP, show_default=False)]
 
@@ -30,7 +33,8 @@ Sheet = Annotated[
     str | None, option("--sheet", "NAME", READING, "A workbook's sheet, by name or number from 1.")
 ]
 Encoding = Annotated[
-    str | None, option("--encoding", "NAME", READING, "If not UTF-8: cp1252, utf-16, gb18030...")
+    str | None,
+    option("--encoding", "NAME", READING, "If not Unicode or Western: cp1250, gb18030..."),
 ]
 Separator = Annotated[
     str | None, option("--separator", "MARK", READING, "Between cells: , ; | tab or space.")
@@ -38,6 +42,9 @@ Separator = Annotated[
 Decimal = Annotated[str | None, option("--decimal", "MARK", READING, "The decimal mark: . or ,")]
 Header = Annotated[
     bool | None, option("--header/--no-header", None, READING, "Whether the columns are named.")
+]
+Missing = Annotated[
+    list[str] | None, option("--missing", "A,B", READING, "Further codes for a missing cell.")
 ]
 Transpose = Annotated[bool, option("--transpose", None, READING, "The samples are in columns.")]
 Scheduler = Annotated[
@@ -101,5 +108,23 @@ def cluster_counts(text: str | None) -> int | range | None:
     return range(int(found[1]), int(found[2]) + 1) if found[2] else int(found[1])
 
 
-def metric_arguments(metric: str, order: float | None) -> dict[str, Any]:
-    return {"metric": metric} | ({} if order is None else {"p": order})
+def metric_options(order: float | None) -> dict[str, Any]:
+    return {} if order is None else {"p": order}
+
+
+def source_in(context: typer.Context) -> Source:
+    """From the options for reading, which all commands share."""
+    given = context.params
+    options = {name: given[name] for name in _READER_KEYWORDS}
+    missing = listed(given["missing"])
+    return Source(given["file"], options, missing, given.get("example"), given.get("scheduler"))
+
+
+def choosing_in(context: typer.Context) -> Choosing:
+    given = context.params
+    pairs = [text.rpartition("=") for text in given["roles"] or ()]
+    if faulty := [role for name, _, role in pairs if not name]:
+        raise ValueError(f"--as takes COLUMN=ROLE, such as year=number, not {faulty[0]!r}")
+    roles = {name.strip(): role.strip() for name, _, role in pairs}
+    columns, exclude = (list(given[name] or ()) or None for name in ("columns", "exclude"))
+    return Choosing(columns, exclude, roles, given["weights"], given["metric"])

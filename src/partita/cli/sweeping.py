@@ -1,46 +1,22 @@
-"""`partita sweep`."""
+"""What `partita sweep` prints."""
 
 from collections import Counter
-from typing import Any
 
-from partita.api.sweep import sweep
-from partita.cli.features import features_of, judgeable, label_column, narrowed
-from partita.cli.scoring import requested_indices
-from partita.cli.source import Choosing, Source, listed
-from partita.cli.terminal import aligned, say, say_json, tell, working
+from partita.api.judging import Sweep
+from partita.api.tables import Features
+from partita.cli.columns import say_json_with_columns, say_with_columns
+from partita.cli.terminal import aligned
 
 
-def run_sweep(
-    source: Source,
-    choosing: Choosing,
-    labels: list[str] | None,
-    indices: list[str] | None,
-    method: dict[str, Any],
-    json: bool,
-) -> None:
-    request = requested_indices(indices)
-    arguments = {name: value for name, value in method.items() if value is not None}
-    with working():
-        frame = source.read(choosing.reading_roles(listed(labels))).frame
-        names = listed(labels, frame.columns)
-        features = features_of(frame, choosing, names)
-        given = {name: label_column(frame, name) for name in names}
-        kept = judgeable(features, given.values(), choosing.metric)
-        if given:
-            arguments["clusterer"] = {
-                n: column.filter(kept).to_numpy() for n, column in given.items()
-            }
-        rows, _, weights = narrowed(features, kept)
-        swept = sweep(rows, indices=request, weights=weights, **arguments)
+def say_sweep(swept: Sweep, features: Features, ready_made: bool, json: bool) -> None:
     if json:
-        tell(*(line for line in features.as_lines() if line.startswith("Left out")))
         answer = {"k": swept.k, "votes": dict(swept.votes), "table": dict(swept.table)}
-        say_json(answer | features.as_json())
+        say_json_with_columns(answer, features)
     else:
-        say(*_as_lines(swept, "" if given else "k = "), "", *features.as_lines())
+        say_with_columns(_as_lines(swept, "" if ready_made else "k = "), features)
 
 
-def _as_lines(swept: Any, prefix: str) -> list[str]:
+def _as_lines(swept: Sweep, prefix: str) -> list[str]:
     table = [("index", *(f"{prefix}{key} " for key in swept.keys))]
     for name, values in swept.table.items():
         if name != "coverage" or min(values.values()) < 1:

@@ -11,11 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from partita.blocks.progress import listening
+from partita.api.source import Option, listening, worded
 
 # Control characters in a cell or a name could otherwise rewrite the screen.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SECONDS_BEFORE_PROGRESS = 1.0
+#: The keywords whose flags have other names.
+_FLAGS = {"missing_values": "missing", "roles": "as"}
 
 
 def say(*lines: str) -> None:
@@ -26,6 +28,17 @@ def say(*lines: str) -> None:
 def tell(*lines: str) -> None:
     for line in lines:
         print(_CONTROLS.sub(" ", line), file=sys.stderr, flush=True)
+
+
+def note(message: object) -> None:
+    tell(f"note: {worded(message, as_flag)}")
+
+
+def as_flag(option: Option) -> str:
+    name, value = _FLAGS.get(option.name, option.name).replace("_", "-"), option.value
+    if value is None or isinstance(value, bool):
+        return f"--{'no-' * (value is False)}{name}"
+    return f"--{name} {value if str(value).isalnum() else repr(value)}"
 
 
 def say_json(answer: dict[str, Any]) -> None:

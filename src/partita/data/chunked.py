@@ -49,11 +49,12 @@ def rows_from(
     allow_missing: bool = False,
     categories: bool = False,
     like: Schema | None = None,
+    name: str = "X",
 ) -> Rows:
     """`as_rows`, for callers that also take rows in chunks."""
     if comes_in_chunks(X, streams):
-        return chunked_rows(X, allow_missing=allow_missing, like=like)
-    return as_rows(X, allow_missing=allow_missing, categories=categories, like=like)
+        return chunked_rows(X, allow_missing=allow_missing, like=like, name=name)
+    return as_rows(X, allow_missing=allow_missing, categories=categories, like=like, name=name)
 
 
 def chunked_rows(

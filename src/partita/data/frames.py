@@ -1,7 +1,10 @@
 """Turns pandas, Polars and other frames into numbers."""
 
 import unicodedata
+import weakref
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
@@ -15,14 +18,25 @@ from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array
 from partita.blocks.pool import run
 from partita.blocks.runner import spans
-from partita.data.schema import Column, Schema
+from partita.data.schema import TICKS, Column, Schema
 
 Series = nw.Series[Any]
+
+# A frame has no place for units, so they are kept here by its identity, for as long as it lives.
+_UNITS: dict[int, Mapping[str, str]] = {}
+
+
+def record_units(frame: Any, units: Mapping[str, str]) -> None:
+    if units:
+        _UNITS[id(frame)] = units
+        weakref.finalize(frame, _UNITS.pop, id(frame), None)
 
 
 def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Array, Schema]:
     """A frame's cells, with NaN for the missing ones. With `like`, its columns, found by name."""
-    if (plain := _plain_schema(native)) and (like is None or like.columns in (None, plain.columns)):
+    units = _UNITS.get(id(native), {})
+    plain = None if units else _plain_schema(native)
+    if plain and (like is None or like.columns in (None, plain.columns)):
         values = plain_values(native)
         if values is not None:
             return frozen_rows(values, values.dtype), plain
@@ -33,6 +47,10 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
             raise ValueError(f"X lacks columns that the model needs: {', '.join(absent)}")
     else:
         columns = tuple(plain_column(name, cells, categories) for name, cells in series.items())
+    for column in columns:
+        if column.unit == TICKS != units.get(column.name):
+            series[column.name] = _ticked(series[column.name])
+    columns = tuple(_in_unit(c, units[c.name]) if c.name in units else c for c in columns)
     schema = Schema(len(columns), columns)
     chosen = [series[column.name] for column in columns]
     as_they_are = not any(column.levels or column.missing for column in columns)
@@ -127,6 +145,20 @@ def without_codes(numbers: Array, column: Column) -> Array:
     if column.levels or not column.missing:
         return numbers
     return np.where(np.isin(numbers, list(map(float, column.missing))), np.nan, numbers)
+
+
+def _in_unit(column: Column, unit: str) -> Column:
+    if column.unit not in ("", unit) and TICKS not in (column.unit, unit):
+        raise ValueError(
+            f"column {column.name!r} is in {unit}, but the model was fitted on {column.unit}. "
+            "Convert it"
+        )
+    return replace(column, unit=column.unit or unit)
+
+
+def _ticked(cells: Series) -> Series:
+    """In a few rows a reader cannot tell a tick box, but a model knows one."""
+    return (cells.fill_null(0) != 0 if cells.dtype.is_numeric() else ~cells.is_null()).cast(nw.Int8)
 
 
 def _unboxed(cells: Series) -> Series:

@@ -8,6 +8,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from partita.data.advice import Advice, Option
+
+_OUT = Option("out")
+
 
 @contextmanager
 def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
@@ -25,13 +29,18 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 @contextmanager
 def written_together(
-    folder: Path, names: Collection[str], overwrite: bool, inputs: Collection[os.stat_result] = ()
+    folder: Path,
+    names: Collection[str],
+    overwrite: bool,
+    inputs: Collection[os.stat_result] = (),
+    kin: Collection[str] = (),
 ) -> Iterator[Path]:
     """Yields a folder for drafts, which all move to `folder` once the block has succeeded.
 
-    Whatever would stop them is raised on entry, before the work. No file in `inputs` is replaced.
+    Earlier files under these `names`, or those of their `kin`, leave together. Whatever would stop
+    that is raised on entry, before the work. No file in `inputs` is replaced.
     """
-    _require_room(folder, names, overwrite, inputs)
+    _earlier_set(folder, names, kin, overwrite, inputs)
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     drafts = folder / f".partita-{secrets.token_hex(6)}"
     try:
@@ -41,8 +50,7 @@ def written_together(
             with (drafts / name).open("rb+") as file:
                 os.fsync(file.fileno())  # Some file systems report a full disk only now.
         with _locked(folder):
-            _require_room(folder, names, overwrite, inputs)
-            _move_all(drafts, folder, names)
+            _move_all(drafts, folder, names, _earlier_set(folder, names, kin, overwrite, inputs))
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
         with suppress(OSError):
@@ -50,21 +58,31 @@ def written_together(
                 path.rmdir()
 
 
-def _require_room(
-    folder: Path, names: Collection[str], overwrite: bool, inputs: Collection[os.stat_result]
-) -> None:
+def _earlier_set(
+    folder: Path,
+    names: Collection[str],
+    kin: Collection[str],
+    overwrite: bool,
+    inputs: Collection[os.stat_result],
+) -> list[Path]:
+    """The files that must make way, if they may."""
     if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file, but --out names a folder")
-    present = [folder / name for name in names if os.path.lexists(folder / name)]
-    for path in present:
+        raise NotADirectoryError(Advice(f"{folder} is a file, but ", _OUT, " names a folder"))
+    paths = (folder / name for name in dict.fromkeys([*names, *kin]))
+    present = [path for path in paths if os.path.lexists(path)]
+    read = [p for p in present if p.exists() and any(os.path.samestat(p.stat(), i) for i in inputs)]
+    earlier = [path for path in present if path not in read or path.name in names]
+    for path in earlier:
         if path.is_dir():
-            raise IsADirectoryError(f"{path} is a folder. Choose another --out")
-        if path.exists() and any(os.path.samestat(path.stat(), read) for read in inputs):
-            raise FileExistsError(f"{path} is the input, which is never replaced. Change --out")
-    if present and not overwrite:
-        raise FileExistsError(
-            f"{present[0]} exists. Replace earlier results with --overwrite, or change --out"
-        )
+            raise IsADirectoryError(Advice(f"{path} is a folder. Choose another ", _OUT))
+    # An input may stay where it is, unless that would leave it as the rest of a broken set.
+    if read and any(path in read or path.name not in names for path in earlier):
+        fault = f"{read[0]} is the input, which is never replaced or parted from its set. Change "
+        raise FileExistsError(Advice(fault, _OUT))
+    if earlier and not overwrite:
+        fault = f"{earlier[0]} exists. Replace earlier results with "
+        raise FileExistsError(Advice(fault, Option("overwrite", True), ", or change ", _OUT))
+    return earlier
 
 
 @contextmanager
@@ -84,10 +102,9 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(handle)
 
 
-def _move_all(drafts: Path, folder: Path, names: Collection[str]) -> None:
+def _move_all(drafts: Path, folder: Path, names: Collection[str], earlier: list[Path]) -> None:
     """The earlier set leaves before the new one arrives, so the two are never mixed."""
-    leaving = [(folder / name, drafts / f"{name}.earlier") for name in names]
-    moves = [move for move in leaving if os.path.lexists(move[0])]
+    moves = [(path, drafts / f"{path.name}.earlier") for path in earlier]
     moves += [(drafts / name, folder / name) for name in names]
     begun = []
     try:

@@ -139,6 +139,7 @@ def as_rows(
 
         values, schema = frame_values(X, categories, like)
         rows = Rows(frozen(values), schema)
+        like = schema if like and like.columns else like  # It may have gained units.
     else:
         rows = Rows.of(_sparse_values(X, name) if is_sparse(X) else _dense_values(X, name))
     if rows.d == 0:

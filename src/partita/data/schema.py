@@ -1,9 +1,11 @@
 """What the columns of a matrix of rows stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Role = Literal["number", "ordinal", "category", "code", "date"]
+#: The unit of a box that is ticked or left blank, and stored as 1 or 0.
+TICKS = "ticks"
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Column:
     role: Role = "number"
     levels: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    #: What a file wrote beside the numbers, such as "kg". New rows must not have another.
+    unit: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -1,78 +1,125 @@
-"""CSV and its kin, as a grid of text."""
+"""CSV and its kin, as grids of text."""
 
+import codecs
 import csv
 import io
 import re
+from collections.abc import Iterator
 from itertools import islice
+from typing import IO, Any
 
 import polars as pl
 
+from partita.data.advice import Advice, Option
 from partita.data.files.content import Content
-from partita.data.files.grid import Grid, text_frame, text_schema
+from partita.data.files.grid import Grid, Notice, Options, text_frame, text_schema
 
 _SEPARATORS = ",;\t|"
 # Two numbers with spaces between them, which are not the groups of one number such as 12 345.
 _NUMBERS_APART = re.compile(r"(^|\s)-?[0-9][0-9.e+-]* +(?![0-9]{3}\s*$)-?[0-9][0-9.e+-]*(\s|$)")
-_HEAD_LINES = 100
+_QUOTED = re.compile(r'"(?<![^,;\t|\n ]")(?:[^"]++|"")*+(?:"(?![^,;\t|\r\n ])|\Z)')
+_HEAD_LINES, _HEAD_BYTES = 100, 1 << 22
 _SNIFFED_CHARACTERS = 20_000
+# Told apart from a few letters among numbers, other code pages come out wrong more often than not.
+_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
+_MOST_MESS = 10.0
+#: In place of an encoding: the bytes are known to be UTF-8, and need no decoding.
+_CHECKED_UTF8 = ""
+_NAME_THE_ENCODING = Advice("Name it with ", Option("encoding"), ", such as cp1250 or gb18030")
+CHECK_THE_SEPARATOR = Advice(
+    "Put quotes round cells that hold the separator, or check ", Option("separator")
+)
 
 
-def read_delimited(content: Content, encoding: str | None, separator: str | None) -> Grid:
-    if encoding:
-        content = Content(_decoded(content.read(), encoding).encode())
-    if len(head := _head(content)) == 1:
-        content = Content(content.read().replace(b"\r", b"\n"))
-        head = _head(content)
-    separator = _checked(separator) if separator else _find_separator(head)
-    if separator == " " and b'"' not in (data := content.read()):
-        content = Content(b"\n".join(b" ".join(line.split()) for line in data.splitlines()))
-        head = _head(content)
-    widths = [len(row) for row in _head_rows(head, separator)]
-    schema = text_schema(max([1, *widths]))
-    try:
-        with content.open() as file:
-            cells = pl.read_csv(
-                file, has_header=False, separator=separator, schema=schema, missing_columns="insert"
-            )
-    except (pl.exceptions.PolarsError, OSError):
-        # Polars neither says where a file is irregular, nor takes a bare quote mark as in 5" disk.
-        cells = _read_irregular(_decoded(content.read()), separator, len(schema))
-    empty_rows_count = cells.width == 1 or _has_bare_separators(content, separator, cells)
-    return Grid(cells, separator, empty_rows_count, widths)
+def text_grids(content: Content, options: Options, usual: str | None, size: int) -> Iterator[Grid]:
+    """About `size` bytes at a time, or all at once for -1. `usual` separated the earlier files."""
+    encoding = options.encoding or _encoding_of(content)
+    guessed = not options.encoding and encoding == "cp1252"
+    remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
+    notices = (Notice("Read the text as Windows-1252.", remark),) * guessed
+    separator, width, line = options.separator and _checked(options.separator), 0, 1
+    for piece in _pieces(content, encoding, size):
+        if not width:
+            piece = piece.removeprefix(codecs.BOM_UTF8)
+        if b"\n" not in piece[:-1]:
+            piece = piece.replace(b"\r", b"\n")
+        separator = separator or _find_separator(_head(piece), usual)
+        if separator == " " and b'"' not in piece:
+            piece = b"\n".join(b" ".join(line.split()) for line in piece.splitlines()) + b"\n"
+        widths = [] if width else [line.count(separator) + 1 for line in _head(piece)]
+        width = width or max([1, *widths])
+        cells = _cells(piece, separator, width, line)
+        yield Grid(cells, separator, _unknown_rows(piece, separator, cells), widths, notices)
+        line += piece.count(b"\n") if size > 0 else 0
 
 
-def _head(content: Content) -> list[str]:
+def _encoding_of(content: Content) -> str:
     with content.open() as stream:
-        text = _decoded(b"".join(islice(stream, _HEAD_LINES)))
-    return io.StringIO(text, newline="\n").readlines()
+        while block := stream.read(1 << 20) + stream.readline(1 << 26):
+            try:
+                block.decode()
+            except UnicodeDecodeError:
+                from charset_normalizer import from_bytes
+
+                whole_units = block[: len(block) // 4 * 4] if b"\0" in block else block
+                found = from_bytes(whole_units, cp_isolation=_ENCODINGS, threshold=_MOST_MESS)
+                if (best := found.best()) is None:
+                    fault = "it is not text, or its encoding is unclear. "
+                    raise ValueError(Advice(fault, _NAME_THE_ENCODING)) from None
+                return best.encoding
+    return _CHECKED_UTF8
 
 
-def _decoded(data: bytes, encoding: str = "utf-8") -> str:
+def _pieces(content: Content, encoding: str, size: int) -> Iterator[bytes]:
+    """Whole lines in UTF-8, cut outside quotes."""
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        with content.open() as stream:
+            plain = encoding == _CHECKED_UTF8
+            source: IO[Any] = stream if plain else io.TextIOWrapper(stream, encoding, newline="")
+            quote: Any = b'"' if plain else '"'
+            while start := source.read(size):
+                lines = [start, *islice(source, _HEAD_LINES)]
+                quotes = sum(line.count(quote) for line in lines) if lines[1:] else 0
+                # After so many lines it was a bare mark, as in 5" disk.
+                while quotes % 2 and len(lines) < 10_000 and (line := source.readline()):
+                    lines.append(line)
+                    quotes += line.count(quote)
+                yield b"".join(lines) if plain else "".join(lines).encode()
     except LookupError:
-        raise ValueError(f"{encoding!r} is not an encoding. Check --encoding") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"line {line} is not {encoding.upper()} text. Name the file's encoding with "
-            "--encoding, such as cp1252, utf-16 or gb18030"
-        ) from None
+        fault = f"{encoding!r} is not an encoding. Check "
+        raise ValueError(Advice(fault, Option("encoding"))) from None
+    except UnicodeError as error:
+        fault = f"its encoding is not {encoding} ({error}). "
+        raise ValueError(Advice(fault, _NAME_THE_ENCODING)) from None
+
+
+def _head(piece: bytes) -> list[str]:
+    """The first rows, each on one line and with nothing left of what is in quotes."""
+    end = piece.find(b"\n", _HEAD_BYTES) + 1 or len(piece)
+    lines = islice(io.BytesIO(piece[:end]), 20 * _HEAD_LINES)
+    text = b"".join(lines).decode(errors="replace")
+    if 4 * text.count("\0") > len(text):
+        raise ValueError(Advice("it is not text, or its encoding is unclear. ", _NAME_THE_ENCODING))
+    text = re.sub(r'\A"(sep=.)"', r"\1", text)
+    return _QUOTED.sub("q", text).removesuffix("\n").split("\n")[:_HEAD_LINES]
 
 
 def _checked(separator: str) -> str:
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator.encode()) != 1 or separator in '"\r\n':
-        raise ValueError(f"--separator must be one plain character, or tab, not {separator!r}")
+        fault = f" must be one plain character, or tab, not {separator!r}"
+        raise ValueError(Advice(Option("separator"), fault))
     return separator
 
 
-def _find_separator(lines: list[str]) -> str:
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
+def _find_separator(lines: list[str], usual: str | None) -> str:
+    if declared := re.fullmatch(r"sep=(.)\s*", lines[0]):
         return _checked(declared[1])
     filled = [line for line in lines if line.strip()]
     # Only marks that most lines have can be separators: the rest come from titles and free text.
     marks = [mark for mark in _SEPARATORS if 3 * sum(mark in line for line in filled) > len(filled)]
+    if usual and (usual in marks or not marks):
+        return usual
     if len(marks) > 1:
         from clevercsv import Detector
 
@@ -80,8 +127,8 @@ def _find_separator(lines: list[str]) -> str:
         sample = "".join(line[:_SNIFFED_CHARACTERS].rstrip() + "\n" for line in filled[-count:])
         dialect = Detector().detect(sample.replace("\0", ""), delimiters=marks)
         if dialect is None or not dialect.delimiter:
-            choices = " or ".join(map(repr, marks))
-            raise ValueError(f"its cells could be separated by {choices}. Say with --separator")
+            fault = f"its cells could be separated by {' or '.join(map(repr, marks))}. Say with "
+            raise ValueError(Advice(fault, Option("separator")))
         return dialect.delimiter
     if marks := marks or [mark for mark in _SEPARATORS if filled and mark in filled[0]]:
         return marks[0]
@@ -89,34 +136,37 @@ def _find_separator(lines: list[str]) -> str:
     return " " if 2 * spaced > len(filled) else ","
 
 
-def _head_rows(lines: list[str], separator: str) -> list[list[str]]:
-    # The csv module refuses very long cells, and here only their number matters.
-    long_cell = re.compile(rf'[^{re.escape(separator)}"\n]{{1000,}}')
-    short = (long_cell.sub("…", line.replace("\r", "")) for line in lines)
-    return list(csv.reader(short, delimiter=separator))
-
-
-def _read_irregular(text: str, separator: str, width: int) -> pl.DataFrame:
-    lines = io.StringIO(text, newline="")
+def _cells(piece: bytes, separator: str, width: int, first_line: int) -> pl.DataFrame:
+    schema = text_schema(width)
+    try:
+        return pl.read_csv(
+            piece, has_header=False, separator=separator, schema=schema, missing_columns="insert"
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        # Polars neither says where a file is irregular, nor takes a bare quote mark as in 5" disk.
+        lines = io.StringIO(piece.decode(errors="replace"), newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[list[str]] = []
-    line = 1
+    line = first_line
     try:
         for row in reader:
             if any(row[width:]):
-                raise ValueError(
-                    f"line {line} has {len(row)} cells, but earlier lines have {width}. "
-                    "Put quotes round cells that hold the separator, or check --separator"
-                )
+                fault = f"line {line} has {len(row)} cells, but earlier lines have {width}. "
+                raise ValueError(Advice(fault, CHECK_THE_SEPARATOR))
             rows.append(row)
-            line = reader.line_num + 1
+            line = first_line + reader.line_num
     except csv.Error as error:
         raise ValueError(f"line {line} has a quote mark out of place ({error})") from None
     return text_frame(rows, width)
 
 
-def _has_bare_separators(content: Content, separator: str, cells: pl.DataFrame) -> bool:
-    """Whether empty rows are written as ",,," (a row with nothing known) or as blank lines."""
-    if not all(column.has_nulls() for column in cells):
-        return False
-    return bool(re.search(rb"\n%b+\r?\n" % re.escape(separator.encode()), content.read()))
+def _unknown_rows(piece: bytes, separator: str, cells: pl.DataFrame) -> list[int]:
+    """Those written as ",,,", which Polars reads just as it does blank lines."""
+    if not all(cells.to_series(at).has_nulls() for at in range(cells.width)):
+        return []
+    empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_list()
+    if cells.width == 1 or not empty:
+        return empty
+    text = _QUOTED.sub("q", piece.decode(errors="replace")).removesuffix("\n")
+    lines = re.findall(rf"^({re.escape(separator)}*)\r?$", text, re.MULTILINE)
+    return [at for at, line in zip(empty, lines, strict=False) if line]

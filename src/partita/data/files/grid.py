@@ -1,13 +1,38 @@
 """What every reader of text or of a sheet gives, and the limits on its size."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
+from partita.data.advice import Advice, Option
+
 MOST_BYTES = 4 * 2**30
 MOST_ROWS = 50_000_000
 MOST_COLUMNS = 100_000
+
+#: Ends a cell that a workbook stores as a number, whose point is therefore a decimal point.
+#: No workbook can hold this character, and Python takes it for white space.
+TYPED = "\x1f"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the caller said about a table. None is told from the cells."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    transpose: bool = False
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            fault = f" must be '.' or ',', not {self.decimal!r}"
+            raise ValueError(Advice(Option("decimal"), fault))
 
 
 class Notice(NamedTuple):
@@ -16,26 +41,35 @@ class Notice(NamedTuple):
     fact: str
     detail: str = ""
 
+    @property
+    def text(self) -> str:
+        return Advice(self.fact, " ", self.detail) if self.detail else self.fact
+
     def __str__(self) -> str:
-        return f"{self.fact} {self.detail}".strip()
+        return str(self.text)
 
 
 class Grid(NamedTuple):
-    """Every row of a file as text, titles and header included. Empty cells are null."""
+    """Rows of a file as text, titles and header included. Empty cells are null."""
 
     cells: pl.DataFrame
     #: None for a sheet.
     separator: str | None = None
-    #: Whether an empty row among the data is a row whose cells are missing, or mere spacing.
-    empty_rows_count: bool = False
+    #: The positions of empty rows that stand for rows with nothing known, not for spacing.
+    unknown: Sequence[int] = ()
     #: How many cells each of a text file's first rows was written with.
     widths: Sequence[int] = ()
     notices: tuple[Notice, ...] = ()
 
 
-def text_schema(width: int) -> pl.Schema:
+def listed(names: Collection[str], most: int = 8) -> str:
+    shown = ", ".join(map(repr, islice(names, most)))
+    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def text_schema(width: int) -> dict[str, pl.DataType]:
     check_size(columns=width)
-    return pl.Schema({f"column_{at + 1}": pl.String() for at in range(width)})
+    return dict.fromkeys((f"column_{at + 1}" for at in range(width)), pl.String())
 
 
 def text_frame(rows: Sequence[Sequence[str]], width: int) -> pl.DataFrame:

@@ -1,82 +1,120 @@
 """Writes a table back out, with results beside its cells."""
 
 import json
+import shutil
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array
+from partita.data.files.columnar import DECIMAL_KEY, scan
+from partita.data.files.parts import Columns, Part
+from partita.data.files.plan import Plan
+from partita.data.files.spelling import FORMULA, apart, in_batches
 from partita.data.files.table import Table
-from partita.data.labels import NOISE
+from partita.data.labels import NOISE, cluster_sums
 
-_FORMULA = r"^[\t\r]|^\s*[=+\-@＝＋－＠]"
-_HARMLESS = r"^\s*(-+|[-+][$€£¥]?[0-9.,' ]+([eE][-+]?[0-9]+)?%?)\s*$"
+_HARMLESS = r"^\s*(-+|[-+][$€£¥]?[0-9.,' ]+([eE][-+]?[0-9]+)? ?[%€]?)\s*$"
 
 
-def result_columns(
-    labels: Array, certainty: Array, placed: Array, far: Array | None = None
-) -> dict[str, pl.Series]:
+class Written(NamedTuple):
+    """How many rows each cluster has, and how many are of each special kind."""
+
+    sizes: Array
+    far: int
+    outliers: int
+    unplaced: int
+
+
+def write_labelled(path: Path, table: Table, k: int, *results: PerRow) -> Written:
+    """Parquet if the path says so, and otherwise UTF-8 CSV.
+
+    `results` say whether each row has a value, its label, its certainty, and perhaps if it is far.
+    """
+    # Each part is written by whichever process reads it, and the pieces are joined afterwards.
+    parts, task = table.each_part(), partial(_write_piece, path.resolve(), table.plan, k)
+    beside = parts.first_rows(), *map(table.by_part, results)
+    (first, *later), counts = zip(*parts.each(task, *beside, stage="writing"), strict=True)
+    if later and path.suffix == ".parquet":
+        with path.open("wb") as file:
+            metadata = {DECIMAL_KEY: table.plan.decimal}
+            scan([first, *later]).sink_parquet(file, compression="lz4", metadata=metadata)
+    else:
+        with first.replace(path).open("ab") as file:
+            for piece in later:
+                with piece.open("rb") as rest:
+                    shutil.copyfileobj(rest, file)
+    return Written(*(np.sum(each, axis=0) for each in zip(*counts, strict=True)))
+
+
+def _write_piece(
+    whole: Path,
+    plan: Plan,
+    k: int,
+    part: Part,
+    start: int,
+    placed: Array,
+    labels: Array,
+    certainty: Array,
+    far: Array | None = None,
+) -> tuple[Path, Written]:
     """A row that could not be `placed` gets empty cells, and an outlier the cluster -1."""
-    unplaced = pl.Series(~placed)
     rounded = np.round(np.where(labels == NOISE, np.nan, certainty), 3)
-    columns = {"cluster": pl.Series(labels), "certainty": pl.Series(rounded, nan_to_null=True)}
-    if far is not None:
-        columns["far"] = pl.Series(far)
-    return {name: column.set(unplaced, None) for name, column in columns.items()}
+    results = {"cluster": pl.Series(labels), "certainty": pl.Series(rounded, nan_to_null=True)}
+    results |= {} if far is None else {"far": pl.Series(far)}
+    results = {name: column.set(pl.Series(~placed), None) for name, column in results.items()}
+    with (path := whole.with_name(f"piece-{start}")).open("wb") as file:
+        if whole.suffix == ".parquet":
+            cells = plan.as_stored(part)
+            frame = _beside(cells, list(cells), results)
+            frame.write_parquet(file, compression="lz4", metadata={DECIMAL_KEY: plan.decimal})
+        else:
+            cells = _inert(plan.spread(part), plan)
+            names = _defused(pl.Series(list(cells), dtype=pl.String)).to_list()
+            frame = _beside(cells, names, results)
+            frame.write_csv(file, include_header=not start, decimal_comma=plan.decimal == ",")
+    kinds = placed & (False if far is None else far), placed & (labels == NOISE), ~placed
+    return path, Written(cluster_sums(labels, k), *(int(np.count_nonzero(each)) for each in kinds))
 
 
-def write_labelled(path: Path, table: Table, results: Mapping[str, pl.Series]) -> None:
-    """Writes Parquet if the path says so, and otherwise UTF-8 CSV."""
-    if path.suffix == ".parquet":
-        beside(table.frame.get_columns(), table.frame.columns, results).write_parquet(
-            path, compression="lz4"
-        )
-        return
-    kept = [
-        _inert(cells.alias(""), read) for cells, read in zip(table.cells, table.frame, strict=True)
-    ]
-    names = _defused(pl.Series(table.cells.columns, dtype=pl.String)).to_list()
-    with path.open("wb") as file:
-        beside(kept, names, results, table.cells.columns).write_csv(file)
-
-
-def beside(
-    columns: Sequence[pl.Series],
-    names: Sequence[str],
-    results: Mapping[str, pl.Series],
-    given: Sequence[str] | None = None,
-) -> pl.DataFrame:
-    """A column that has a result's name, or was renamed to a `given` one, gains `_input`."""
-    given, taken, kept = given or names, {*names, *results}, []
-    for at, name in enumerate(names):
-        if name in results or (name != given[at] and name in given):
+def _beside(cells: Columns, names: Sequence[str], results: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """A column that has a result's name, or was renamed to another's, gains `_input`."""
+    taken, kept = {*names, *results}, {}
+    for name, (given, column) in zip(names, cells.items(), strict=True):
+        if name in results or (name != given and name in cells):
             while name in taken:
                 name += "_input"
             taken.add(name)
-        kept.append(columns[at].alias(name))
-    return pl.DataFrame([*kept, *(column.alias(name) for name, column in results.items())])
+        kept[name] = column
+    return pl.DataFrame({**kept, **results})
 
 
-def _inert(cells: pl.Series, read: pl.Series) -> pl.Series:
+def _inert(cells: Columns, plan: Plan) -> Columns:
     """The cells in a form that CSV can hold, and that no spreadsheet would run."""
-    if read.dtype.is_numeric() and read.null_count() == cells.null_count():
-        return cells
+    cells = {n: c if n in plan.bare or c.dtype.is_numeric() else _flat(c) for n, c in cells.items()}
+    text = {n: c for n, c in cells.items() if c.dtype == pl.String and n not in plan.bare}
+    batches = in_batches(lambda all, at: apart(_defused(all), at.stop - at.start), [*text.values()])
+    return cells | dict(zip(text, (each for batch in batches for each in batch), strict=True))
+
+
+def _flat(cells: pl.Series) -> pl.Series:
+    cells = cells.alias("")
     if cells.dtype.is_nested():
-        texts = [
-            cell if cell is None else json.dumps(cell, default=str) for cell in cells.to_list()
-        ]
-        return pl.Series(cells.name, texts, pl.String)
+        texts = [c if c is None else json.dumps(c, default=str) for c in cells.to_list()]
+        return pl.Series(texts, dtype=pl.String)
     if cells.dtype == pl.Binary:
         return cells.bin.encode("hex")
     if cells.dtype == pl.Duration:
         return cells.dt.to_string("iso")
-    is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum)
-    return _defused(cells.cast(pl.String)) if is_text else cells
+    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
 
 
 def _defused(text: pl.Series) -> pl.Series:
-    at = text.str.contains(_FORMULA).arg_true()
+    at = text.str.contains(f"^({FORMULA})").arg_true()
     at = at.filter(~text.gather(at).str.contains(_HARMLESS))
     return text.clone().scatter(at, "'" + text.gather(at)) if len(at) else text

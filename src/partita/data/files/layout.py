@@ -1,87 +1,115 @@
 """Finds where the table starts in a grid of text, and what its columns are called."""
 
 import re
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from partita.blocks.kernel import Array
+from partita.data.advice import Advice, Option
+from partita.data.files.delimited import CHECK_THE_SEPARATOR
 from partita.data.files.grid import Grid, Notice
-from partita.data.files.numbers import is_missing, looks_numeric
+from partita.data.files.spelling import is_missing, looks_numeric, undefused
 from partita.data.roles.names import hint
 
-_HEAD_ROWS = 100
+HEAD_ROWS = 100
 _HEAD_COLUMNS = 60
 _MOST_TITLE_ROWS = 30
+# A reading beyond an instrument's range, such as <0.5, is data though it is no number.
+_BOUND = re.compile(r"[<>≤≥~]=? ?[-+]?[.,]?[0-9][0-9.,]*|< ?[A-Z]{2,3}")
 
 Row = list[str]
 
 
-class Body(NamedTuple):
-    """The data rows. `numbers` counts rows from 1 at the top of the file, as a spreadsheet does."""
+class Layout(NamedTuple):
+    """The headings, which are empty where there are none, and the first row of data."""
 
-    cells: pl.DataFrame
-    names: list[str]
-    numbers: pl.Series
+    headings: list[str]
+    start: int
     notices: list[Notice]
 
 
-def find_body(grid: Grid, header: bool | None) -> Body:
+def find_layout(grid: Grid, header: bool | None, known: Collection[str] = ()) -> Layout:
+    """A row of just the `known` headings is the header, whatever else it looks like."""
     head = _Head(grid.cells)
-    top = head.top()
     notices = list(grid.notices)
+    fixed = head.row_of(known) if header is not False else None
+    tags = head.import_tags()
+    top = fixed if fixed is not None else head.top() if tags is None else max(tags - 2, 0)
     if header is None:
-        header = head.is_header(top)
+        header = fixed is not None or tags is not None or head.is_header(top)
         if header and head.is_data(head.rows[top]):
             fact = f"Took the numbers in row {top + 1} for the columns' names."
-            notices.append(Notice(fact, "--no-header overrides."))
-    names = [(cell or "").strip() for cell in grid.cells.row(top)]
+            notices.append(Notice(fact, Advice(Option("header", False), " overrides.")))
     if titles := sum(map(any, head.rows[:top])):
         notices.append(Notice(f"Skipped {titles} line{'s' * (titles > 1)} above the table."))
-    start = top + header
     if not header:
-        head.require_no_split_numbers(top, grid.separator)
-        names = [""] * len(names)
-        notices.append(Notice("Found no header, so columns are numbered.", "--header overrides."))
-    else:
-        names = _aligned(names, grid, start)
-        if head.is_units(start):
-            start += 1
-            notices.append(Notice(f"Skipped row {start}, which holds units or further headings."))
-    cells = grid.cells[start:]
-    numbers = pl.int_range(start + 1, start + 1 + cells.height, eager=True)
-    kept = _rows_to_keep(cells, grid.empty_rows_count)
-    if kept is not None:
-        cells, numbers = cells.filter(kept), numbers.filter(kept)
-    return Body(cells, names, numbers, notices)
+        if not known:
+            head.require_no_split_numbers(top, grid.separator)
+        remark = Advice(Option("header", True), " overrides.")
+        notices.append(Notice("Found no header, so columns are numbered.", remark))
+        return Layout([""] * grid.cells.width, top, notices)
+    start = top + 1
+    headings = _aligned([undefused(cell or "") for cell in grid.cells.row(top)], grid, start)
+    if tags is not None or head.is_units(start):
+        start = (start if tags is None else tags) + 1
+        rows = f"row {start}, which holds" if start == top + 2 else f"rows to {start}, which hold"
+        notices.append(Notice(f"Skipped {rows} units or further headings."))
+    return Layout(headings, start, notices)
 
 
 def turned(grid: Grid) -> Grid:
     """The grid with rows and columns exchanged, less any titles."""
     cells = grid.cells[_Head(grid.cells).first_full() :]
-    if (kept := _rows_to_keep(cells, False)) is not None:
-        cells = cells.filter(kept)
-    return grid._replace(cells=cells.transpose(), empty_rows_count=False, widths=())
+    cells = cells.filter(filled_rows(cells.get_columns()))
+    return grid._replace(cells=cells.transpose(), unknown=(), widths=())
+
+
+def filled_rows(columns: Sequence[pl.Series]) -> Array:
+    """False for spacing, and for the fence round pasted text."""
+    first, *others = columns
+    filled = np.zeros(len(first), bool)
+    for column in others:
+        if filled.all():
+            return filled
+        filled |= column.alias("").str.len_bytes().fill_null(0).to_numpy() > 0
+    at = np.flatnonzero(~filled)
+    filled[at] = (first.alias("")[at].str.strip_chars(" \t`").fill_null("") != "").to_numpy()
+    return filled
 
 
 class _Head:
     """The top left corner of a grid, and which of its columns hold numbers further down."""
 
     def __init__(self, cells: pl.DataFrame) -> None:
-        corner = cells[:_HEAD_ROWS, :_HEAD_COLUMNS].rows()
+        corner = cells[:HEAD_ROWS, :_HEAD_COLUMNS].rows()
         self.rows = [[(cell or "").strip() for cell in row] for row in corner]
         filled = [row for row in self.rows if any(row)]
         if not filled:
-            raise ValueError(
-                "it is empty" if cells.height <= _HEAD_ROWS else "it starts with a gap"
-            )
+            raise ValueError("it is empty" if cells.height <= HEAD_ROWS else "it starts with a gap")
         self.lower = list(zip(*filled[len(filled) // 2 :], strict=True))
         self.used = [at for at, column in enumerate(self.lower) if _mostly(list(map(bool, column)))]
         self.numeric = [
             at
             for at, column in enumerate(self.lower)
-            if _mostly([looks_numeric(cell) for cell in column if not is_missing(cell)])
+            if _mostly([_is_amount(cell) for cell in column if not is_missing(cell)])
         ]
+
+    def row_of(self, headings: Collection[str]) -> int | None:
+        wanted = {*headings} - {""}
+        for at, row in enumerate(self.rows[:_MOST_TITLE_ROWS] if wanted else ()):
+            cells = {*map(undefused, row)} - {""}
+            if wanted <= cells or (len(wanted) > _HEAD_COLUMNS and cells and cells <= wanted):
+                return at
+        return None
+
+    def import_tags(self) -> int | None:
+        """The row that Qualtrics puts under its names and its questions."""
+        rows = enumerate(self.rows[:_MOST_TITLE_ROWS])
+        return next((at for at, row in rows if re.match(r"""\{["']ImportId""", row[0])), None)
 
     def first_full(self, start: int = 0) -> int:
         """The first row that spans the table. A header may lack the name of an index column."""
@@ -105,7 +133,7 @@ class _Head:
             after_details = (
                 not _mostly(earlier) if set_apart else len(earlier) > 1 and not any(earlier)
             )
-            under_groups = at == top + 1 and _repeats(above) > len(above) / 3 and not _repeats(row)
+            under_groups = at == top + 1 and _repeats(above) >= len(above) / 3 and not _repeats(row)
             if after_details or under_groups:
                 top = at
         return top
@@ -113,12 +141,7 @@ class _Head:
     def is_header(self, at: int) -> bool:
         row = self.rows[at]
         if not self.numeric:
-            # In a table of words, a first row of answers recurs further down.
-            below = self.rows[at + 1 :]
-            recurs = [
-                any(cell == other[c] for other in below) for c, cell in enumerate(row) if cell
-            ]
-            return not _mostly(recurs)
+            return self._heads_words(at)
         words = [c for c in self.numeric if not (self._is_number(row, c) or is_missing(row[c]))]
         if len(words) > 1 or self._is_wordy(row) or self._rises_like_headings(at):
             return True
@@ -131,30 +154,48 @@ class _Head:
         named |= 0 in odd and bool(row[0]) and row[0].isalpha() and hint(row[0]) is not None
         return corner or named
 
+    def _heads_words(self, at: int) -> bool:
+        """In a table of words, each column says whether its first cell is like those below."""
+        like = unlike = 0
+        for cell, *rest in zip(*self.rows[at:], strict=True):
+            counts = Counter(filter(None, rest))
+            if not cell or not counts:
+                continue
+            if cell in counts or re.fullmatch(r"\S+@\S+\.\w+", cell):
+                like += 2
+            elif 5 * sum(count == 1 for count in counts.values()) < counts.total():
+                unlike += 1  # Hardly any other answer is given just once.
+            elif _mostly([bool(re.search("[0-9@]", other)) for other in counts]):
+                shaped = bool(re.search(r"^[0-9]|[0-9]{2}", cell))
+                like, unlike = like + shaped, unlike + (not shaped)
+        return unlike > like or not like
+
     def is_units(self, at: int) -> bool:
-        if at >= len(self.rows) - 1 or not self.numeric:
+        if at >= len(self.rows) - 1 or len(self.used) < 2:
             return False
-        row = self.rows[at]
-        words = len({row[column] for column in self.numeric if not is_missing(row[column])})
-        alone = not any(row[column] for column in self.used if column not in self.numeric)
-        no_numbers = not any(looks_numeric(row[column]) for column in self.numeric)
-        return no_numbers and words > 0 and len(self.used) > 1 and (alone or words > 1)
+        row, below = self.rows[at], self.rows[at + 1 :]
+        words = {c: row[c] for c in self.numeric if not is_missing(row[c])}
+        recurs = any(other[c] == word for other in below for c, word in words.items())
+        if not words or recurs or any(map(_is_amount, words.values())):
+            return False
+        alone = all(is_missing(row[c]) for c in self.used if c not in self.numeric)
+        bracketed = all(word[0] + word[-1] in ("()", "[]") for word in words.values())
+        return alone or bracketed or len({*words.values()}) > 2
 
     def require_no_split_numbers(self, top: int, separator: str | None) -> None:
         """One heading over pairs of whole numbers may be one column with decimal commas."""
         pairs = len(self.lower) == 2 and all(c.isdecimal() for c in self.lower[1] if c)
         if separator == "," and pairs and top > 0 and any(self.rows[top - 1]):
-            raise ValueError(
-                f"row {top + 1}, {','.join(self.rows[top])!r}, could be one number or two. "
-                "For one column with decimal commas, use --separator ';'. Or name both columns"
-            )
+            fault = f"row {top + 1}, {','.join(self.rows[top])!r}, could be one number or two. "
+            remedy = "Name both columns or, for one with decimal commas, use "
+            raise ValueError(Advice(fault, remedy, Option("separator", ";")))
 
     def _is_wordy(self, row: Row) -> bool:
         filled = (column for column in self.numeric if not is_missing(row[column]))
         return _mostly([not self._is_number(row, column) for column in filled])
 
     def is_data(self, row: Row) -> bool:
-        numbers = [looks_numeric(row[column]) for column in self.numeric]
+        numbers = [_is_amount(row[column]) for column in self.numeric]
         return sum(numbers) >= min(2, len(self.used)) and _mostly(numbers)
 
     def _is_number(self, row: Row, column: int) -> bool:
@@ -164,7 +205,7 @@ class _Head:
         has_units = any(
             other[-1:].isalpha() and looks_numeric(other) for other in self.lower[column][-3:]
         )
-        return looks_numeric(cell) and (has_units or not lettered)
+        return bool(_BOUND.fullmatch(cell)) or (looks_numeric(cell) and (has_units or not lettered))
 
     def _rises_like_headings(self, at: int) -> bool:
         """Whether the row holds years, wavelengths or 0, 1, 2, unlike the rows below it."""
@@ -181,6 +222,10 @@ class _Head:
         alone = not (np.diff(below) == 1).all(axis=1).any()
         unlike = len(row) > 5 or apart.all() or (below > np.floor(below)).any()
         return bool(alone and unlike and (row[0] == 0 or row[0] >= 100 or len(row) > 5))
+
+
+def _is_amount(cell: str) -> bool:
+    return looks_numeric(cell) or bool(_BOUND.fullmatch(cell))
 
 
 def _float(cell: str) -> float:
@@ -214,20 +259,6 @@ def _aligned(names: list[str], grid: Grid, start: int) -> list[str]:
         and (counted or grid.separator != ",")
     ):
         return ["", *names[:-1]]  # R writes no heading over its row names.
-    raise ValueError(
-        f"row {start + 1 + overlong.arg_true()[0]} has more cells than the header's {named}. Name "
-        "every column, put quotes round cells that hold the separator, or check --separator"
-    )
-
-
-def _rows_to_keep(cells: pl.DataFrame, empty_rows_count: bool) -> pl.Series | None:
-    """Leaves out spacing and the fence round pasted text. None keeps every row."""
-    first, *others = cells.get_columns()
-    if not all(column.has_nulls() or column[:1000].eq("").any() for column in others):
-        return None
-    filled = first.str.strip_chars(" \t`").fill_null("") != ""
-    for column in others:
-        filled |= column.str.len_bytes().fill_null(0) > 0
-    if empty_rows_count:
-        return filled.reverse().cum_max().reverse() & filled.cum_max()
-    return filled
+    row = start + 1 + overlong.arg_true()[0]
+    fault = f"row {row} has more cells than the header's {named}. Name every column. "
+    raise ValueError(Advice(fault, CHECK_THE_SEPARATOR))

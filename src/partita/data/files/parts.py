@@ -1,217 +1,330 @@
-"""A table in several files, or in one that is too large to read whole."""
+"""Cuts the files of a table into parts that have the same columns, with their cells untouched."""
 
-import glob
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+import os
+import shutil
+import tempfile
+import unicodedata
+import weakref
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import accumulate, chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from partita.blocks.calls import Call
-from partita.blocks.chunked import Chunked
-from partita.blocks.kernel import Array
 from partita.blocks.progress import announce
+from partita.data.advice import Advice, Option, message_of
+from partita.data.files import columnar
+from partita.data.files.columnar import About, Slice
 from partita.data.files.content import Content
-from partita.data.files.grid import Notice, check_size
-from partita.data.files.long_text import text_frames
-from partita.data.files.table import (
-    Table,
-    checked_kind,
-    frame_of_array,
-    kind_of,
-    read_table,
-)
+from partita.data.files.delimited import text_grids
+from partita.data.files.grid import Grid, Notice, Options, check_size, listed
+from partita.data.files.layout import HEAD_ROWS, filled_rows, find_layout, turned
 from partita.data.mapped import LEAST_STREAMED_BYTES, chunk_lengths
 
-_TABLE_NAME = re.compile(r"\.(parquet|parq|pq|csv|tsv)(\.gz)?$", re.IGNORECASE)
-# Beyond these, one file and a set of files are streamed. One file is often a spreadsheet's
-# export, which reading it whole makes the most of.
+Columns = dict[str, pl.Series]
+Stored = Columns | Slice
+
+_BYTES_AT_ONCE = 1 << 23
 _MOST_BYTES_ALONE, _MOST_BYTES_TOGETHER = 1 << 30, 1 << 27
-_GZIP_RATIO = 4
+_COMPRESSION = 4
+_OPTIONS = {"text": {"encoding", "separator", "header"}, "workbook": {"sheet", "header"}}
 
 
-def files_of(pattern: str, ignored: Path | None = None) -> list[Path] | None:
-    """The tables in a folder and below it, or those that match a glob. None for one plain file."""
-    path = Path(pattern)
-    if path.is_dir():
-        # Spark and others keep their own notes under names that start with _ or a dot.
-        found = (file for file in path.rglob("*") if _TABLE_NAME.search(file.name))
-        files = [f for f in found if not any(p[0] in "._" for p in f.relative_to(path).parts)]
-    elif path.exists() or not re.search(r"[*?[]", pattern):
-        return None
-    else:
-        files = [*map(Path, glob.glob(pattern, recursive=True))]
-    skipped = ignored.resolve() if ignored and ignored.resolve() != path.resolve() else None
-    files = [file for file in files if file.is_file() and skipped not in file.resolve().parents]
-    if not files:
-        raise FileNotFoundError(f"there are no Parquet or CSV files in {pattern}")
-    return sorted(files, key=_in_counting_order)
+class File(NamedTuple):
+    name: str
+    content: Content
+    #: The columns that its path holds.
+    constants: Mapping[str, str | None] = {}
 
 
-def are_large(files: Sequence[Path], alone: bool) -> bool:
-    if alone and _kind(files[0]) == "npy":
-        return files[0].stat().st_size >= LEAST_STREAMED_BYTES
-    return sum(map(_bytes_when_read, files)) > (
-        _MOST_BYTES_ALONE if alone else _MOST_BYTES_TOGETHER
-    )
+class Scratch:
+    """A folder for what is parsed once and read often. It goes with the last part that needs it."""
 
+    def __init__(self, within: str | os.PathLike[str] | None) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix=".partita-", dir=within)).resolve()
+        weakref.finalize(self, _removed, self.path, os.getpid())
+        self._numbers = count()
 
-def read_together(files: Sequence[Path], **options: Any) -> Table:
-    """One table of all their rows, in memory."""
-    check_size(size=sum(map(_bytes_when_read, files)))
-    tables = [read_table(file, **options) for file in files]
-    frame = _stacked(files, [table.frame for table in tables])
-    cells = _stacked(files, [table.cells for table in tables])
-    notices = [n for file, t in zip(files, tables, strict=True) for n in _of(file, t.notices)]
-    return Table(frame, cells, tuple(notices))
+    def __getstate__(self) -> dict[str, Path]:
+        return {"path": self.path}
 
-
-class _Slice(NamedTuple):
-    """Some rows of a file. Whichever process runs a task reads them for itself."""
-
-    path: Path
-    is_array: bool
-    start: int
-    length: int
-
-    def array(self) -> Array:
-        return np.load(self.path, mmap_mode="r")[self.start : self.start + self.length]
-
-    def frame(self, schema: pl.Schema) -> pl.DataFrame:
-        if self.is_array:
-            return _conformed(frame_of_array(self.array()), schema)
-        rows = _scan(self.path).slice(self.start, self.length)
-        return _conformed(rows.select(map(pl.selectors.by_name, schema)).collect(), schema)
+    def kept(self, columns: Columns) -> Stored:
+        if not columns:
+            return columns
+        path, frame = self.path / f"{next(self._numbers)}.parquet", pl.DataFrame(columns)
+        frame.write_parquet(path, compression="lz4", statistics=False)
+        return Slice(path, False, 0, frame.height)
 
 
 @dataclass(frozen=True)
-class StreamedTable:
-    schema: pl.Schema
-    slices: list[_Slice]
-    on_dask: bool
-    notices: tuple[Notice, ...]
+class Part:
+    file: str
+    #: Each row's number in its file, from 1 at the top as a spreadsheet counts.
+    rows: Any
+    cells: Stored
+    constants: Mapping[str, str | None]
+    scratch: Scratch | None
+    #: The columns of text that were read as numbers.
+    numbers: Stored = field(default_factory=dict)
+    #: The positions of rows that are no rows of the table, such as totals.
+    aside: Sequence[int] = ()
 
-    def frames(self, columns: Sequence[str] | None = None) -> Chunked:
-        schema = pl.Schema({name: self.schema[name] for name in columns or self.schema})
-        return self._chunks([Call(each.frame, schema) for each in self.slices], schema.to_frame())
+    def __len__(self) -> int:
+        return len(self.rows)
 
-    def cells(self, columns: Sequence[str]) -> Chunked:
-        """As `frames`, except that whole rows of a stored array stay an array."""
-        if all(each.is_array for each in self.slices) and list(columns) == self.schema.names():
-            return self._chunks([Call(each.array) for each in self.slices], self.schema.to_frame())
-        return self.frames(columns)
+    def load(self, types: Mapping[str, pl.DataType]) -> Columns:
+        found = loaded(self.cells, [name for name in types if name not in self.constants])
+        for name in self.constants.keys() & types.keys():
+            found[name] = pl.repeat(self.constants[name], len(self), dtype=pl.String, eager=True)
+        return {
+            name: found[name] if found[name].dtype == kind else found[name].alias("").cast(kind)
+            for name, kind in types.items()
+        }
 
-    def rows_at(self, positions: Array) -> pl.DataFrame:
-        """The positions ascend."""
-        return pl.concat(
-            [self.schema.to_frame(), *self.frames().picked(positions).stream("reading")]
-        )
-
-    def _chunks(self, calls: list[Call], blank: pl.DataFrame) -> Chunked:
-        return Chunked(calls, tuple(each.length for each in self.slices), self.on_dask, blank)
-
-
-def stream_table(
-    files: Sequence[Path], scratch: Path, on_dask: bool, roles: Mapping[str, str], **options: Any
-) -> StreamedTable:
-    """Text is parsed once, into Parquet files in `scratch`, since several passes will read it."""
-    if options.pop("transpose"):
-        raise ValueError("--transpose needs the whole table in memory, and this one is streamed")
-    parts: list[tuple[Path, Path]] = []
-    notices: dict[str, Notice] = {}
-    roles = dict(roles)
-    for done, file in enumerate(files):
-        announce("reading", done / len(files))
-        try:
-            if (kind := checked_kind(_kind(file), options)) in ("parquet", "npy"):
-                parts.append((file, file.resolve()))
-                continue
-            if kind != "text":
-                raise ValueError("a workbook cannot be streamed")
-            for frame, found in text_frames(file, roles, options):
-                parts.append((file, scratch.resolve() / f"input-{len(parts)}.parquet"))
-                frame.write_parquet(parts[-1][1], compression="lz4", statistics=False)
-                notices = {notice.fact: notice for notice in _of(file, found)} | notices
-        except ValueError as error:
-            raise ValueError(f"cannot read {file}: {error}") from None
-    shapes = [_shape(stored) for _, stored in parts]
-    schema = _common_schema([file for file, _ in parts], [schema for _, schema in shapes])
-    slices = [
-        _Slice(stored, _kind(stored) == "npy", start, length)
-        for (_, stored), (n, _) in zip(parts, shapes, strict=True)
-        for lengths in [chunk_lengths(n, len(schema))]
-        for start, length in zip([0, *accumulate(lengths)], lengths, strict=False)
-    ]
-    if not slices:
-        raise ValueError("too few rows: the table has none")
-    return StreamedTable(schema, slices, on_dask, tuple(notices.values())[-20:])
+    def kept(self, columns: Columns) -> Stored:
+        return self.scratch.kept(columns) if self.scratch else columns
 
 
-def join_parquet(pieces: Sequence[Path], path: Path) -> None:
-    with path.open("wb") as file:
-        _scan(list(pieces)).sink_parquet(file, compression="lz4")
+def loaded(stored: Stored, names: Sequence[str]) -> Columns:
+    if isinstance(stored, Slice):
+        return stored.columns(names) if names else {}
+    return {name: stored[name] for name in names}
 
 
-def _in_counting_order(file: Path) -> list[Any]:
-    """So that part.2 comes before part.10."""
-    words = re.split(r"([0-9]+)", file.as_posix())
-    return [int(word) if at % 2 else word for at, word in enumerate(words)]
+class Parts:
+    """The first file settles the separator and the columns. With a `scratch`, rows stay on disk."""
+
+    def __init__(self, files: Sequence[File], options: Options, scratch: Scratch | None) -> None:
+        self.options, self._scratch, self._several = options, scratch, len(files) > 1
+        self.all: list[Part] = []
+        self.types: dict[str, pl.DataType] = {}
+        self.notices: dict[str, Notice] = {}
+        self.separator: str | None = None
+        self.unnamed: set[str] = set()
+        self.index: set[str] = set()
+        self.kinds: set[str] = set()
+        #: The decimal mark that the files state, if partita wrote them.
+        self.decimal: str | None = None
+        self._headings: list[str] = []
+        self._names: list[str] = []
+        self._first = files[0].name
+        for done, file in enumerate(files):
+            announce("reading", done / len(files))
+            with _blaming(file):
+                self._add(file)
+
+    def _add(self, file: File) -> None:
+        content, options = file.content, self.options
+        self.kinds.add(kind := content.kind())
+        for option in ("sheet", "encoding", "separator", "header"):
+            if getattr(options, option) is not None and option not in _OPTIONS.get(kind, ()):
+                raise ValueError(Advice(Option(option), f" does not apply to a {kind} file"))
+        if not self._scratch:
+            with content.stored() as stream:
+                check_size(size=stream.seek(0, os.SEEK_END))
+        if kind == "text":
+            size = _BYTES_AT_ONCE if self._scratch else -1
+            content = content if self._scratch else content.unpacked()
+            self._add_grids(file, text_grids(content, options, self.separator, size))
+        elif kind == "workbook":
+            from partita.data.files.sheets import read_sheet
+
+            with content.unpacked().stored() as stream:
+                self._add_grids(file, iter([read_sheet(stream.read(), options.sheet)]))
+        else:
+            self._add_columnar(file, content.unpacked(), kind)
+        if not self._scratch:
+            check_size(rows=sum(map(len, self.all)))
+
+    def _add_grids(self, file: File, grids: Iterator[Grid]) -> None:
+        if (first := next(grids, None)) is None:
+            if self._several:
+                return
+            raise ValueError("it is empty")
+        first = turned(first) if self.options.transpose else first
+        self.separator = self.separator or first.separator
+        header = False if self._headings and not any(self._headings) else self.options.header
+        layout = find_layout(first, header, self._headings)
+        notices = layout.notices
+        if self._headings and not any(layout.headings):
+            # The rest of a file that was cut in two.
+            if first.cells.width != len(self._names):
+                raise ValueError(f"it has {first.cells.width} columns, not {len(self._names)}")
+            names, notices = self._names, notices[:-1]
+        else:
+            names = self._named(layout.headings, first.cells[layout.start :])
+            self._headings, self._names = self._headings or layout.headings, self._names or names
+        for notice in notices:
+            where = f" ({Path(file.name).name})" * self._several
+            detail = Advice(notice.detail, where) if notice.detail else where.strip()
+            self.notices.setdefault(notice.fact, notice._replace(detail=detail))
+        self._agree(file, dict.fromkeys(names, pl.String()))
+        start, row, begun = layout.start, 1, False
+        waiting = np.empty(0, int)  # Empty rows count only if some row follows them.
+        for grid in chain([first], grids):
+            columns = grid.cells[start:].get_columns()
+            filled = filled_rows(columns)
+            rows: Any = range(row + start, row + grid.cells.height)
+            if not filled.all():
+                unknown = np.array([at - start for at in grid.unknown if at >= start], int)
+                at = np.flatnonzero(filled)
+                low, high = -1 if begun else at.min(initial=len(filled)), at.max(initial=-1)
+                filled[unknown[(low < unknown) & (unknown < high)]] = True
+                later = unknown[unknown > max(low, high)] + row + start
+                columns, rows = (
+                    pl.DataFrame(columns).filter(filled).get_columns(),
+                    np.array(rows)[filled],
+                )
+            else:
+                later = waiting[:0]
+            if len(rows) and len(waiting):
+                blank = pl.repeat(None, len(waiting), dtype=pl.String, eager=True)
+                self._keep(file, waiting, dict.fromkeys(names, blank))
+                waiting = waiting[:0]
+            self._keep(file, rows, dict(zip(names, columns, strict=True)))
+            waiting, begun = np.append(waiting, later), begun or len(rows) > 0
+            start, row = 0, row + grid.cells.height
+
+    def _named(self, headings: list[str], cells: pl.DataFrame) -> list[str]:
+        """Columns without a heading are numbered, and those that start empty come last."""
+        bare = [at for at, heading in enumerate(headings) if not heading]
+        counts = cells[:HEAD_ROWS].count().row(0) if bare else ()
+        empty = {at for at in bare if not counts[at]}
+        order = sorted(range(len(headings)), key=empty.__contains__)
+        headings = [headings[0] or "unnamed_0" * any(headings), *headings[1:]]
+        ordered, repeated = unique_names([headings[at] for at in order])
+        names = [name for _, name in sorted(zip(order, ordered, strict=True))]
+        self.unnamed |= {names[at] for at in empty}
+        if repeated:
+            fact = f"Numbered repeated column names: {listed(repeated)}."
+            self.notices.setdefault(fact, Notice(fact))
+        return names
+
+    def _add_columnar(self, file: File, content: Content, kind: str) -> None:
+        about = columnar.about_parquet(content) if kind == "parquet" else About()
+        self.decimal = self.decimal or about.decimal
+        self.index |= {*about.indexed_by}
+        if kind == "feather" or about.needs_arrow:
+            frames = columnar.arrow_frames(content, kind)
+        elif self._scratch and isinstance(content.held, Path):
+            n, schema = columnar.shape_of(content, kind)
+            self._agree(file, schema)
+            path = content.held.resolve()
+            lengths = chunk_lengths(n, _width(Slice(path, kind == "npy", 0, 1), schema))
+            for start, length in zip([0, *accumulate(lengths)], lengths, strict=False):
+                rows, cells = (
+                    range(start + 1, start + length + 1),
+                    Slice(path, kind == "npy", start, length),
+                )
+                self.all.append(Part(file.name, rows, cells, file.constants, self._scratch))
+            return
+        else:
+            frames = iter([(columnar.read_whole(content, kind), about)])
+        if self.options.transpose:
+            frames = iter([(_turned(pl.concat(frame for frame, _ in frames)), about)])
+        row = 1
+        for frame, about in frames:
+            self.index |= {*about.indexed_by}
+            # A column that is empty in one file says nothing of its type.
+            columns = frame.to_dict()
+            self._agree(file, {n: c.dtype if c.count() else pl.Null() for n, c in columns.items()})
+            self._keep(file, range(row, row + frame.height), columns)
+            row += frame.height
+
+    def _keep(self, file: File, rows: Any, columns: Columns) -> None:
+        if len(rows):
+            cells = self._scratch.kept(columns) if self._scratch else columns
+            self.all.append(Part(file.name, rows, cells, file.constants, self._scratch))
+
+    def _agree(self, file: File, own: Mapping[str, pl.DataType]) -> None:
+        """Keeps, for each column, a type that holds its cells in every file."""
+        types = {**own, **dict.fromkeys(file.constants, pl.String())}
+        if self.types and (odd := sorted(types.keys() ^ self.types.keys())):
+            raise ValueError(f"it and {self._first} differ in their columns: {', '.join(odd[:8])}")
+        known = self.types or types
+        self.types = {name: _holding(name, kind, types[name]) for name, kind in known.items()}
 
 
-def _kind(file: Path) -> str:
-    return kind_of(Content(file))
+def are_large(files: Sequence[File], alone: bool) -> bool:
+    """Whether they are better streamed than read whole."""
+    size = 0
+    for file in files:
+        with _blaming(file), file.content.stored() as stream:
+            stored, kind = stream.seek(0, os.SEEK_END), file.content.kind()
+            if file.content.compression():
+                size += _COMPRESSION * stored
+            elif kind == "parquet" and not columnar.about_parquet(file.content).needs_arrow:
+                n, schema = columnar.shape_of(file.content, kind)
+                size += 8 * n * _width(Slice(Path(file.name), False, 0, 1), schema)
+            elif kind == "npy" and stored >= LEAST_STREAMED_BYTES:
+                return True
+            else:
+                size += stored
+    return size > (_MOST_BYTES_ALONE if alone else _MOST_BYTES_TOGETHER)
 
 
-def _scan(file: Path | list[Path]) -> pl.LazyFrame:
-    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
-
-
-def _shape(file: Path) -> tuple[int, pl.Schema]:
+@contextmanager
+def _blaming(file: File) -> Iterator[None]:
     try:
-        if _kind(file) == "npy":
-            array = np.load(file, mmap_mode="r")
-            return len(array), frame_of_array(array[:0]).schema
-        return _scan(file).select(pl.len()).collect().item(), _scan(file).collect_schema()
-    except (ValueError, pl.exceptions.PolarsError) as error:
-        raise ValueError(f"cannot read {file}: {str(error).splitlines()[0]}") from None
+        yield
+    except ValueError as error:
+        raise ValueError(Advice(f"cannot read {file.name}: ", message_of(error))) from None
 
 
-def _bytes_when_read(file: Path) -> int:
-    if _kind(file) == "parquet":
-        n, schema = _shape(file)
-        return 8 * n * len(schema)
-    return file.stat().st_size * (_GZIP_RATIO if file.suffix == ".gz" else 1)
+def unique_names(names: list[str]) -> tuple[list[str], list[str]]:
+    """Numbers the unnamed and the repeated, and says which of the new names are for repeats."""
+    names = [unicodedata.normalize("NFC", n) or f"column_{at + 1}" for at, n in enumerate(names)]
+    taken = set(names)
+    if len(taken) == len(names):
+        return names, []
+    seen: Counter[str] = Counter()
+    unique, renamed = [], []
+    for name in names:
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name}_{seen[name]}" in taken:
+                seen[name] += 1
+            name = f"{name}_{seen[name]}"
+            renamed.append(name)
+            taken.add(name)
+        unique.append(name)
+    return unique, renamed
 
 
-def _common_schema(files: Sequence[Path], schemas: Sequence[pl.Schema]) -> pl.Schema:
-    """The first file's columns, each with a type that holds its cells in every file."""
-    for file, schema in zip(files, schemas, strict=True):
-        if odd := sorted(set(schema) ^ set(schemas[0])):
-            raise ValueError(f"{file} and {files[0]} differ in their columns: {', '.join(odd[:8])}")
+def _holding(name: str, first: pl.DataType, second: pl.DataType) -> pl.DataType:
+    if first is second or first == second:
+        return first
+    if isinstance(first, pl.Enum) and isinstance(second, pl.Enum):
+        longer, shorter = sorted((first, second), key=lambda kind: -len(kind.categories))
+        return longer if {*shorter.categories} <= {*longer.categories} else pl.String()
     try:
-        return pl.concat((each.to_frame() for each in schemas), how="diagonal_relaxed").schema
-    except pl.exceptions.PolarsError as error:
-        raise ValueError(f"the files disagree on a column's type ({error})") from None
+        blanks = (pl.DataFrame(schema={"cells": kind}) for kind in (first, second))
+        return pl.concat(blanks, how="vertical_relaxed").dtypes[0]
+    except pl.exceptions.PolarsError:
+        raise ValueError(f"column {name!r} holds {second} here, and {first} before") from None
 
 
-def _stacked(files: Sequence[Path], frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    # A column that is empty in one file says nothing of its type.
-    types = (
-        {n: c.dtype if c.count() else pl.Null() for n, c in f.to_dict().items()} for f in frames
-    )
-    schema = _common_schema(files, [*map(pl.Schema, types)])
-    return pl.concat(_conformed(frame, schema) for frame in frames)
+def _width(first_row: Slice, schema: pl.Schema) -> int:
+    lists = [name for name, kind in schema.items() if isinstance(kind, pl.List | pl.Array)]
+    cells = (column[0] for column in loaded(first_row, lists).values() if len(column))
+    return len(schema) + sum(len(cell) for cell in cells if cell is not None)
 
 
-def _conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    if frame.schema == schema:
-        return frame
-    return pl.DataFrame({name: frame[name].alias("").cast(kind) for name, kind in schema.items()})
+def _turned(cells: pl.DataFrame) -> pl.DataFrame:
+    check_size(columns=cells.height)
+    names = [""] * cells.height
+    if cells.dtypes[0] == pl.String:
+        names, cells = cells.to_series().fill_null("").to_list(), cells[:, 1:]
+    samples = cells.transpose(include_header=True, header_name="sample")
+    samples.columns = unique_names(["sample", *names])[0]
+    return samples
 
 
-def _of(file: Path, notices: Sequence[Notice]) -> list[Notice]:
-    return [notice._replace(detail=f"{notice.detail} ({file.name})".strip()) for notice in notices]
+def _removed(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child shares the folder.
+        shutil.rmtree(folder, ignore_errors=True)

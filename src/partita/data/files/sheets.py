@@ -6,8 +6,9 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of
-from partita.data.files.grid import Grid, Notice, text_frame
+from partita.data.files.grid import TYPED, Grid, Notice, text_frame
 from partita.data.frames import spelled
 
 _MOST_CELLS = 50_000_000
@@ -27,7 +28,8 @@ def read_sheet(data: bytes, sheet: str | int | None) -> Grid:
     notices = []
     if sheet is None and len(book.sheet_names) > 1:
         others = ", ".join(other for other in book.sheet_names if other != name)
-        notices.append(Notice(f"Read sheet {name!r}.", f"--sheet picks another: {others}."))
+        remark = Advice(Option("sheet"), f" picks another: {others}.")
+        notices.append(Notice(f"Read sheet {name!r}.", remark))
     # Empty rows above the table keep the numbers in messages those of the sheet.
     return Grid(text_frame([[]] * top + rows, max(chosen.width, 1)), notices=tuple(notices))
 
@@ -54,6 +56,8 @@ def _first_with_a_table(book: CalamineWorkbook) -> str:
 def _text(cell: Any) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
+    if isinstance(cell, float) and not cell.is_integer():
+        return f"{cell}{TYPED}"
     if isinstance(cell, str | int | float | datetime.date | datetime.time | datetime.timedelta):
         return spelled(cell)
     return str(cell.value)  # An error such as #DIV/0!.

@@ -1,48 +1,159 @@
-"""`read_table`: any supported file becomes a frame, with its cells kept as they were."""
+"""`read_table` and `scan_table`: any supported files become one table."""
 
 import os
-import unicodedata
-from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import BinaryIO
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
 
+from partita.blocks.calls import Call
+from partita.blocks.chunked import Chunked
+from partita.blocks.kernel import Array
+from partita.data.advice import Advice, Option, message_of
+from partita.data.arguments import one_of
+from partita.data.chunked import Scan
+from partita.data.files.columnar import Slice
 from partita.data.files.content import Content, content_of
-from partita.data.files.delimited import read_delimited
-from partita.data.files.footer import labelled_footer, subtotals, unlabelled_total
-from partita.data.files.grid import Grid, Notice, check_size
-from partita.data.files.layout import Body, find_body, turned
-from partita.data.files.numbers import Style, read_numbers
-from partita.data.frames import folded
+from partita.data.files.folders import files_of, partition_values, root_of
+from partita.data.files.grid import Options
+from partita.data.files.parts import File, Parts, Scratch
+from partita.data.files.settle import Settled, settle
+from partita.data.frames import spelled
+from partita.data.positions import subsample
+from partita.data.roles import Roles, assign_roles
+from partita.data.schema import Schema
 
-_SIGNATURES = {
-    b"PAR1": "parquet",
-    b"\x93NUMPY": "npy",
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "workbook",
-}
-_OPTIONS = {
-    "text": {"encoding", "separator", "header"},
-    "workbook": {"sheet", "header"},
-    "parquet": set(),
-    "npy": set(),
-}
+Source = str | os.PathLike[str] | BinaryIO
+
+_CELLS_FOR_ROLES = 1 << 19
+_used_in: set[int] = set()
 
 
-@dataclass(frozen=True)
 class Table:
-    """`frame` has numbers as numbers and gaps as nulls; `cells` has the same rows as written."""
+    """Rows that were read from files.
 
-    frame: pl.DataFrame
-    cells: pl.DataFrame
-    notices: tuple[Notice, ...] = ()
+    Attributes:
+        frame: A Polars frame with numbers as numbers, and gaps as nulls.
+        cells: The same rows as they were written.
+        notices: Each decision that the reader took.
+    """
+
+    def __init__(self, settled: Settled, on_dask: bool = False) -> None:
+        self.parts, self.plan, self.notices = settled.parts, settled.plan, tuple(settled.notices)
+        self.on_dask = on_dask
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.plan.origins)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        frames = [self.plan.frame(part, self.columns) for part in self.parts]
+        return self.plan.with_units(pl.concat(frames) if frames else self._blank(self.columns))
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        frames = [pl.DataFrame(self.plan.cells(part, self.plan.types)) for part in self.parts]
+        return pl.concat(frames) if frames else pl.DataFrame(schema=self.plan.types)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self):,} rows, {len(self.columns):,} columns)"
+
+    def frames(self, names: Sequence[str]) -> Any:
+        """These columns: one frame, or a frame for each chunk."""
+        return self.plan.with_units(pl.DataFrame([self.frame.get_column(name) for name in names]))
+
+    def values(self) -> Any:
+        """What stands for the table in `cluster` and its kin."""
+        return self.frame
+
+    def by_part(self, values: Any) -> Chunked:
+        """Something with an entry for each row, cut where the parts are."""
+        parts = self.each_part()
+        return values if isinstance(values, Chunked) else parts.split(values)
+
+    def each_part(self) -> Chunked:
+        return Chunked(self.parts, tuple(map(len, self.parts)), self.on_dask)
+
+    def choose(self, overrides: Mapping[str, str] | None, **choices: Any) -> Roles:
+        """As `assign_roles`."""
+        return assign_roles(self.frame, overrides, **choices)
+
+    def rows_at(self, positions: Array) -> pl.DataFrame:
+        """The positions ascend."""
+        return self.frame if len(positions) == len(self) else self.frame[positions]
+
+    def _blank(self, names: Iterable[str]) -> pl.DataFrame:
+        schema = {name: self.plan.origins[name].dtype for name in names}
+        return self.plan.with_units(pl.DataFrame(schema=schema))
+
+
+class ScannedTable(Table, Scan):
+    """A table that stays on disk and is read a chunk at a time.
+
+    `table["y"]` is one column, to give as labels or weights, and `table[["a", "b"]]` is a table of
+    those columns. `frame` and `cells` read all of it into memory.
+    """
+
+    def __getitem__(self, key: str | Sequence[str]) -> Any:
+        for name in [key] if isinstance(key, str) else key:
+            one_of("column", name, self.plan.origins)
+        if isinstance(key, str):
+            frames = self.frames([key])
+            return frames.map(_entries, blank=_entries(frames.blank))
+        plan = replace(self.plan, origins={name: self.plan.origins[name] for name in key})
+        return ScannedTable(Settled(self.parts, plan, list(self.notices)), self.on_dask)
+
+    def chunks(self, like: Schema | None) -> Chunked:
+        names = self.columns
+        if like is not None:
+            wanted = like.names or [n for n in names if self.plan.origins[n].dtype.is_numeric()]
+            names = [name for name in wanted if name in self.plan.origins]
+        frames = self.frames(names)
+        arrays = [p.cells for p in self.parts if isinstance(p.cells, Slice) and p.cells.is_array]
+        whole = len(arrays) == len(self.parts) and names == list(self.plan.types)
+        # Whole rows of a stored array stay an array.
+        plain = whole and not self.plan.missing and len({each.path for each in arrays}) == 1
+        return replace(frames, chunks=[Call(each.array) for each in arrays]) if plain else frames
+
+    def roles(self, overrides: Mapping[str, str] | None, answers: bool | None) -> Roles:
+        return self.choose(overrides, answers=answers)
+
+    def frames(self, names: Sequence[str]) -> Chunked:
+        parts = self.each_part()
+        calls = [Call(self.plan.frame, part, names) for part in self.parts]
+        return replace(parts, chunks=calls, blank=self._blank(names))
+
+    def values(self) -> Any:
+        return self
+
+    def choose(self, overrides: Mapping[str, str] | None, **choices: Any) -> Roles:
+        """From rows spread over the table, and from a run of rows, in which row numbers show."""
+        size = max(_CELLS_FOR_ROLES // len(self.plan.origins), 100)
+        spread = self.rows_at(subsample(len(self), size))
+        roles = assign_roles(spread, overrides, **choices)
+        used = (spread[column.name] for column in roles.columns if not column.left_out)
+        if spread.height == len(self) or not any(cells.dtype.is_integer() for cells in used):
+            return roles
+        first = assign_roles(self.rows_at(np.arange(spread.height)), overrides, **choices)
+        codes = {c.name: c for c in first.columns if c.role == "code" and c.left_out}
+        integers = {name for name in codes if spread[name].dtype.is_integer()}
+        return Roles(tuple(codes[c.name] if c.name in integers else c for c in roles.columns))
+
+    def rows_at(self, positions: Array) -> pl.DataFrame:
+        frames = self.frames(self.columns)
+        return pl.concat([frames.blank, *frames.picked(positions).stream("reading")])
 
 
 def read_table(
-    source: str | os.PathLike[str] | BinaryIO,
+    source: Source,
     *,
     sheet: str | int | None = None,
     encoding: str | None = None,
@@ -51,153 +162,128 @@ def read_table(
     header: bool | None = None,
     transpose: bool = False,
     roles: Mapping[str, str] | None = None,
+    missing_values: Collection[float | str] = (),
 ) -> Table:
-    """Reads CSV or its kin, Parquet, a workbook or a `.npy` array, any of them gzipped.
+    """Reads a table into memory. Options left at None are told from the cells.
 
-    Options left at None are told from the file, except `encoding`, which is UTF-8. `sheet` is a
-    name or a number from 1. A column that `roles` calls a number is read as numbers however many
-    words it has; with any other role, its words are kept.
+    Args:
+        source: A file, a folder, a glob or a binary stream. It may hold CSV or its kin, Parquet,
+            Feather, a workbook or a `.npy` array, compressed or not.
+        sheet: A workbook's sheet, by name or by number from 1.
+        encoding: Needed only if the text is not UTF-8, UTF-16 or Windows-1252.
+        separator: The character between cells, or "tab" or "space".
+        decimal: "." or ",".
+        header: Whether the columns are named.
+        transpose: Whether the samples are in columns.
+        roles: A column that this calls a number is read as numbers however many words it has.
+            With any other role, its words are kept.
+        missing_values: Further numbers or words that stand for a missing cell.
+
+    Returns:
+        A `Table`, with `frame`, `cells` and `notices`.
+
+    >>> import io
+    >>> table = read_table(io.BytesIO(b"x;y\\n0,5;12k\\n1,5;99\\n"), missing_values=[99])
+    >>> table.frame.rows()
+    [(0.5, 12000), (1.5, None)]
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}")
-    is_path = isinstance(source, str | os.PathLike)
-    try:
-        data = content_of(source)
-        given = {"sheet": sheet, "encoding": encoding, "separator": separator, "header": header}
-        kind = checked_kind(kind_of(data), given)
-        if kind in ("parquet", "npy"):
-            body, mark = _typed_body(_parquet(data) if kind == "parquet" else _npy(data)), ","
-            body = _turned_typed(body) if transpose else body
-        else:
-            grid = _grid(data, kind, sheet, encoding, separator)
-            body, mark = (
-                find_body(turned(grid) if transpose else grid, header),
-                grid.separator or "",
-            )
-        return _table(
-            body, Style(decimal, mark), roles or {}, from_text=kind in ("text", "workbook")
+    options = Options(sheet, encoding, separator, decimal, header, transpose)
+    return table_of(files_in(source), options, roles, missing_values)
+
+
+def scan_table(
+    source: Source,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    roles: Mapping[str, str] | None = None,
+    missing_values: Collection[float | str] = (),
+    scratch: str | os.PathLike[str] | None = None,
+    dask: bool = False,
+) -> ScannedTable:
+    """Opens a table of any size, which `cluster`, `score` and `predict` read a chunk at a time.
+
+    It holds the same values as `read_table` gives. Text is parsed once, into temporary files that
+    go when the table and its results do.
+
+    Args:
+        source: A file, a folder or a glob.
+        sheet, encoding, separator, decimal, header, roles, missing_values: As for `read_table`.
+        scratch: The folder for the temporary files. By default it is the system's.
+        dask: Whether Dask runs the passes. Its workers must see the files and `scratch`.
+
+    Returns:
+        A `ScannedTable`. `table["y"]` is a column, and `table[["a", "b"]]` a narrower table.
+
+    >>> import io
+    >>> scan_table(io.BytesIO(b"x,y\\n0.5,1\\n1.5,4\\n"))[["x"]]
+    ScannedTable(2 rows, 1 columns)
+    """
+    options = Options(sheet, encoding, separator, decimal, header)
+    return scan_of(files_in(source), options, roles, missing_values, scratch, dask)
+
+
+def files_in(source: Source, ignored: Path | None = None) -> list[File]:
+    """A folder's files leave out those that are in the folder `ignored`."""
+    if not isinstance(source, str | os.PathLike):
+        return [File("the input", content_of(source))]
+    if (paths := files_of(source, ignored)) is None:
+        return [File(os.fspath(source), content_of(source))]
+    constants = partition_values(paths, root_of(source))
+    return [File(str(path), Content(path), own) for path, own in zip(paths, constants, strict=True)]
+
+
+def table_of(
+    files: Sequence[File],
+    options: Options,
+    roles: Mapping[str, str] | None,
+    missing: Collection[float | str],
+) -> Table:
+    table = Table(_settled(files, options, roles, missing, None))
+    _ = table.frame
+    return table
+
+
+def scan_of(
+    files: Sequence[File],
+    options: Options,
+    roles: Mapping[str, str] | None,
+    missing: Collection[float | str],
+    scratch: str | os.PathLike[str] | None,
+    on_dask: bool,
+) -> ScannedTable:
+    if options.transpose:
+        fault = " needs the whole table in memory, and this one is streamed"
+        raise ValueError(Advice(Option("transpose", True), fault))
+    return ScannedTable(_settled(files, options, roles, missing, Scratch(scratch)), on_dask)
+
+
+def _settled(
+    files: Sequence[File],
+    options: Options,
+    roles: Mapping[str, str] | None,
+    missing: Collection[float | str],
+    scratch: Scratch | None,
+) -> Settled:
+    if _used_in - {os.getpid()}:
+        raise RuntimeError(
+            "this process was forked from one that had read a table, and Polars would hang in it. "
+            "Start it with multiprocessing's 'spawn' or 'forkserver' method"
         )
+    _used_in.add(os.getpid())
+    if not isinstance(roles, Mapping | None):
+        raise TypeError(f"roles must map columns to roles, not be {roles!r}")
+    given = [missing] if isinstance(missing, str | int | float) else missing
+    parts = Parts(files, options, scratch)
+    try:
+        return settle(parts, roles or {}, [spelled(code).strip() for code in given])
     except ValueError as error:
-        raise ValueError(f"cannot read {source if is_path else 'the input'}: {error}") from None
+        name = files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)
+        raise ValueError(Advice(f"cannot read {name}: ", message_of(error))) from None
 
 
-def kind_of(data: Content) -> str:
-    start = data.read(8)
-    return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "text")
-
-
-def checked_kind(kind: str, options: Mapping[str, object]) -> str:
-    for option in ("sheet", "encoding", "separator", "header"):
-        if options[option] is not None and option not in _OPTIONS[kind]:
-            raise ValueError(f"--{option} does not apply to a {kind} file")
-    return kind
-
-
-def _grid(
-    data: Content, kind: str, sheet: str | int | None, encoding: str | None, separator: str | None
-) -> Grid:
-    if kind == "text":
-        return read_delimited(data, encoding, separator)
-    from partita.data.files.sheets import read_sheet
-
-    return read_sheet(data.read(), sheet)
-
-
-def _parquet(data: Content) -> pl.DataFrame:
-    try:
-        with data.open() as stream:
-            lazy = pl.scan_parquet(stream)
-            rows = lazy.select(pl.len()).collect().item()
-            check_size(rows=rows, columns=len(lazy.collect_schema()))
-            return lazy.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise ValueError(f"it is damaged Parquet ({str(error).splitlines()[0]})") from None
-
-
-def _npy(data: Content) -> pl.DataFrame:
-    try:
-        with data.open() as stream:
-            array = np.load(stream, allow_pickle=False)
-    except (ValueError, EOFError, MemoryError) as error:
-        raise ValueError(f"it is damaged, or holds Python objects ({error})") from None
-    return frame_of_array(array)
-
-
-def frame_of_array(array: np.ndarray) -> pl.DataFrame:
-    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2):
-        raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not a table of numbers")
-    array = array[:, None] if array.ndim == 1 else array
-    check_size(rows=array.shape[0], columns=array.shape[1])
-    native = np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
-    columns = np.ascontiguousarray(array.T, np.float32 if array.dtype == np.float16 else native)
-    return pl.DataFrame({f"column_{at + 1}": column for at, column in enumerate(columns)})
-
-
-def _typed_body(cells: pl.DataFrame, names: list[str] | None = None) -> Body:
-    return Body(cells, names or cells.columns, pl.int_range(1, cells.height + 1, eager=True), [])
-
-
-def _turned_typed(body: Body) -> Body:
-    cells = body.cells
-    check_size(columns=cells.height)
-    names = [""] * cells.height
-    if cells.dtypes[0] == pl.String:
-        names, cells = cells.to_series().fill_null("").to_list(), cells[:, 1:]
-    samples = cells.transpose(include_header=True, header_name="sample")
-    return _typed_body(samples, ["sample", *names])
-
-
-def _table(body: Body, style: Style, roles: Mapping[str, str], from_text: bool) -> Table:
-    check_size(rows=body.cells.height)
-    named = any(body.names) or not body.cells.height
-    kept = [
-        (name or ("unnamed_0" if named and at == 0 else ""), column)
-        for at, (name, column) in enumerate(zip(body.names, body.cells, strict=True))
-        if name or column.null_count() < len(column)
-    ]
-    names, notices = unique_names([name for name, _ in kept])
-    cells = pl.DataFrame(
-        [column.alias(name) for name, (_, column) in zip(names, kept, strict=True)]
-    )
-    data = cells.clone()
-    data.columns = _as_wanted(names, roles)
-
-    def ended_at(rows: pl.DataFrame, total: int) -> pl.DataFrame:
-        notices.append(Notice(f"Row {body.numbers[total]} holds totals, so it is not clustered."))
-        return pl.concat([rows[:total], rows.clear(rows.height - total)])
-
-    if from_text and (inner := subtotals(cells)).any():
-        data = pl.DataFrame([c.alias("").set(inner, None).alias(c.name) for c in data])
-        notices.append(Notice(f"Rows of subtotals are not clustered: {inner.sum()} of them."))
-    if footer := from_text and labelled_footer(cells):
-        data = ended_at(data, data.height - footer)
-    frame, liberties = read_numbers(data, body.numbers, style, roles)
-    if from_text and not footer and (total := unlabelled_total(frame)):
-        frame = ended_at(frame, total)
-    return Table(frame, cells, (*body.notices, *notices, *liberties))
-
-
-def _as_wanted(names: list[str], wanted: Collection[str]) -> list[str]:
-    """A wanted name that is absent stands in for another spelling of it."""
-    taken = set(names)
-    absent = {folded(name): name for name in wanted if name not in taken}
-    return [absent.pop(folded(name), name) for name in names]
-
-
-def unique_names(names: list[str]) -> tuple[list[str], list[Notice]]:
-    """Numbers the unnamed and the repeated."""
-    names = [unicodedata.normalize("NFC", n) or f"column_{at + 1}" for at, n in enumerate(names)]
-    taken = set(names)
-    seen: Counter[str] = Counter()
-    unique, renamed = [], []
-    for name in names:
-        seen[name] += 1
-        if seen[name] > 1:
-            while f"{name}_{seen[name]}" in taken:
-                seen[name] += 1
-            name = f"{name}_{seen[name]}"
-            renamed.append(name)
-            taken.add(name)
-        unique.append(name)
-    listed = ", ".join(renamed[:8]) + ", ..." * (len(renamed) > 8)
-    return unique, [Notice(f"Numbered repeated column names: {listed}.")] if renamed else []
+def _entries(frame: pl.DataFrame) -> Array:
+    return frame.to_series().to_numpy()

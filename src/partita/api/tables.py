@@ -1,0 +1,143 @@
+"""From a table, in memory or scanned, to the rows, weights and labels that a call works on."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from operator import add, or_
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from partita.api.source import Choosing, Notify, listed
+from partita.blocks.chunked import PerRow, source_of
+from partita.blocks.kernel import Array
+from partita.data.arguments import one_of
+from partita.data.chunked import rows_from
+from partita.data.files.table import Table
+from partita.data.labels import NOISE
+from partita.data.roles import Roles
+from partita.data.rows import Rows, blank_rows, rows_with_gaps
+from partita.measures.registry import metric_class
+from partita.report.words import counted
+
+
+class Features(NamedTuple):
+    rows: Rows
+    roles: Roles
+    weights: PerRow
+
+
+def features_of(table: Table, choosing: Choosing, labels: Collection[str] = ()) -> Features:
+    roles = _roles_of(table, choosing, labels)
+    rows = rows_from(table.values(), allow_missing=True, like=roles.schema, name="the table")
+    weights = weights_in(table, choosing.weights)
+    return Features(rows, roles, None if weights is None else rows.map(_if_placed, weights))
+
+
+def weights_in(table: Table, name: str | None) -> PerRow:
+    if name is not None and not _dtype(table, name).is_numeric():
+        raise ValueError(f"the weights in column {name!r} must be numbers")
+    return None if name is None else _mapped(table, name, _numbers)
+
+
+def labels_in(table: Table, name: str) -> PerRow:
+    """Numbers as they are and words as codes, with NaN for a missing label."""
+    if (dtype := _dtype(table, name)).is_nested():
+        raise ValueError(f"column {name!r} holds lists or records, not labels")
+    if dtype.is_numeric():
+        return _mapped(table, name, _numbers)
+    words = sorted(source_of(table.frames([name])).fold(_words, or_))
+    codes = {word: NOISE if word == str(NOISE) else at for at, word in enumerate(words)}
+    return _mapped(table, name, partial(_coded, codes))
+
+
+def judgeable(
+    rows: Rows, weights: PerRow, labels: Sequence[PerRow], metric: str, notify: Notify
+) -> tuple[Rows, PerRow, list[PerRow]]:
+    """The rows that have what an index needs. Says how many do not."""
+    kept = rows.map(partial(_complete, metric_class(metric).measurable), *labels)
+    some, weights, *labels = rows.where(kept, weights, *labels)
+    if not some.n:
+        raise ValueError("every row lacks a label or a value. Leave out the columns with gaps")
+    if some.n < rows.n:
+        notify(f"Not judged: {counted(rows.n - some.n, 'row')} with a missing value or label.")
+    return some, weights, labels
+
+
+def unseen_answers(table: Table, rows: Rows) -> dict[str, int]:
+    """For each column with levels, how many of its cells match none of them."""
+    worded = {at: c for at, c in enumerate(rows.schema.columns or ()) if c.levels}
+    if not worded:
+        return {}
+    names = [column.name for column in worded.values()]
+    counts = rows.fold(partial(_unseen, worded), add, table.frames(names))
+    return {name: int(count) for name, count in zip(names, counts, strict=True) if count}
+
+
+def has_values(values: Array) -> Array:
+    known = ~rows_with_gaps(values)
+    known[~known] = ~blank_rows(values[~known])
+    return known
+
+
+def _roles_of(table: Table, choosing: Choosing, labels: Collection[str]) -> Roles:
+    reserved = dict.fromkeys(labels, "the labels")
+    if choosing.weights:
+        reserved[choosing.weights] = "the weights"
+    chosen = _named(table, choosing.columns) if choosing.columns else None
+    excluded, metric = _named(table, choosing.exclude), metric_class(choosing.metric)
+    if chosen is None and metric.is_matrix:
+        # Distances can look like anything, and only an index column comes before them.
+        numeric = (name for name, origin in table.plan.origins.items() if origin.dtype.is_numeric())
+        chosen = [name for name in numeric if name not in {*reserved, *excluded}][-len(table) :]
+    choices = {"columns": chosen, "exclude": excluded, "reserved": reserved}
+    return table.choose(choosing.roles, answers=metric.takes_mixed or None, **choices)
+
+
+def _named(table: Table, typed: list[str] | None) -> list[str]:
+    """A column of vectors stands for all its places."""
+    origins, vectors = table.plan.origins, table.plan.vectors
+    groups = (
+        [each for each, origin in origins.items() if origin.column == name]
+        if name in vectors
+        else [name]
+        for name in listed(typed, origins)
+    )
+    return [name for group in groups for name in group]
+
+
+def _dtype(table: Table, name: str) -> pl.DataType:
+    return table.plan.origins[one_of("column", name, table.plan.origins)].dtype
+
+
+def _mapped(table: Table, name: str, convert: Any) -> PerRow:
+    return source_of(table.frames([name])).map(convert, blank=np.empty(0))
+
+
+def _numbers(frame: pl.DataFrame) -> Array:
+    return frame.to_series().alias("").cast(pl.Float64).to_numpy()
+
+
+def _words(frame: pl.DataFrame) -> set[str]:
+    return set(frame.to_series().alias("").cast(pl.String).drop_nulls().unique())
+
+
+def _coded(codes: dict[str, int], frame: pl.DataFrame) -> Array:
+    words = frame.to_series().alias("").cast(pl.String)
+    return words.replace_strict(codes, default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def _if_placed(values: Array, weights: Array) -> Array:
+    return np.where(has_values(values), weights, 0)
+
+
+def _complete(measurable: Any, values: Array, *labels: Array) -> Array:
+    return np.asarray(measurable(values) & ~np.isnan(sum(labels, 0.0)))
+
+
+def _unseen(worded: dict[int, Any], values: Array, frame: pl.DataFrame) -> Array:
+    def count(at: int, cells: pl.Series) -> int:
+        no_answer = cells.cast(pl.String).is_in(list(worded[at].missing)).fill_null(True)
+        return int((~no_answer.to_numpy() & ~(values[:, at] >= 0)).sum())
+
+    return np.array([count(at, cells.alias("")) for at, cells in zip(worded, frame, strict=True)])

@@ -1,0 +1,46 @@
+"""Messages that name options, which Python spells as keywords and the command as flags."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Option(NamedTuple):
+    """A keyword, and perhaps a value to give it."""
+
+    name: str
+    value: object = None
+
+
+def as_keyword(option: Option) -> str:
+    return f"{option.name}={'' if option.value is None else repr(option.value)}"
+
+
+class Advice(str):
+    """Text with keywords in it, which remembers where they are. Any exception can carry it."""
+
+    parts: tuple[str | Option, ...]
+
+    def __new__(cls, *parts: str | Option) -> "Advice":
+        advice = super().__new__(cls, _joined(parts, as_keyword))
+        advice.parts = parts
+        return advice
+
+
+def worded(message: object, spell: Callable[[Option], str]) -> str:
+    """A text's or an exception's message, with its options spelled in another way."""
+    return _joined([message_of(message)], spell)
+
+
+def message_of(error: object) -> str:
+    """As `str`, but advice stays advice."""
+    message = error.args[0] if isinstance(error, Exception) and len(error.args) == 1 else error
+    return message if isinstance(message, Advice) else str(error)
+
+
+def _joined(parts: "tuple[str | Option, ...] | list[str]", spell: Callable[[Option], str]) -> str:
+    def text(part: str | Option) -> str:
+        if isinstance(part, Option):
+            return spell(part)
+        return _joined(part.parts, spell) if isinstance(part, Advice) else part
+
+    return "".join(map(text, parts))

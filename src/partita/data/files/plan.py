@@ -1,0 +1,135 @@
+"""How any part's cells become a frame, once that has been settled for the whole table."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from partita.data.files.grid import TYPED
+from partita.data.files.numbers import read_words
+from partita.data.files.parts import Columns, Part, loaded
+from partita.data.files.readings import Reading
+from partita.data.files.spelling import bare_numbers
+from partita.data.frames import record_units
+
+
+class Origin(NamedTuple):
+    """Where a column of the frame comes from: a column of cells, or one place in its vectors."""
+
+    column: str
+    dtype: pl.DataType
+    place: int | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    #: The columns of cells, as the files hold them.
+    types: Mapping[str, pl.DataType]
+    #: The columns of the frame.
+    origins: Mapping[str, Origin]
+    readings: Mapping[str, Reading]
+    #: The columns of text that hold bare numbers and gaps alone, and the type that they take.
+    bare: Mapping[str, pl.DataType]
+    #: The length of the vectors in each column that has them.
+    vectors: Mapping[str, int]
+    missing: Sequence[str]
+    #: The mark that outputs must state, if they are to be read back to the same numbers.
+    decimal: str
+    from_sheet: bool
+
+    def frame(self, part: Part, names: Collection[str]) -> pl.DataFrame:
+        origins = {name: self.origins[name] for name in names}
+        kinds = {
+            o.column: getattr(self.readings.get(o.column), "kind", "") for o in origins.values()
+        }
+        numeric = [name for name, kind in kinds.items() if kind in ("numbers", "ticks")]
+        columns = loaded(part.numbers, numeric)
+        columns |= self.cells(part, [name for name in kinds if name not in columns])
+        for words in ("words", "initials"):
+            chosen = {name: columns[name] for name, kind in kinds.items() if kind == words}
+            columns |= read_words(chosen, keep_na=words == "initials")
+        matrices = {
+            name: self._matrix(columns[name], name) for name in kinds if name in self.vectors
+        }
+        found = {}
+        for name, (column, dtype, place) in origins.items():
+            cells = columns[column] if place is None else matrices[column][place]
+            cells = cells if cells.dtype == dtype else cells.alias("").cast(dtype)
+            found[name] = _without(self.missing, cells) if self.missing else cells
+        return self.with_units(pl.DataFrame(blanked(found, part)))
+
+    def with_units(self, frame: pl.DataFrame) -> pl.DataFrame:
+        record_units(frame, self._units)
+        return frame
+
+    @cached_property
+    def _units(self) -> dict[str, str]:
+        readings = ((name, self.readings.get(each.column)) for name, each in self.origins.items())
+        return {name: how.unit for name, how in readings if how and how.unit}
+
+    def cells(self, part: Part, names: Collection[str]) -> Columns:
+        columns = part.load({name: self.types[name] for name in names})
+        for name, cells in columns.items() if self.from_sheet else ():
+            if cells.dtype == pl.String:
+                typed = rf"^([^.]*)\.(.*){TYPED}$"
+                text = cells.alias("").str.replace(typed, f"${{1}}{self.decimal}${{2}}")
+                columns[name] = text.str.strip_suffix(TYPED)
+        return columns
+
+    def as_stored(self, part: Part) -> Columns:
+        """The cells, with numbers as numbers wherever nothing is lost by it."""
+        columns = self.cells(part, self.types)
+        typed = {n: bare_numbers(columns[n].alias(""), ".").fill_nan(None) for n in self.bare}
+        return columns | {name: cells.cast(self.bare[name]) for name, cells in typed.items()}
+
+    def spread(self, part: Part) -> Columns:
+        """The cells, with a column for each place in a vector."""
+        found: Columns = {}
+        for name, cells in self.cells(part, self.types).items():
+            places = (
+                [n for n, o in self.origins.items() if o.column == name]
+                if name in self.vectors
+                else ()
+            )
+            found |= (
+                zip(places, self._matrix(cells, name), strict=True) if places else {name: cells}
+            )
+        return found
+
+    def _matrix(self, cells: pl.Series, name: str) -> list[pl.Series]:
+        kind = self.types[name]
+        assert isinstance(kind, pl.List | pl.Array)
+        rows = cells.alias("").cast(pl.Array(kind.inner, self.vectors[name]))
+        values = np.ascontiguousarray(rows.to_numpy().reshape(len(rows), self.vectors[name]).T)
+        return [pl.Series(column, nan_to_null=True) for column in values]
+
+
+def blanked(columns: Columns, part: Part) -> Columns:
+    """With nothing in the rows that are set aside."""
+    if not len(part.aside):
+        return columns
+    kept = pl.int_range(len(part), eager=True).scatter(part.aside, None)
+    return {name: cells.alias("").gather(kept) for name, cells in columns.items()}
+
+
+def as_number(code: str) -> float | None:
+    try:
+        return float(code)
+    except ValueError:
+        return None
+
+
+def _without(missing: Sequence[str], cells: pl.Series) -> pl.Series:
+    cells = cells.alias("")
+    if cells.dtype.is_numeric():
+        codes = [number for number in map(as_number, missing) if number is not None]
+        values = cells.cast(pl.Float32 if cells.dtype == pl.Float32 else pl.Float64).to_numpy()
+        gaps = pl.Series(np.isin(values, np.array(codes, values.dtype)))
+    elif cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+        gaps = cells.cast(pl.String).str.strip_chars().is_in(list(missing)).fill_null(False)
+    else:
+        return cells
+    return cells.gather(pl.int_range(len(cells), eager=True).set(gaps, None))

@@ -1,0 +1,103 @@
+"""What one cell can spell: a number as people write it, or a gap."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import polars as pl
+
+from partita.blocks.pool import run
+from partita.data.files.grid import TYPED
+
+Result = TypeVar("Result")
+
+NO_ANSWER = ["", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "\\n", "?", "-", "--", "."]
+NO_ANSWER += [":", "–", "—", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+# Among words, these are answers in their own right.
+_NO_NUMBER = frozenset([*NO_ANSWER, "none", "missing", "nil", "unknown", "..", "...", "n.d.", "nd"])
+
+# The same syntax serves Python and Polars.
+#: Statistical offices put these after a value, or after the colon that stands for none.
+FLAGS = r" [bcdefinprsuz]{1,3}"
+#: What a spreadsheet would run.
+FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
+_DECORATED = (
+    r"^(?P<sign>[-+−(]?)(?P<currency>[$€£¥₹]?) ?(?P<inner>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?(?:[eE][-+]?[0-9]+)?|(?i:infinity|inf))\)?"
+    r"(?:\.|(?P<suffix> ?(?:[%$€£¥₹]|°?[A-Za-zμ]{1,5}(?:/[A-Za-z]{1,3})?|°)))?$"
+)
+_NUMBER = re.compile(_DECORATED)
+_CELLS_AT_ONCE = 1 << 19
+
+
+def _written_with(point: str) -> str:
+    group = {".": ",", ",": r"\."}[point]
+    whole = rf"[0-9]*|[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{2}})*(?:[{group}'’ ][0-9]{{3}})+)"
+    return rf"^(?:(?:{whole})(?:[{point}][0-9]*)?(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _NO_NUMBER or bool(re.fullmatch(f":{FLAGS}", cell))
+
+
+def looks_numeric(cell: str) -> bool:
+    return bool(_NUMBER.match(" ".join(cell.split())))
+
+
+def undefused(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it, or space around it."""
+    return (cell[1:] if cell[:1] == "'" and re.match(FORMULA, cell[1:]) else cell).strip()
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """As `undefused`."""
+    if text.str.starts_with("'").any():
+        text = text.str.replace(f"^'({FORMULA})", "$1")
+    return text.str.strip_chars()
+
+
+def bare_numbers(text: pl.Series, mark: str) -> pl.Series:
+    """The cells that hold digits, a sign and this decimal mark alone, by one quick cast."""
+    if mark == ",":  # A point spoils its cell, since it may group digits.
+        text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    return text.cast(pl.Float64, strict=False)
+
+
+def parsed(text: pl.Series) -> pl.DataFrame:
+    """Each cell's `currency` and `suffix`, and its value if "." or if "," marks decimals."""
+    tidy = tidied(text).str.normalize("NFKC")
+    cell, digits = pl.col("cell"), pl.col("digits")
+    negative = pl.col("sign").is_in(["-", "−", "("]) | (pl.col("inner") == "-")
+    typed = cell.str.strip_suffix(TYPED).cast(pl.Float64, strict=False)
+
+    def value(mark: str) -> pl.Expr:
+        bare = digits.str.replace_all("[,'’ ]" if mark == "." else "[.'’ ]", "")
+        number = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        signed = pl.when(negative).then(-number).otherwise(number)
+        spelled = pl.when(digits.str.contains(_written_with(mark))).then(signed)
+        return pl.when(cell.str.ends_with(TYPED)).then(typed).otherwise(spelled).alias(mark)
+
+    # Capturing costs ten times what matching does.
+    numeric = pl.when(cell.str.contains(_DECORATED)).then(cell)
+    groups = numeric.str.extract_groups(_DECORATED).struct.unnest()
+    gap = cell.str.to_lowercase().is_in(list(_NO_NUMBER)) | cell.str.contains(f"^:{FLAGS}$")
+    parts = tidy.to_frame("cell").lazy().with_columns(groups)
+    affixes = pl.col("currency", "suffix").fill_null("")
+    return parts.select(cell, affixes, value("."), value(","), gap=gap).collect()
+
+
+def in_batches(
+    task: Callable[[pl.Series, slice], Result], columns: Sequence[pl.Series]
+) -> list[Result]:
+    """Gives the task several columns end to end, and says which.
+
+    A call to Polars costs as much as ten thousand cells, so a wide table cannot afford one each.
+    """
+    step = max(_CELLS_AT_ONCE // max(len(columns[0]), 1), 1) if columns else 1
+    spans = [slice(at, min(at + step, len(columns))) for at in range(0, len(columns), step)]
+    return run(lambda span: task(pl.concat(columns[span], rechunk=True).alias(""), span), spans)
+
+
+def apart(stacked: pl.Series, count: int) -> list[pl.Series]:
+    height = len(stacked) // count
+    return [stacked.slice(at * height, height) for at in range(count)]

@@ -1,0 +1,242 @@
+"""A value is changed, or a row set aside, only on evidence from the cells."""
+
+import bz2
+import datetime
+import io
+import lzma
+import multiprocessing
+import zipfile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+import partita as pt
+from partita.data.roles import assign_roles
+
+
+def read(content, **options):
+    content = content if isinstance(content, bytes) else content.encode()
+    return pt.read_table(io.BytesIO(content), **options)
+
+
+def column(cells, **options):
+    content = "x;y\n" + "".join(f"{cell};{at * at}\n" for at, cell in enumerate(cells))
+    return read(content, **options).frame["x"].to_list()
+
+
+def saved(write):
+    write(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        ("900|12k|30k", [900, 12_000, 30_000]),
+        ("611|4.9K|1.2M|4.1M", [611, 4900, 1_200_000, 4_100_000]),
+        ("$1.5m|$2bn|$300k|$40", [1.5e6, 2e9, 3e5, 40]),
+        ("1,5 k|2 k|700", [1500, 2000, 700]),
+        ("300 K|295 K|310 K", [300, 295, 310]),
+        ("1.8m|1.6m|1.75m|1.7", [1.8, 1.6, 1.75, 1.7]),
+        ("1.2 kg|2 kg|3 kg|1.5 kg|500|0", [1.2, 2, 3, 1.5, None, 0]),
+        ("1.6 b|:|2.5|3.1 ep|: c|4 d", [1.6, None, 2.5, 3.1, None, 4]),
+        ("1.6 p|1.7 p|1.9 p", [1.6, 1.7, 1.9]),
+        ("I love it!+5|+4|0|-4|I hate it!-5", [5, 4, 0, -4, -5]),
+        ("1 - Never|2|3|4|5 - Always|1 - Never", [1, 2, 3, 4, 5, 1]),
+        ("Not at all (0)|1|5 = Neutral|9|Very likely (10)", [0, 1, 5, 9, 10]),
+        ("1 star|2 stars|5 stars|3 stars", [1, 2, 5, 3]),
+        ("$5|7|8|9", [5, 7, 8, 9]),
+        ("1.5|2,5|3.25|4", [1.5, 2.5, 3.25, 4]),
+        ("5.|(12)|１２", [5, -12, 12]),
+    ],
+)
+def test_numbers(cells, numbers):
+    assert column(cells.split("|")) == numbers
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1. White|1. White|1. White|1. White|2. Black",
+        "1 Male|1 Male|1 Male|1 Male|2 Other",
+        "1st|2nd|4th|5th|6th|7th|8th|9th|10th|11th",
+        "12A|14B|3C|7",
+        "30 s|2 d|45 s|3 d",
+        "600 g|0.6 kg|700 g|0.8 kg",
+        "536370|536371|536372|536374|C536373",
+        "US|GB|NA|DE",
+    ],
+)
+def test_doubtful_cells_stay_text(cells):
+    assert column(cells.split("|")) == cells.split("|")
+
+
+def test_mixed_units_are_named_as_the_cause():
+    (notice,) = read("x,y\n600 g,1\n0.6 kg,2\n700 g,4\n0.8 kg,5\n").notices
+    assert notice.fact == "Left 'x' as text: the numbers have different units or endings."
+
+
+def test_notices_about_many_columns_are_one_line():
+    rows = [[f"c{at}" for at in range(30)], *([f"{n} mm"] * 30 for n in range(9)), ["lost"] * 30]
+    units, strays = read("\n".join(map(",".join, rows))).notices
+    assert units.fact.endswith("'c7' and 22 more as numbers in mm.")
+    assert "and 22 more, 30 cells are not numbers" in strays.fact
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_a_workbooks_numbers_are_never_parsed_again(options):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["a", "b", "c"], [1.125, "0,5", 1.125], [2.375, "1,5", "2,25"]]):
+            sheet.write_row(at, 0, row)
+    table = read(file.getvalue(), **options)
+    assert table.frame.rows() == [(1.125, 0.5, 1.125), (2.375, 1.5, 2.25)]
+    assert table.cells.row(0) == ("1.125", "0,5", "1.125")
+
+
+def test_marks_within_quotes_separate_nothing():
+    table = read("x,y,note\n" + '1.5,2,"a; b; c\nd; e\nf; ""g""\nh; i"\n' * 10)
+    assert table.frame.rows() == [(1.5, 2, 'a; b; c\nd; e\nf; "g"\nh; i')] * 10
+
+
+def zipped(file):
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("t.csv", "x,y\n1,2\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (b"% Iris\n\n@RELATION iris\n@attribute x real\n@data\n1\n2\n", "ARFF"),
+        (saved(zipped), r"\.zip"),
+        (saved(lambda file: np.savez(file, np.eye(2))), r"\.npz"),
+        (b'[{"x": 1, "y": 2},\n{"x": 3, "y": 4}]', "JSON"),
+        (b"<!DOCTYPE html><table>", "HTML"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "encoding="),
+    ],
+    ids=range(6),
+)
+def test_other_formats_are_refused_by_name(content, name):
+    with pytest.raises(ValueError, match=name):
+        read(content)
+
+
+def test_feather_and_other_compressions():
+    frame = pl.DataFrame({"x": [1.5, 2.5], "y": [3, 7]})
+    text = frame.write_csv().encode()
+    for content in (saved(frame.write_ipc), bz2.compress(text), lzma.compress(text)):
+        assert read(content).frame.equals(frame)
+
+
+@pytest.mark.parametrize("name", [None, "batch"])
+@pytest.mark.parametrize("reader", [pt.read_table, pt.scan_table])
+def test_what_pandas_wrote(tmp_path, reader, name):
+    india = datetime.timezone(datetime.timedelta(hours=5, minutes=30))
+    pd.DataFrame(
+        {
+            "x": [0.5, 1.5, 3.5],
+            "grade": pd.Categorical(["oak", None, "ash"], ["yew", "oak", "ash"], ordered=True),
+            "at": pd.date_range("2020-01-01", periods=3, tz=india),
+            "month": pd.period_range("2020-11", periods=3, freq="M"),
+        },
+        index=pd.Index([1, 1, 2], name=name),
+    ).to_parquet(tmp_path / "t.parquet")
+    table = reader(tmp_path / "t.parquet")
+    assert table.frame.row(2) == (3.5, "ash", "2020-01-03T00:00:00+05:30", "2021-01")
+    assert table.frame["grade"].dtype == pl.Enum(["yew", "oak", "ash"])
+    assert table.cells[:, -1].to_list() == [1, 1, 2]
+
+
+@pytest.mark.parametrize("reader", [pt.read_table, pt.scan_table])
+@pytest.mark.parametrize("source", ["", "*/*/*.parquet"])
+def test_folders_that_name_values_give_columns(tmp_path, reader, source):
+    frame = pd.DataFrame({"x": [0.5, 1.5], "region": ["far north", "south"], "year": [2020, 2021]})
+    frame.to_parquet(tmp_path, partition_cols=["region", "year"])
+    assert reader(tmp_path / source).frame.rows() == list(frame.itertuples(index=False))
+
+
+@pytest.mark.parametrize("reader", [pt.read_table, pt.scan_table])
+@pytest.mark.parametrize("kind", [pl.List(pl.Float32), pl.Array(pl.Float32, 3)])
+def test_vectors_are_columns(tmp_path, reader, kind):
+    X = np.random.default_rng(0).normal(size=(30, 3)).astype(np.float32)
+    vectors = pl.Series([*X.tolist(), None], dtype=kind)
+    ragged = [[1.0] * (1 + at % 2) for at in range(31)]
+    pl.DataFrame({"v": vectors, "ragged": ragged}).write_parquet(tmp_path / "t.parquet")
+    table = reader(tmp_path / "t.parquet")
+    assert table.columns == ["v_0", "v_1", "v_2", "ragged"]
+    result = pt.cluster(table.values(), 2, "j_w", roles="auto", missing="place")
+    assert result.rows.values.dtype == np.float32
+    np.testing.assert_array_equal(result.transform(table.values()), [*X, [np.nan] * 3])
+
+
+def survey(rows):
+    tags = ",".join(f'"{{""ImportId"":""QID{at}""}}"' for at in range(4))
+    head = f"age,Q1_1,Q1_2,Q2\nHow old?,Which? - Email,Which? - Post,Do you agree?\n{tags}\n"
+    return head + "".join(
+        f"{20 + at * 7 % 13},{'Email' * (at % 2)},{'Post' * (at % 3 == 0)},{1 + at % 5}\n"
+        for at in range(rows)
+    )
+
+
+def test_qualtrics_and_its_boxes():
+    frame = read(survey(24)).frame
+    assert assign_roles(frame).schema.names == ["age", "Q1_1", "Q1_2", "Q2"]
+    assert frame[:3].rows() == [(20, 0, 1, 1), (27, 1, 0, 2), (21, 0, 0, 3)]
+    model = pt.cluster(frame, 2, "j_w", roles="auto")
+    np.testing.assert_array_equal(model.transform(read(survey(2)).frame), frame[:2].to_numpy())
+
+
+def test_a_constant_with_gaps_is_no_box():
+    assert set(column(["Leeds", "Leeds", ""] * 5)) == {"Leeds", None}
+
+
+def test_people_without_a_header():
+    rows = [
+        f"Ann Lee{'e' * at},a{at}@example.org,{at + 1} High Street,w{'o' * at}" for at in range(9)
+    ]
+    assert read("\n".join(rows)).frame.height == 9
+    assert read("\n".join(["Name,Login,Address 1,Word", *rows])).frame.columns[0] == "Name"
+
+
+@pytest.mark.parametrize("header", ["metal,a,b\n", ""])
+@pytest.mark.parametrize("first", ["Al,<0.5,<0.1", "Al,<LOD,<LOQ"])
+def test_a_first_row_beyond_the_instruments_range_is_kept(header, first):
+    rows = [
+        first,
+        *(f"{name},{len(name)}.5,0.{at}" for at, name in enumerate(["B", "C", "Fe", "Ni", "Zn"])),
+    ]
+    assert read(header + "\n".join(rows)).frame[:, 0].to_list()[0] == "Al"
+
+
+def test_further_codes_for_a_gap():
+    frame = read(
+        "x,y,z\n1,99.0,a\n99,2.5,refused\nrefused,3,b\n", missing_values=[99, "refused"]
+    ).frame
+    assert frame.rows() == [(1, None, "a"), (None, 2.5, None), (None, 3, "b")]
+    typed = saved(pl.DataFrame({"x": [1, 99]}).write_parquet)
+    assert read(typed, missing_values=[99]).frame["x"].to_list() == [1, None]
+
+
+@pytest.mark.parametrize("reader", [pt.read_table, pt.scan_table])
+def test_a_model_refuses_another_unit(tmp_path, reader):
+    def weighed(*cells):
+        return reader(io.BytesIO("\n".join(["mass", *cells]).encode())).values()
+
+    pt.cluster(weighed("600 g", "610 g", "900 g"), 2, "j_w", roles="auto").save(tmp_path / "m")
+    model = pt.load(tmp_path / "m")
+    assert list(model.predict(weighed("905 g"))) == list(model.predict(weighed("905"))) == [1]
+    with pytest.raises(ValueError, match="'mass' is in kg, but the model was fitted on g"):
+        model.predict(weighed("0.6 kg"))
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_is_told_why_it_cannot_read():
+    read("x\n1\n2\n")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        attempt = pool.apply_async(pt.read_table, [__file__])
+        with pytest.raises(RuntimeError, match="spawn"):
+            attempt.get(30)

@@ -1,0 +1,111 @@
+"""One table is the same as a file, as a folder, scanned and through Dask."""
+
+import gc
+
+import dask.dataframe as dd
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import partita as pt
+from partita.data.files import parts
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(parts, "_BYTES_AT_ONCE", 500)
+
+
+def messy_table(seed):
+    """The header and rows of a file, and the numbers that they stand for."""
+    rng = np.random.default_rng(seed)
+    n, (separator, mark) = int(rng.integers(230, 330)), [",.", ";,", "\t,", ";."][seed % 4]
+    group = rng.integers(3, size=n)
+    X = np.round(rng.normal(size=(n, 5)) + 9 * group[:, None] + 20, 2)
+    X[:, 1] = np.round(100 * X[:, 1])
+    X[: n - 9, 2] = np.round(X[: n - 9, 2])  # Only the last rows show a decimal mark.
+    grouping = {".": "", ",": "."}[mark]
+    cells = [
+        [f"{x:g}".replace(".", mark) for x in row[:3]]
+        + [f"{row[3]:g} kg".replace(".", mark), f"{row[4]:g}k".replace(".", mark)]
+        for row in X
+    ]
+    X[:, 4] = np.round(1000 * X[:, 4])
+    for row, y in zip(cells, X[:, 1], strict=True):
+        row[1] = f"{y:,.0f}".replace(",", grouping)
+    for at in [*rng.integers(1, n, size=8), n - 2, n - 3]:
+        column = rng.integers(5)
+        cells[at][column], X[at, column] = rng.choice(["", "NA", "pending", ":"]), np.nan
+    for at, row in enumerate(cells):
+        invoice = f"{'C' * (at == n - 5)}{536370 + 3 * at}"
+        note = rng.choice(['"a;\n""b"",c"', "", "é"])
+        row += [invoice, rng.choice(["US", "GB", "NA"]), note, str(group[at])]
+    rows = [separator.join(row) + "\n" * (1 + (rng.random() < 0.02)) for row in cells]
+    if seed % 3 == 0:
+        sums = [f"{x:.2f}".replace(".", mark) for x in np.nansum(X, axis=0)[:3]]
+        rows.append(separator.join([*sums, "", "", "Total", "", "", ""]) + "\n")
+        X = np.vstack([X, [np.nan] * 5])
+    if seed % 5 == 0:
+        rows.insert(at := rng.integers(20, 200), separator * 8 + "\n")
+        X = np.insert(X, at, np.nan, axis=0)
+    names = [*"abcde", "invoice", "country", "note", "class"]
+    return "Export of Monday\n\n" * (seed % 2) + separator.join(names) + "\n", rows, X
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_route_gives_the_same_table_and_clusters(tmp_path, seed):
+    header, rows, X = messy_table(seed)
+    encoding = ["utf-8", "cp1252", "utf-16"][seed % 3]
+    (file := tmp_path / "t.csv").write_text(header + "".join(rows), encoding)
+    (folder := tmp_path / "cut").mkdir()
+    for at, some in enumerate([rows[:7], rows[7:-4], rows[-4:]]):
+        top = header if at == 0 or seed % 4 < 2 else ""
+        (folder / f"{at}.csv").write_text(top + "".join(some), encoding)
+    whole = pt.read_table(file)
+    np.testing.assert_array_equal(whole.frame[:, :5].to_numpy(), X)
+    assert whole.frame["invoice"].count() == whole.frame["country"].count() >= len(X) - 2
+    options = {"k": 3, "criterion": "j_w", "missing": "place"}
+    expected = pt.cluster(whole.frame, roles="auto", **options)
+    assert expected.columns == list("abcde")
+    scans = pt.scan_table(file), pt.scan_table(folder), pt.scan_table(folder / "*.csv", dask=True)
+    assert len(scans[0].parts) > 1
+    for table in (pt.read_table(folder), *scans):
+        assert_frame_equal(table.frame, whole.frame)
+        assert_frame_equal(table.cells, whole.cells)
+        result = pt.cluster(table.values(), roles="auto", **options)
+        np.testing.assert_array_equal(result.labels, expected.labels)
+        np.testing.assert_array_equal(
+            expected.predict(table.values()), expected.predict(whole.frame)
+        )
+    frames = dd.from_pandas(whole.frame[:, :5].to_pandas(), npartitions=3)
+    np.testing.assert_array_equal(pt.cluster(frames, **options).labels, expected.labels)
+
+
+@pytest.mark.parametrize("dask", [False, True])
+def test_a_scans_columns_serve_as_labels_and_weights(tmp_path, blobs, dask):
+    X, labels = blobs
+    words, weights = np.array(["ash", "oak", "yew"])[labels], 1 + np.arange(len(X)) % 3
+    frame = pl.DataFrame(X, schema=["x", "y", "z"]).with_columns(kind=words, w=weights)
+    frame.write_csv(tmp_path / "t.csv")
+    table = pt.scan_table(tmp_path / "t.csv", dask=dask)
+    rows = table[["x", "y", "z"]]
+    scores = pt.score(rows, table["kind"], weights=table["w"])
+    assert dict(scores) == pytest.approx(dict(pt.score(X, words, weights=weights)))
+    result = pt.cluster(rows, 3, "j_w", weights=table["w"])
+    in_memory = pt.cluster(X, 3, "j_w", weights=weights)
+    assert result.value == pytest.approx(in_memory.value)
+    np.testing.assert_allclose(result.certainty(table), in_memory.certainty(X))
+    assert pt.compare(table["kind"], result.labels)["adjusted_rand"] == 1
+    with pytest.raises(ValueError, match="Did you mean 'kind'"):
+        table["kid"]
+
+
+def test_temporary_files_last_as_long_as_a_result_needs_them(tmp_path, blobs):
+    pl.DataFrame(blobs[0]).write_csv(tmp_path / "t.csv")
+    result = pt.cluster(pt.scan_table(tmp_path / "t.csv", scratch=tmp_path), 3, "j_w")
+    gc.collect()
+    assert len(result.certainty()) == len(blobs[0])
+    del result
+    gc.collect()
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
