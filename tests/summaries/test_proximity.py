@@ -141,3 +141,14 @@ def test_prim_and_boruvka_agree_to_the_last_bit_on_rounded_rows(d, monkeypatch):
     monkeypatch.setattr("partita.summaries.proximity.mst._FEW_ROWS", len(X))
     assert_same(mst_of(space, rows, cores), tree)
     assert dict(pt.score(X, labels, ["dbcv", "widest_gap"])) == dict(indices)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_boxes_drawn_for_wide_gaps_lose_no_edge(seed, monkeypatch):
+    monkeypatch.setattr("partita.summaries.proximity.boruvka._ROWS_PER_TASK", 256)
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 6, (600, 4)) + rng.integers(0, 60, (5, 4))[rng.integers(5, size=600)]
+    X[:30] = rng.integers(-20, 80, (30, 4))
+    tree, cores = reachability_mst(X, 5)
+    assert_same(tree, naive.kruskal(cdist(X, X), cores))
+    assert_same(mst(X), naive.kruskal(cdist(X, X), 0 * cores))

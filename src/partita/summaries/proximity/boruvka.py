@@ -33,6 +33,7 @@ from partita.summaries.proximity.kdtree import (
     extremes,
     in_slots,
     inlined,
+    narrowed,
     packet_spans,
     precedes,
     rescaled,
@@ -47,6 +48,8 @@ from partita.summaries.proximity.kdtree import (
 from partita.summaries.proximity.knn import Knn
 
 _ROWS_PER_TASK = 1 << 14
+# With fewer columns, or for a smaller share of the rows, new boxes cost more than they save.
+_MANY_COLUMNS, _LARGE_SHARE = 4, 1 / 12
 # In place of a target: the row's list may hold an edge out, or it holds none.
 _LISTED, _UNLISTED = -1, -2
 
@@ -64,41 +67,87 @@ def boruvka(tree: KDTree, cores: Array, neighbours: Knn) -> tuple[Array, ...]:
 
     The arguments are in the kd-tree's scale, and have slots for rows.
     """
-    n, order = len(tree.order), tree.order
-    cores = in_slots(cores, np.nan)
-    least_cores, spans = extremes(cores)[:, 0].copy(), packet_spans(tree, n)
-    blocks = [(at, min(at + _ROWS_PER_TASK, n)) for at in range(0, n, _ROWS_PER_TASK)]
-    exits = _Exits(np.full(n, _LISTED, np.int32), np.zeros(n), np.empty(n))
-    components, sizes = in_slots(np.arange(n), np.nan), np.ones(n, np.int64)
-    edges, measures, count = np.empty((n - 1, 2), np.int32), np.empty((2, n - 1)), n
-
-    def offer(block: tuple[int, int]) -> None:
-        _offer_listed(*neighbours, cores, components, bounds, *exits, *block)
-
-    def search(span: tuple[int, int]) -> None:
-        room = (
-            np.empty(STACK, np.int64),
-            aligned_zeros(STACK, LANES),
-            aligned_zeros(3 + LANES, LANES),
-        )
-        _search(*tree[:6], cores, least_cores, components, ranges, bounds, *exits, *span, *room)
-
-    while count > 1:
+    forest, n = _Forest(tree, cores, neighbours), len(cores)
+    while len(forest.sizes) > 1:
         checkpoint()
-        announce("joining rows", 1 - np.log(count) / np.log(n))
-        # The least reach seen out of each component. Threads may overwrite each other's, but any
-        # that is written is a real edge's, so that costs only time. The largest need not look.
-        bounds = np.full(count, np.inf)
-        bounds[sizes[:count].argmax()] = -1
-        run(offer, blocks)
-        ranges = extremes(components)
+        announce("joining rows", 1 - np.log(len(forest.sizes)) / np.log(n))
+        bounds = forest.offer_listed()
+        forest.cross_wide_gaps(bounds)
+        forest.search(tree, bounds, packet_spans(tree, n))
+        forest.join(bounds)
+    return forest.edges, *rescaled(forest.measures, -tree.exponent)
+
+
+class _Forest:
+    """The components so far.
+
+    A component's *bound* is the least reach seen out of it in this round, or -1 if it need not
+    look. Threads may overwrite each other's, but each is a real edge's, so that costs only time.
+    """
+
+    def __init__(self, tree: KDTree, cores: Array, neighbours: Knn) -> None:
+        n = len(cores)
+        self.tree, self.neighbours, self.cores = tree, neighbours, in_slots(cores, np.nan)
+        self.least_cores = extremes(self.cores)[:, 0].copy()
+        self.components = in_slots(np.arange(n, dtype=np.int32), np.nan)
+        self.sizes = np.ones(n, np.int32)
+        self.exits = _Exits(np.full(n, _LISTED, np.int32), np.zeros(n), np.empty(n))
+        self.edges, self.measures = np.empty((n - 1, 2), np.int32), np.empty((2, n - 1))
+
+    def offer_listed(self) -> Array:
+        """Starts a round, and returns its bounds. The largest component waits to be found."""
+        n, bounds = len(self.tree.order), np.full(len(self.sizes), np.inf)
+        bounds[self.sizes.argmax()] = -1
+        shared = *self.neighbours, self.cores, self.components, bounds, *self.exits
+        run(
+            lambda first: _offer_listed(*shared, first, min(first + _ROWS_PER_TASK, n)),
+            range(0, n, _ROWS_PER_TASK),
+        )
+        self.ranges = extremes(self.components)
+        return bounds
+
+    def search(
+        self, tree: KDTree, bounds: Array, spans: list[tuple[int, int]], ceiling: float = np.inf
+    ) -> None:
+        """The tree's boxes may leave out rows whose core distances are above `ceiling`."""
+        cores = self.cores, self.least_cores, ceiling
+        shared = *tree[:6], *cores, self.components, self.ranges, bounds, *self.exits
+
+        def search(span: tuple[int, int]) -> None:
+            registers = aligned_zeros(STACK + 3 + LANES, LANES)
+            _search(*shared, *span, np.empty(STACK, np.int64), registers[:STACK], registers[STACK:])
+
         run(search, spans)
-        room = np.full(count, -1, np.int32), np.arange(count, dtype=np.uint32)
-        before = count
-        count = _join(order, components, sizes, bounds, *exits, *room, edges, measures)
-        if count == before:
-            raise ValueError("the neighbours are not those of these rows")
-    return edges, *rescaled(measures, -tree.exponent)
+
+    def cross_wide_gaps(self, bounds: Array) -> None:
+        """Searches for each large component that lies far from the rest, in boxes drawn for it.
+
+        One stray row stretches a leaf's box across such a gap, into the reach of every row.
+        """
+        tree, n = self.tree, len(self.tree.order)
+        if n < _ROWS_PER_TASK or tree.packets.shape[1] < _MANY_COLUMNS:
+            return
+        large = np.flatnonzero((self.sizes >= _LARGE_SHARE * n) & (bounds > 0))
+        if not len(large):
+            return
+        # A few rows go first, to learn how wide the gaps are.
+        self.search(tree, bounds, [(at, at + 1) for at in range(0, n // LANES, n // LANES // 32)])
+        usual = np.median(self.neighbours.distances[:: n // 256, -1])
+        for component in large[bounds[large] > 2 * usual]:
+            # The margin lifts the floors clear of the bound, so that no row searches again.
+            ceiling, own = 1.25 * bounds[component], np.full(len(bounds), -1.0)
+            kept = (self.components != component) & (self.cores <= ceiling)
+            own[component] = bounds[component]
+            self.search(narrowed(tree, kept), own, packet_spans(tree, n), ceiling)
+            bounds[component] = own[component]
+
+    def join(self, bounds: Array) -> None:
+        room = np.full(len(bounds), -1, np.int32), np.arange(len(bounds), dtype=np.uint32)
+        state = self.tree.order, self.components, self.sizes, bounds, *self.exits
+        count = _join(*state, *room, self.edges, self.measures)
+        if count == len(bounds):
+            raise ValueError("the neighbours or core distances are not those of these rows")
+        self.sizes = self.sizes[:count]
 
 
 @inlined
@@ -150,6 +199,7 @@ def _search(
     cuts: Array,
     cores: Array,
     least_cores: Array,
+    ceiling: float,
     components: Array,
     ranges: Array,
     bounds: Array,
@@ -164,7 +214,8 @@ def _search(
 ) -> None:
     """Finds the exits within their components' bounds, and raises the floors of the other rows.
 
-    `gaps` has the squares to the nodes on `stack`. `best` passes registers to and from single rows.
+    `gaps` has the squares to the nodes on `stack`. The first three lines of `best` pass registers
+    to and from single rows. The others hold, for each row, the least squares that it has measured.
     """
     first_leaf, never = len(boxes) // 2, splat(packets, np.inf)
     for packet in range(first, last):
@@ -178,7 +229,11 @@ def _search(
         own, core = load(components, base), load(cores, base)
         reach, length, row, target = load(best, 0), never, never, never
         # `floor` is the least square of a reach that has been passed over.
-        limit, sure, floor = square_beyond(reach), square_within(reach), never
+        limit, sure, floor = (
+            square_beyond(reach),
+            square_within(reach),
+            splat(own, ceiling * ceiling),
+        )
         for lane in range(LANES):
             store(best, (3 + lane) * LANES, never)
         depth, top = 0, stack_around(first_leaf + base // LEAF, stack)

@@ -156,6 +156,11 @@ def slots_of(tree: KDTree) -> Array:
     return slots
 
 
+def narrowed(tree: KDTree, kept: Array) -> KDTree:
+    """The same tree with its boxes drawn around some of its slots, which are marked in `kept`."""
+    return tree._replace(boxes=_boxes(np.where(kept.reshape(-1, 1, LANES), tree.packets, np.nan)))
+
+
 def _boxes(packets: Array) -> Array:
     """[node, low or high, column]. NaN is left out."""
     boxes = np.zeros((2 << (len(packets) * LANES // LEAF - 1).bit_length(), 2, packets.shape[1]))
