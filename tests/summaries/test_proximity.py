@@ -110,6 +110,10 @@ def test_the_least_inputs_and_those_that_are_refused():
     assert knn_among(X, X[:0], 2).indices.shape == (0, 2)
     with pytest.raises(ValueError, match="3 neighbours among 2"):
         knn(X, 3)
+    with pytest.raises(ValueError, match="1 neighbours among 0"):
+        knn(X[:0], 1)
+    with pytest.raises(ValueError, match="0 neighbours"):
+        reachability_mst(X, 0)
     with pytest.raises(ValueError, match="1 columns, not 2"):
         knn_among(X, X[:, :1], 1)
     with pytest.raises(ValueError, match="missing or infinite"):
@@ -152,3 +156,22 @@ def test_boxes_drawn_for_wide_gaps_lose_no_edge(seed, monkeypatch):
     tree, cores = reachability_mst(X, 5)
     assert_same(tree, naive.kruskal(cdist(X, X), cores))
     assert_same(mst(X), naive.kruskal(cdist(X, X), 0 * cores))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda X: X,
+        lambda X: X % 2,
+        lambda X: X[np.arange(len(X)) % 400] + 2.0**45,
+        lambda X: X[np.arange(len(X)) % 2],
+        lambda X: X + 3000 * (X[:, :1] % 2),
+        lambda X: X + 1e7 * (X[:, :1] % 2),
+        lambda X: np.vstack([X, X[:1] * 2.0**70]),
+    ],
+    ids=["plain", "ties", "offset", "copies", "apart", "far apart", "outlier"],
+)
+def test_screening_long_rows_loses_no_neighbour(change):
+    X = change(np.random.default_rng(0).integers(0, 30, (1003, 130)).astype(float))
+    assert_same(knn(X, 7), naive.knn(cdist(X, X), 7, skip_self=True))
+    assert_same(knn_among(X, X[:21] + 1, 3), naive.knn(cdist(X[:21] + 1, X), 3, skip_self=False))

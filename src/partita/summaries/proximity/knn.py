@@ -1,9 +1,10 @@
 """Exact Euclidean nearest neighbours.
 
-A packet of queries walks the kd-tree together, one in each lane. In many columns few boxes can be
-ruled out, and the same walk becomes a blocked comparison of all pairs.
+A packet of queries walks the kd-tree together, one in each lane. Long rows are screened in float32
+instead, unless that leaves too many. Either way the same sums decide, so the result is the same.
 """
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ from partita.summaries.proximity.kdtree import (
     stack_around,
     stack_below,
 )
+from partita.summaries.proximity.screening import Screen, worth_screening
 
 _QUERIES_PER_BLOCK = 1 << 13
 
@@ -91,15 +93,52 @@ def _find(tree: KDTree, queries: KDTree, found: Knn, places: Array, names: Array
     # A row finds itself too, and is dropped from its own list at the end.
     kept = found.indices.shape[1] + (queries is tree)
 
-    def search(span: tuple[int, int]) -> None:
-        room = (
-            aligned_zeros(kept, 2, LANES),
-            np.empty(STACK, np.int64),
-            aligned_zeros(STACK + LEAF, LANES),
-        )
-        _search(*tree[:6], queries.packets, places, names, *span, *room, *found)
+    results, crowded = (places, names, *found), threading.Event()
 
+    def rank(span: tuple[int, int]) -> None:
+        if crowded.is_set():
+            return
+        candidates = screen.candidates(*span, kept)
+        if np.count_nonzero(candidates) > len(candidates) * (2 * kept * LANES + len(names) // 8):
+            crowded.set()
+            return
+        lists = aligned_zeros(kept, 2, LANES)
+        _rank(tree.packets, tree.rows, queries.packets, span[0], candidates, lists, *results)
+
+    def search(span: tuple[int, int]) -> None:
+        lists, gaps = aligned_zeros(kept, 2, LANES), aligned_zeros(STACK + LEAF, LANES)
+        _search(*tree[:6], queries.packets, *span, np.empty(STACK, np.int64), gaps, lists, *results)
+
+    if worth_screening(tree):
+        screen = Screen(tree, queries)
+        run(rank, screen.spans, "finding neighbours")
+        if not crowded.is_set():
+            return
     run(search, packet_spans(tree, len(queries.order)), "finding neighbours")
+
+
+@bare_kernel
+def _rank(
+    packets: Array,
+    rows: Array,
+    queries: Array,
+    first: int,
+    candidates: Array,
+    lists: Array,
+    places: Array,
+    names: Array,
+    indices: Array,
+    distances: Array,
+) -> None:
+    never = splat(packets, np.inf)
+    for packet in range(first, first + len(candidates)):
+        for at in range(0, lists.size, LANES):
+            store(lists, at, never)
+        for slot in range(candidates.shape[1]):
+            if candidates[packet - first, slot]:
+                length = minimum(sqrt(squares_to_slot(queries, packet, packets, slot)), never)
+                _insert(lists, lists.size - 2 * LANES, length, splat(never, rows[slot]))
+        _write_out(lists, packet, rows, places, names, indices, distances)
 
 
 @bare_kernel
@@ -111,13 +150,13 @@ def _search(
     axes: Array,
     cuts: Array,
     queries: Array,
-    places: Array,
-    names: Array,
     first: int,
     last: int,
-    lists: Array,
     stack: Array,
     gaps: Array,
+    lists: Array,
+    places: Array,
+    names: Array,
     indices: Array,
     distances: Array,
 ) -> None:
@@ -170,18 +209,28 @@ def _search(
                 _insert(lists, end, load(gaps, line), row)
                 chosen &= chosen - 1
             limit, sure = square_beyond(load(lists, end)), square_within(load(lists, end))
-        for own in range(LANES):
-            if packet * LANES + own < len(places):
-                query, itself = (
-                    places[packet * LANES + own],
-                    rows[packet * LANES + own] if among_own else -1,
-                )
-                rank = 0
-                for place in range(indices.shape[1]):
-                    rank += lists[rank, 1, own] == itself
-                    distances[query, place] = lists[rank, 0, own]
-                    indices[query, place] = names[np.uint32(lists[rank, 1, own])]
-                    rank += 1
+        _write_out(lists, packet, rows, places, names, indices, distances)
+
+
+@inlined
+def _write_out(
+    lists: Array,
+    packet: int,
+    rows: Array,
+    places: Array,
+    names: Array,
+    indices: Array,
+    distances: Array,
+) -> None:
+    for lane in range(LANES):
+        slot, rank = packet * LANES + lane, 0
+        if slot < len(places):
+            itself = rows[slot] if len(lists) > indices.shape[1] else -1.0
+            for column in range(indices.shape[1]):
+                rank += lists[rank, 1, lane] == itself
+                distances[places[slot], column] = lists[rank, 0, lane]
+                indices[places[slot], column] = names[np.uint32(lists[rank, 1, lane])]
+                rank += 1
 
 
 @inlined

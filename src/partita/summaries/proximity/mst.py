@@ -55,9 +55,9 @@ def reachability_mst(points: Array | KDTree, count: int) -> tuple[Mst, Array]:
     """
     tree = points if isinstance(points, KDTree) else kdtree(points)
     # A few more neighbours than that settle most of the edges that would need a search.
-    spare = min(tree.packets.shape[1] // 2, _NEIGHBOURS)
-    lists = knn_by_slot(tree, max(count, min(count + spare, len(tree.order) - 1)))
-    by_slot, cores = lists.distances[:, count - 1].copy(), np.empty(len(tree.order))
+    n, spare = len(tree.order), min(tree.packets.shape[1] // 2, _NEIGHBOURS)
+    lists = knn_by_slot(tree, min(count + spare, n - 1) if 0 < count < n else count)
+    by_slot, cores = lists.distances[:, count - 1].copy(), np.empty(n)
     cores[tree.order] = rescaled(by_slot, -tree.exponent)
     return _in_order(*boruvka(tree, by_slot, lists)), cores
 
