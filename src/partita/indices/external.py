@@ -38,10 +38,7 @@ def rand(t: Contingency) -> float:
 @on_pair_counts("adjusted_rand")
 def adjusted_rand(t: Contingency) -> float:
     """The Rand index, rescaled so that chance gives 0 and agreement 1."""
-    if t.identical:
-        return 1.0
-    yy, yn, ny, nn = t.pairs
-    return 2 * (yy * nn - yn * ny) / ((yy + yn) * (yn + nn) + (yy + ny) * (ny + nn))
+    return t.pairs.adjusted_rand
 
 
 @on_pair_counts("pair_precision")

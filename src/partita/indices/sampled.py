@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.positions import subsample
 from partita.indices.silhouettes import row_widths
 from partita.summaries.pairs import pair_widths
 from partita.summaries.partition import Partition
@@ -80,7 +81,7 @@ def _draw(p: Partition, rows: Array, count: int, rng: np.random.Generator) -> Ar
     if count >= len(rows):
         return rows
     if p.space.weights is None:
-        return rng.choice(rows, count, replace=False)
+        return rows[subsample(len(rows), count, rng)]
     return rng.choice(rows, count, p=p.weights[rows] / p.weights[rows].sum())
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.data.rows import Rows, dense
 from partita.summaries.moments import moments
+from partita.summaries.pca import pca
 from partita.summaries.scatter import Scatter
 
 # With fewer rows per column than this, discriminant axes would part any labels.
@@ -105,12 +106,6 @@ def _standardised(centred: Array) -> Array:
 
 
 def _principal(centred: Array) -> Array:
-    """By subspace iteration, which is ample for a picture and forms no square matrix."""
     centred = centred / (np.abs(centred).max() or 1)
-    basis = centred @ np.random.default_rng(0).normal(size=(centred.shape[1], 10))
-    for _ in range(4):
-        basis = centred @ (centred.T @ np.linalg.qr(basis)[0])
-    basis = np.linalg.qr(basis)[0]
-    turn, lengths, _ = np.linalg.svd(basis.T @ centred, full_matrices=False)
-    points = basis @ turn[:, :2] * lengths[:2]
+    points = pca(centred, 2).scores(centred)
     return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])

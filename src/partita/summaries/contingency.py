@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,18 @@ class PairCounts(NamedTuple):
     """Pairs of rows that are together in both, in the reference only, in the candidate only, or in
     neither. Python integers, since their products outgrow 64 bits."""
 
-    yy: int
-    yn: int
-    ny: int
-    nn: int
+    yy: Any
+    yn: Any
+    ny: Any
+    nn: Any
+
+    @property
+    def adjusted_rand(self) -> Any:
+        """Hubert and Arabie's index; 1 if the labellings agree. It serves arrays of counts too."""
+        yy, yn, ny, nn = self
+        same = (yn + ny) == 0
+        scale = (yy + yn) * (yn + nn) + (yy + ny) * (ny + nn)
+        return (2 * (yy * nn - yn * ny) + same) / (scale + same)
 
 
 @dataclass(eq=False)

@@ -5,7 +5,8 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array
 from partita.search.mixture.fit import ALIKE, FAMILIES, SPHERES, Family, Fit, Sample, best_fit
-from partita.search.mixture.seeds import seeded
+from partita.search.seeding import seeded
+from partita.summaries.pca import pca
 
 _STARTS = {"quick": 1, "normal": 3, "thorough": 9}
 # Small samples have more local optima, and their starts cost little.
@@ -16,7 +17,7 @@ class Ladder:
     def __init__(self, sample: Sample, effort: str, rng: Generator) -> None:
         self.sample, self.rng, self.starts = sample, rng, _STARTS[effort]
         self.fits: dict[tuple[Family, int], Fit] = {}
-        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.rows.T, bias=True)))
+        _, variances, axes = pca(sample.rows)
         self.whitened = sample.rows @ axes / np.sqrt(variances + 1e-3)
 
     def climb(self, k: int) -> list[Fit]:
@@ -59,5 +60,4 @@ class Ladder:
 
 def first_axis(rows: Array) -> Array:
     """The rows' scores on their first principal axis."""
-    centred = rows - rows.mean(axis=0)
-    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    return pca(rows, 1).scores(rows)[:, 0]

@@ -10,6 +10,7 @@ from scipy.special import chdtrc, ndtri
 from partita.blocks.kernel import Array
 from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, best_fit
 from partita.selection.auto.gaps import CLEARLY_APART, separations, valleys
+from partita.summaries.pca import pca
 
 _TAILS = (3, 10, 100)
 # Fitted to one population, a mixture gains about 1 in log-likelihood per parameter, and rarely 2.
@@ -105,8 +106,7 @@ def _correlated(scores: Array) -> Array:
 
 
 def _leading_axes(rows: Array) -> Array:
-    centred = rows - rows.mean(axis=0)
-    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -2:]
+    return pca(rows, 2).scores(rows)
 
 
 def _has_valley(sample: Sample, fit: Fit, continuous: Array) -> bool:

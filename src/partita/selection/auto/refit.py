@@ -5,7 +5,7 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.models.mixture import Mixture
 from partita.search.mixture.fit import Sample, as_evidence, best_fit, family_of
-from partita.search.mixture.seeds import seeded
+from partita.search.seeding import seeded
 from partita.selection.auto.views import blurred
 
 _FRESH_STARTS = 2

@@ -10,6 +10,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.data.rows import Matrix
 from partita.models.parts import Step
 from partita.models.transforms import Project, Rescale, Select, signed_log
+from partita.summaries.pca import pca
 from partita.summaries.scatter import span_of
 
 _MOST_COLUMNS = 32
@@ -161,18 +162,11 @@ def _busy_columns(cells: Array, continuous: Array) -> Array:
 
 def _principal_axes(cells: Array, least: int, most: int) -> Project:
     """Keeps the axes that stand above the Marchenko-Pastur edge, the most that noise reaches."""
-    means = cells.mean(axis=0)
-    centred = cells - means
-    n, d = centred.shape
-    wide = d >= n
-    variances, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    variances, vectors = variances[::-1], vectors[:, ::-1]
+    (means, variances, vectors), (n, d) = pca(cells), cells.shape
     aspect = min(n, d) / max(n, d)
     edge = np.median(variances) * (1 + aspect**0.5) ** 2 / (1 - aspect / 3)
     rank = (variances > 1e-10 * variances[0]).sum()
     count = min(max((variances > 1.02 * edge).sum(), least), most, rank)
     axes = vectors[:, :count]
-    if wide:
-        axes = centred.T @ axes / np.sqrt(variances[:count])
-    axes = axes * np.sign(((centred @ axes) ** 3).sum(axis=0) + 1e-300)
-    return Project(means, axes / np.sqrt(variances[:count].mean() / n))
+    axes = axes * np.sign((((cells - means) @ axes) ** 3).sum(axis=0) + 1e-300)
+    return Project(means, axes / np.sqrt(variances[:count].mean()))

@@ -1,20 +1,20 @@
 import numpy as np
 import pytest
 
-from partita.search.mixture.seeds import seeded
+from partita.search.seeding import seeded
 
 
 def plainly_seeded(rows, k, rng):
     n = len(rows)
     labels, nearest = np.zeros(n, int), np.full(n, np.inf)
-    tried = rng.integers(n, size=1)
-    for cluster in range(k):
-        squares = ((rows[tried, None] - rows) ** 2).sum(axis=2)
+    chances = np.arange(1, n + 1)
+    for cluster, draws in enumerate(rng.random((k, 4))):
+        tried = np.searchsorted(chances, draws * chances[-1], "right")[: 4 if cluster else 1]
+        squares = ((rows[tried % n, None] - rows) ** 2).sum(axis=2)
         chosen = squares[np.minimum(squares, nearest).sum(axis=1).argmin()]
         labels[chosen < nearest] = cluster
         nearest = np.minimum(nearest, chosen)
         chances = np.cumsum(np.minimum(nearest, np.sort(nearest)[9 * n // 10] or np.inf))
-        tried = np.searchsorted(chances, rng.random(3) * chances[-1])
     return labels
 
 
