@@ -1,12 +1,14 @@
 import multiprocessing
 import operator
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.pool import checkpoint, run, thread_count, thread_limit
@@ -110,3 +112,49 @@ def test_progress_rises_to_one():
         run(abs, range(20), "work")
     assert heard == sorted(heard)
     assert heard[-1] == ("work", 1.0)
+
+
+def test_threadpool_limits_is_respected():
+    with threadpool_limits(1):
+        assert thread_count() == 1
+        with single_threaded_blas():
+            assert thread_count() == 1
+
+
+def run_alone(program):
+    environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True
+    )
+    return done.stdout.split()
+
+
+def test_a_closed_local_cluster_leaves_no_limit():
+    before, after = run_alone("""
+from distributed import LocalCluster
+from partita.blocks.pool import thread_count
+print(thread_count())
+LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None).close()
+print(thread_count())
+""")
+    assert before == after
+
+
+def test_a_quota_is_respected():
+    program = "import joblib; joblib.cpu_count = lambda: 1\n"
+    assert run_alone(program + "from partita.blocks.pool import *; print(thread_count())") == ["1"]
+
+
+@pytest.mark.parametrize("earlier", ["", "work()"])
+def test_a_thread_may_outlive_the_main_one(earlier):
+    program = f"""
+import threading
+def work():
+    import numpy as np, partita
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    partita.score(X, partita.cluster(X, 3, "j_w").labels)
+    return partita.cluster(X[:200]).k
+{earlier}
+threading.Thread(target=lambda: (threading.main_thread().join(), print(work()))).start()
+"""
+    assert run_alone(program) == ["1"]

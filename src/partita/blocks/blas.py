@@ -21,6 +21,15 @@ def _libraries(scipy_is_loaded: bool) -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def blas_threads() -> int:
+    """What BLAS may use outside partita, as `threadpool_limits` sets it. 0 if that is unknown."""
+    with _lock:
+        if _earlier_limits:
+            return max(limit for _, limit in _earlier_limits.values())
+        libraries = _libraries("scipy.linalg" in sys.modules)
+        return max((library.get_num_threads() for library in libraries), default=0)
+
+
 def _restore() -> None:
     while _earlier_limits:
         library, limit = _earlier_limits.popitem()[1]

@@ -2,15 +2,16 @@
 
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
-from partita.blocks.blas import single_threaded_blas
+from partita.blocks.blas import blas_threads, single_threaded_blas
 from partita.blocks.progress import announce
 
 Item = TypeVar("Item")
@@ -34,11 +35,31 @@ def thread_limit(threads: int) -> Iterator[None]:
 
 def thread_count() -> int:
     """The cores this process may use, less any limit that the user has set."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    setting = os.environ.get("PARTITA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
-    outermost = setting.partition(",")[0].strip()  # OpenMP lists one count per level of nesting.
-    asked = _limit.get() or (int(outermost) if outermost.isdecimal() else 0)
-    return min(asked, cores or 1) or cores or 1
+    if not threading.main_thread().is_alive():
+        return 1  # Python is shutting down, and starts no more workers.
+    cores = _cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
+    asked = _limit.get() or _setting("PARTITA_NUM_THREADS")
+    if not asked:
+        # Dask leaves its workers' limits in the environment, but BLAS read that before it did.
+        left_by_dask = "distributed.nanny" in sys.modules and "MALLOC_TRIM_THRESHOLD_" in os.environ
+        for_blas_alone = _setting("OPENBLAS_NUM_THREADS") or _setting("MKL_NUM_THREADS")
+        asked = 0 if left_by_dask else _setting("OMP_NUM_THREADS")
+        if left_by_dask or not for_blas_alone:
+            asked = min(asked or cores, blas_threads() or cores)
+    return min(asked or cores, cores)
+
+
+def _setting(name: str) -> int:
+    outermost = os.environ.get(name, "").partition(",")[0].strip()  # OpenMP lists nested counts.
+    return int(outermost) if outermost.isdecimal() else 0
+
+
+@cache
+def _cores(affinity: int) -> int:
+    """Also within a container's quota. It is asked again if the `affinity` changes."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def checkpoint() -> None:
@@ -79,7 +100,10 @@ def _share(task: Callable[[Item], Result], items: Sequence[Item], stage: str) ->
         finally:
             _abandoned.reset(token)
 
-    helpers = [_executor().submit(work) for _ in range(min(thread_count(), len(items)) - 1)]
+    helpers = []
+    with suppress(RuntimeError):  # The main thread has just ended, so this one works alone.
+        for _ in range(min(thread_count(), len(items)) - 1):
+            helpers.append(_executor().submit(work))
     try:
         work()
         for helper in helpers:
@@ -96,7 +120,9 @@ def _share(task: Callable[[Item], Result], items: Sequence[Item], stage: str) ->
 
 
 @cache
-def _executor() -> ThreadPoolExecutor:
+def _executor() -> Executor:
+    from concurrent.futures import ThreadPoolExecutor  # It cannot load once shutdown has begun.
+
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="partita")
 
 
