@@ -31,6 +31,28 @@ def lazy_array(calls: Sequence[Call], lengths: Sequence[int], blank: Array) -> A
     return dask.array.Array(graph.finished(), graph.name, chunks, meta=blank)
 
 
+def in_fixed_order(frame: Any) -> list[Delayed]:
+    """A frame's partitions, with their rows in the same order in every pass and every column.
+
+    Dask's disk and peer-to-peer shuffles leave rows in the order in which they arrive, so they
+    are swapped for its shuffle by tasks.
+    """
+    from dask.dataframe.dask_expr import new_collection
+    from dask.dataframe.dask_expr._shuffle import DiskShuffle, P2PShuffle, TaskShuffle
+
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        plan = frame.optimize(fuse=False).expr
+        while (racing := next(plan.find_operations((DiskShuffle, P2PShuffle)), None)) is not None:
+            plan = plan.substitute(racing, TaskShuffle(*racing.operands))
+        return new_collection(plan).to_delayed()
+
+
+def is_shuffled_on_disk(array: Any) -> bool:
+    """An array that was made from a frame has that frame's shuffle built in."""
+    names = (key[0] for key in array.dask if isinstance(key, tuple))
+    return any(str(name).startswith("zpartd-") for name in names)
+
+
 class _Graph:
     def __init__(self, purpose: str) -> None:
         self.name = f"partita-{purpose}-{uuid4().hex}"

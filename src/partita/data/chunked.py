@@ -104,8 +104,15 @@ def chunks_of(X: Any, name: str, like: Schema | None = None) -> Chunked:
         X = X[like.names]  # So that Dask need not read the others.
     if getattr(X, "ndim", 0) not in (1, 2):
         raise ValueError(f"{name} must be a Dask array or frame of rows, or a single column")
+    from partita.blocks.on_dask import in_fixed_order, is_shuffled_on_disk
+
     if not hasattr(X, "chunks"):
-        return _counted(X.to_delayed(), X._meta)
+        return _counted(in_fixed_order(X), X._meta)
+    if is_shuffled_on_disk(X):
+        raise ValueError(
+            f"{name} comes from a shuffle on disk, which gives its rows in a new order each time. "
+            "Pass the Dask frame itself, or shuffle with shuffle_method='tasks'"
+        )
     if X.ndim == 2 and X.numblocks[1] > 1:
         X = X.rechunk({1: -1} if np.isnan(X.shape[0]) else {0: "auto", 1: -1})
     # Unfused, an array and the labels that come from it share their tasks.
