@@ -54,3 +54,25 @@ def test_even_clutter_takes_no_cluster(criterion, d, box):
     X = 10 * np.eye(3, d)[truth] + rng.normal(size=(510, d))
     X[truth < 0] = rng.uniform(-box, box, (60, d))
     assert adjusted_rand_score(truth, pt.cluster(X, 3, criterion, outliers=True).labels) > 0.93
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 5])
+@pytest.mark.parametrize("k", [None, 1, 2])
+@pytest.mark.parametrize("criterion", ["j_w", "j4", "medoid", "ward", "average"])
+def test_one_far_row_among_eight(criterion, k, d):
+    for seed in range(3):
+        X = np.random.default_rng(seed).normal(size=(9, d))
+        X[8, 0] += 200
+        labels = pt.cluster(X, k, criterion, outliers=True).labels
+        assert labels[8] == -1
+        assert (labels[:8] >= 0).sum() >= 7
+
+
+@pytest.mark.parametrize("copies", [400, 4000])
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@pytest.mark.parametrize("criterion", ["j_w", "medoid"])
+def test_copies_of_a_row_make_no_outliers(criterion, metric, copies):
+    rng, topics = np.random.default_rng(0), np.arange(300) % 6
+    X = rng.normal(size=(6, 40))[topics] + 0.5 * rng.normal(size=(300, 40))
+    result = pt.cluster(np.r_[X, X[[0] * copies]], 6, criterion, metric=metric, outliers=True)
+    assert adjusted_rand_score(topics, result.labels[:300]) == 1

@@ -179,7 +179,9 @@ def test_a_table_of_words_goes_to_gower():
     assert adjusted_rand_score(classes, result.labels) > 0.9
 
 
-@pytest.mark.parametrize("criterion", ["j_w", "j4", "j5", "scott_symons", "medoid", "ward"])
+@pytest.mark.parametrize(
+    "criterion", ["j_w", "j1", "j2", "j4", "j5", "scott_symons", "medoid", "ward"]
+)
 def test_named_criteria_choose_k(criterion):
     assert pt.cluster(groups(240, 2, 3, 12)[0], criterion=criterion).k == 3
     assert pt.cluster(np.random.default_rng(0).normal(size=(240, 2)), criterion=criterion).k == 1

@@ -12,10 +12,20 @@ _QUARTILES = np.array([0.25, 0.5, 0.75])
 _QUARTILE_DEVIATIONS = 0.6745
 _LEAST_ROWS = 20
 _MOST_CLIPS = 8
+_MOST_COPIES, _LEAST_DISTINCT = 5, 8
 
 
-def fences(distances: Array, labels: Array, k: int, weights: Array | None = None) -> Array:
-    """The `fence` of each cluster's distances. Small clusters borrow the fence of all."""
+def fences(
+    distances: Array,
+    labels: Array,
+    k: int,
+    weights: Array | None = None,
+    fitted: Array | None = None,
+) -> Array:
+    """The `fence` of each cluster's distances. Small clusters borrow the fence of all.
+
+    If only some rows were `fitted`, only those can widen a small cluster's fence.
+    """
     weights = np.ones(len(labels)) if weights is None else weights
     rows, sizes = by_cluster(labels, k), cluster_sums(labels, k)
     if not len(rows):
@@ -25,6 +35,7 @@ def fences(distances: Array, labels: Array, k: int, weights: Array | None = None
     def of_cluster(own: Array) -> float:
         if len(own) >= _LEAST_ROWS:
             return fence(distances[own], weights[own])
+        own = own if fitted is None else own[fitted[own]]
         return max(pooled, 3 * float(np.median(distances[own]))) if len(own) else pooled
 
     return np.array([of_cluster(own) for own in np.split(rows, np.cumsum(sizes)[:-1])])
@@ -39,6 +50,7 @@ def fence(distances: Array, weights: Array) -> float:
     """
     order = np.argsort(distances)
     roots, weights = np.maximum(distances[order], 0) ** (2 / 3), weights[order]
+    weights = _without_copies(roots, weights)
     totals = np.cumsum(weights)
     # Where many rows coincide, as categories do, the quartiles are those of the rest.
     ties = (
@@ -58,3 +70,13 @@ def fence(distances: Array, weights: Array) -> float:
         # Few rows tell their spread less surely, as Student's t allows for.
         limit = max(mean + _DEVIATIONS * spread * (1 + 4 / count), high)
     return float(limit**1.5 * (1 + 1e-9))
+
+
+def _without_copies(ordered: Array, weights: Array) -> Array:
+    """Where most distances occur once, a row's many copies say nothing about the spread."""
+    groups = np.cumsum(np.diff(ordered, prepend=ordered[0]) > 1e-7 * ordered)
+    if groups[-1] < _LEAST_DISTINCT or 2 * np.count_nonzero(np.bincount(groups) == 1) <= groups[-1]:
+        return weights
+    masses = np.bincount(groups, weights)
+    most = _MOST_COPIES * np.partition(masses, len(masses) // 2)[len(masses) // 2]
+    return weights * (most / np.maximum(masses, most))[groups]

@@ -142,6 +142,8 @@ class Criterion:
 
     #: Without `choose`, k goes by this penalised likelihood, or else by the silhouette.
     judge: Judge | None = None
+    #: The criterion whose solutions are judged in its place, if its own would mislead.
+    counted_by: "Criterion | None" = None
     #: From the number of columns: the fewest rows that a cluster needs to be judged fairly.
     least_rows: Callable[[int], int] | None = None
     #: The effort that serves for "normal" to compare counts, and to recluster a resample.

@@ -22,6 +22,7 @@ def choose_count(problem: Problem, counts: Counts) -> Choice:
         floor = min(criterion.least_rows(problem.rows.d), problem.rows.n // counts.least)
         problem = replace(problem, min_size=max(problem.min_size, floor))
     trial = problem.sample(max(_TRIAL_ROWS[problem.effort], 50 * counts.most))
+    trial = replace(trial, criterion=criterion.counted_by or criterion)
     if problem.effort == "normal":
         trial = replace(trial, effort=criterion.trial_effort)
     judge, scored_by = judge_for(trial)

@@ -51,7 +51,7 @@ def _concentrated(search: Search, problem: Problem, kept: Array, near: Neighbour
             # Members are at distance 0 from their cluster, so their neighbours set its limit.
             limits = _CHAIN_SLACK * fences(near.isolation, solution.labels, problem.k)
         else:
-            limits = fences(distances, labels, problem.k, problem.weights)
+            limits = fences(distances, labels, problem.k, problem.weights, kept)
         solution = replace(solution, rule=Trimmed(solution.rule, limits))
         within = distances <= limits[labels]
         if np.array_equal(within, kept) or not _suffice(problem, within):

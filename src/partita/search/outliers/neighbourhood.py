@@ -32,7 +32,9 @@ class Neighbourhood:
         metric = fit_metric(problem.metric, rows, problem.weights, problem.metric_options)
         points = metric.points(rows.values)
         if problem.criterion.unit_free and not rows.sparse:
-            low, high = np.quantile(points[sample], [0.1, 0.9], axis=0)
+            # Not interpolated, or among a few rows the far one would set its own column's unit.
+            ordered, tenth = np.sort(points[sample], axis=0), (len(sample) + 5) // 10
+            low, high = ordered[tenth], ordered[-1 - tenth]
             points = points / np.where(high > low, high - low, np.inf)
         return cls(metric, points, sample, rank)
 

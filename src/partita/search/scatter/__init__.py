@@ -180,6 +180,8 @@ def _criterion(name: str, form: Form) -> Criterion:
         unit_free=True,
         passes=Passes("each" if each else "pooled", partial(placing, form), for_new_rows),
         judge=partial(judge, form),
+        # A trace gains most from thin slices along one axis, which the likelihood would punish.
+        counted_by=_criterion("j4", Form("within")) if form.trace else None,
         # A cluster of barely more rows than columns is nearly flat, and would win for that alone.
         least_rows=(lambda d: 3 * (d + 1)) if each else None,
     )
