@@ -21,6 +21,7 @@ from partita.indices import external
 from partita.indices.evaluate import evaluate
 from partita.indices.registry import by_name
 from partita.indices.sampled import sampled_silhouettes
+from partita.indices.scaling import safe_exponent, scaled
 from partita.indices.silhouettes import row_widths
 from partita.measures.geometric import Euclidean
 from partita.measures.precomputed import warn_if_distances
@@ -223,14 +224,19 @@ def consensus_score(a: Any, b: Any, *, similarity: str | Callable[..., float] = 
     return metrics.consensus_score(a, b, similarity=similarity)
 
 
-def _partition(space: Space, labels: Any) -> Partition:
+def _partition(space: Space, labels: Any, options: dict[str, Any] | None = None) -> Partition:
     coded = as_labels(labels, space.rows.n, noise=False)
     if not 1 < coded.k < space.rows.n:
         raise ValueError(
             f"Number of labels is {coded.k}. Valid values are 2 to n_samples - 1 (inclusive)"
         )
     warn_if_distances(space.rows, space.metric)
-    return Partition(space, coded.codes, coded.k)
+    partition = Partition(space, coded.codes, coded.k)
+    # None of these scores depends on the rows' scale.
+    if (exponent := safe_exponent(partition)) is not None:
+        rows = scaled(space.rows, exponent)
+        partition.space = Space(rows, fit_metric(space.metric.name, rows, None, options))
+    return partition
 
 
 def _from_means(name: str, X: Any, labels: Any) -> float:
@@ -255,7 +261,7 @@ def _threads(kwds: dict[str, Any]) -> AbstractContextManager[None]:
 
 def _measured(X: Any, labels: Any, metric: Any, options: dict[str, Any]) -> Partition:
     rows = rows_for(metric, X)
-    return _partition(Space(rows, fit_metric(metric, rows, None, options)), labels)
+    return _partition(Space(rows, fit_metric(metric, rows, None, options)), labels, options)
 
 
 def _table(labels_true: Any, labels_pred: Any) -> Contingency:

@@ -65,3 +65,15 @@ def test_a_dask_array_is_refused_rather_than_gathered():
             kind().fit(lazy, labels)
     with pytest.raises(TypeError, match="Dask"):
         pt.KMeans(2).fit(X[:500]).predict(lazy)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_of_words_is_clustered_as_by_cluster(library):
+    rng = np.random.default_rng(0)
+    truth, words = rng.integers(3, size=150), np.array(["ash", "elm", "oak"])
+    frame = library.DataFrame(
+        {name: words[(truth + (rng.random(150) < 0.1)) % 3] for name in "abcd"}
+    )
+    estimator, result = pt.AutoClustering().fit(frame), pt.cluster(frame)
+    assert np.array_equal(estimator.labels_, result.labels)
+    assert np.array_equal(estimator.predict(frame), result.predict(frame))

@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -112,3 +113,45 @@ def test_files_of_format_1_still_open(name, expected):
     loaded, rows = pt.load(FORMAT_1 / f"{name}.npz"), expected["rows"]
     labels = loaded.predict(pd.DataFrame(rows) if isinstance(rows, dict) else rows)
     assert (labels.tolist(), loaded.value) == (expected["labels"], expected["value"])
+
+
+def test_any_flipped_bit_is_noticed(saved):
+    whole = saved.read_bytes()
+    for at in range(len(whole)):
+        for bit in range(8) if at >= len(whole) - 50 else [at % 8]:
+            saved.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << bit]) + whole[at + 1 :])
+            with pytest.raises(ValueError, match=r"model\.npz"):
+                pt.load(saved)
+
+
+@pytest.mark.parametrize("name", ["centres", "saved_reaches"])
+def test_facts_of_the_wrong_shape_are_refused(saved, name):
+    rewrite(
+        saved,
+        lambda arrays, about: arrays.update({about["facts"][name]["$array"]: np.ones((2, 9))}),
+    )
+    with pytest.raises(ValueError, match=f"{name} has the wrong shape"):
+        pt.load(saved)
+
+
+@pytest.mark.filterwarnings("ignore:.*holds those rows")
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X: pt.AutoClustering().fit(X).result_,
+        lambda X: pt.KMedoids().fit(X).result_,
+        lambda X: pt.KPlanes().fit(X).result_,
+        lambda X: pt.cluster(X, 3, metric="mahalanobis", covariance=X.cov()),
+        lambda X: pt.cluster(X, 3, metric="minkowski", p=Fraction(3, 2)),
+        lambda X: pt.cluster(X.assign(**{"$array": 1}), 3, roles="auto"),
+        lambda X: pt.cluster(X.assign(**{"$part": 1, "$sparse": 1}), 3, roles="auto"),
+    ],
+)
+def test_every_result_can_be_saved(fit, blobs, tmp_path):
+    frame = pd.DataFrame(blobs[0], columns=["x", "y", "z"])
+    result = fit(frame)
+    result.save(tmp_path / "model.npz")
+    loaded = pt.load(tmp_path / "model.npz")
+    assert loaded.settings == result.settings
+    assert np.array_equal(loaded.predict(frame), result.predict(frame))
+    assert np.array_equal(loaded.is_far(3 * frame), result.is_far(3 * frame))

@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.blas import single_threaded_blas
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import rows_from
+from partita.data.rows import Rows
 from partita.indices.evaluate import (
     evaluate,
     evaluate_table,
@@ -17,12 +18,14 @@ from partita.indices.evaluate import (
 )
 from partita.indices.registry import Index, requested
 from partita.indices.sampled import SAMPLED
+from partita.indices.scaling import at_true_scale, safe_exponent, scaled
 from partita.indices.scores import Scores
 from partita.indices.streamed import can_stream
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import metric_class
 from partita.summaries.labelled import crossed
 from partita.summaries.noise import NOISE_RULES
+from partita.summaries.partition import Partition
 
 #: Up to here the exact silhouette takes about a second, so it is among the default indices.
 MOST_DEFAULT_PAIR_ROWS = 50_000
@@ -59,16 +62,25 @@ def score(
     warn_if_distances(rows, kind)
     defaults = default_indices(metric, rows.n if sample is None else 0)
     chosen = named or requested(None, defaults, "internal")
-    with single_threaded_blas():
-        partition = partition_for(
+
+    def partition_of(rows: Rows) -> Partition:
+        return partition_for(
             chosen, rows, labels, weights, metric, metric_options, noise, dimensions
         )
+
+    def judged(partition: Partition) -> Scores:
         if names_its_indices(indices):
             refuse_past_limits(partition, chosen)
         if sample is None:
             return evaluate(partition, chosen)
         rng = np.random.default_rng(whole_number("seed", seed, 0))
         return with_estimates(partition, chosen, whole_number("sample", sample, 2), rng)
+
+    with single_threaded_blas():
+        if (exponent := safe_exponent(partition := partition_of(rows))) is None:
+            return judged(partition)
+        near, doubled = (judged(partition_of(scaled(rows, exponent + step))) for step in (0, 1))
+        return at_true_scale(near, doubled, exponent)
 
 
 def compare(

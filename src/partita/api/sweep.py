@@ -20,6 +20,7 @@ from partita.data.rows import Rows
 from partita.data.weights import as_weights
 from partita.indices.evaluate import refuse_past_limits
 from partita.indices.registry import requested
+from partita.indices.scaling import at_true_scale, safe_exponent, scaled
 from partita.indices.scores import ByIndex, Scores
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import metric_class, rows_for
@@ -142,13 +143,24 @@ def sweep(
     ]
     if indices is None and any(each.coverage < 1 for each in kept):
         chosen |= requested("dbcv", (), "internal")
-    with single_threaded_blas():
-        counted = np.logical_or.reduce([each.codes >= 0 for each in kept])
+    counted = np.logical_or.reduce([each.codes >= 0 for each in kept])
+
+    def partitions_of(rows: Rows) -> list[Partition]:
         space = measured(rows, weights, counted, metric, metric_options, dimensions_from(d, metric))
-        partitions = [Partition(space, *each) for each in kept]
+        return [Partition(space, *each) for each in kept]
+
+    with single_threaded_blas():
+        partitions = partitions_of(rows)
+        if (exponent := safe_exponent(partitions[0])) is not None:
+            partitions = partitions_of(scaled(rows, exponent))
         for partition in partitions if names_its_indices(indices) else ():
             refuse_past_limits(partition, chosen)
         scores, votes, winner = judge(partitions, chosen, reference_sets)
+        if exponent is not None:
+            doubled = judge(partitions_of(scaled(rows, exponent + 1)), chosen, reference_sets)
+            scores = [
+                at_true_scale(*both, exponent) for both in zip(scores, doubled.scores, strict=True)
+            ]
     keys = list(labellings)
     return Sweep(
         scores=dict(zip(keys, scores, strict=True)),

@@ -4,8 +4,6 @@ from functools import partial
 from itertools import chain
 from operator import or_
 
-import numpy as np
-
 from partita.data.rows import Matrix, Rows, is_sparse
 
 
@@ -13,7 +11,7 @@ def distinct_rows(rows: Rows, enough: int) -> int:
     """The number of distinct rows, or `enough` if there are at least that many."""
     look = partial(_fingerprints, enough=enough)
     # The first few rows nearly always settle it.
-    if len(look(rows.values[np.arange(min(rows.n, 8 * enough))])) >= enough:
+    if len(look(rows.head(8 * enough))) >= enough:
         return enough
     return min(len(rows.fold(look, or_)), enough)
 

@@ -75,6 +75,10 @@ class Rows:
         others = (None if each is None else narrowed(each) for each in beside)
         return replace(self, values=narrowed(self.values)), *others
 
+    def head(self, count: int = 8) -> Matrix:
+        """The cells of the first few rows."""
+        return self.values[np.arange(min(self.n, count))]
+
     def sample(self, size: int, seed: Seed = 0) -> "Rows":
         """At most `size` random rows, in their own order and in memory."""
         return self.take(subsample(self.n, size, seed))

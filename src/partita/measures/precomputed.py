@@ -13,6 +13,7 @@ from partita.measures.metric import Metric
 from partita.measures.tiles import Pairs, fills
 
 _SIDE = 64
+_PROBED, _MANY_ZEROS, _UNLIKE = 16, 0.1, 0.5
 
 
 class PrecomputedPairs(NamedTuple):
@@ -30,6 +31,14 @@ class Precomputed(Metric):
     @classmethod
     def fitted(cls, rows: Rows, weights: Array | None) -> Self:
         return cls(rows.values)
+
+    @classmethod
+    def require_dense(cls, rows: Rows, name: str = "X") -> None:
+        if rows.sparse:
+            raise ValueError(
+                f"with metric='precomputed', {name} must be a dense matrix of all distances. The "
+                "cells that a sparse one leaves out are not distances of 0"
+            )
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         super().check(rows, weights, name)
@@ -101,7 +110,22 @@ def _fault(matrix: Array) -> str | None:
                 return f"have no negative distance, but {cell}"
             mirror = f"row {column}, column {row} is {matrix[column, row]:.10g}"
             return f"be symmetric, but {cell} and {mirror}"
+    if _is_graph(matrix):
+        return "hold every distance, but it is a graph of neighbours: its zeros are not distances"
     return None
+
+
+def _is_graph(matrix: Array) -> bool:
+    """Whether many cells are 0 between rows that are nothing alike, as copies would be."""
+    lines = np.arange(0, len(matrix), 1 + len(matrix) // _PROBED)
+    rows, columns = np.nonzero(matrix[lines] == 0)
+    if len(rows) - len(lines) <= _MANY_ZEROS * len(lines) * len(matrix):
+        return False
+    some = np.flatnonzero(lines[rows] != columns)
+    some = some[:: 1 + len(some) // (4 * _PROBED)]
+    first, second = matrix[lines[rows[some]]], matrix[columns[some]]
+    # Rows at distance 0 are about equally far from any third. In a graph they share few links.
+    return bool(np.abs(first - second).sum() > _UNLIKE * (first + second).sum())
 
 
 @kernel

@@ -31,6 +31,7 @@ _PARTS = {
     "spheres": "shapes:NearestSphere",
     "trimmed": "trimmed:Trimmed",
     "mixture": "mixture:Mixture",
+    "magnify": "transforms:Magnify",
     "select": "transforms:Select",
     "rescale": "transforms:Rescale",
     "project": "transforms:Project",
@@ -97,6 +98,8 @@ def _packed(value: Any, arrays: dict[str, Array]) -> Any:
         name = f"array{len(arrays)}"
         arrays[name] = value.astype(np.float64) if value.dtype == object else value
         return {"$array": name}
+    if isinstance(value, dict) and any(name.startswith("$") for name in value):
+        return {"$items": _packed([*value.items()], arrays)}  # A column may have any name.
     if isinstance(value, dict):
         return {name: _packed(item, arrays) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -116,6 +119,8 @@ def _unpacked(value: Any, archive: Any) -> Any:
     if value.keys() == {"$array"}:
         return frozen(archive[value["$array"]])
     items = {name: _unpacked(item, archive) for name, item in value.items()}
+    if "$items" in items:
+        return dict(items["$items"])
     if "$sparse" in items:
         from scipy.sparse import csr_array
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.magnitude import magnified
 from partita.data.rows import Matrix, dense
 from partita.models.parts import Step
 
@@ -85,3 +86,21 @@ class Project(Step):
 
     def width_after(self, d: int) -> int:
         return int(self.axes.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Magnify(Step):
+    """Multiplies by 2 to the power of `exponents`: one for all columns, or one for each."""
+
+    kind = "magnify"
+    shapes = {"exponents": "e"}
+
+    exponents: Array
+
+    def apply(self, block: Matrix) -> Matrix:
+        return magnified(self.exponents, block)
+
+    def check(self, k: int, d: int) -> None:
+        super().check(k, d)
+        if self.exponents.dtype.kind != "i" or len(self.exponents) not in (1, d):
+            raise ValueError("its exponents do not suit its columns")

@@ -13,19 +13,48 @@ from partita.data.chunked import vetted
 from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
 from partita.data.labels import Headcount, cluster_sums
+from partita.data.magnitude import exponents_for
 from partita.data.rows import Matrix, Rows, rows_with_gaps
 from partita.measures.registry import fit_metric
 from partita.models.model import Model
 from partita.models.parts import Rule
-from partita.models.transforms import Select
+from partita.models.transforms import Magnify, Select
 from partita.search.problem import Problem
 from partita.search.solve import solve
 from partita.selection.choice import Choice, Counts
 from partita.summaries.moments import moments
 
+_SQUARABLE = 2.0**-400, np.inf
+
 
 def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
     """A choice that has centres and a label for every row, learnt from or not."""
+    rows, by_column = whole.rows, whole.criterion.unit_free
+    exponents = (
+        None
+        if whole.metric_class.takes_categories
+        else exponents_for(rows, rows.head(), _SQUARABLE, by_column)
+    )
+    if exponents is None:
+        return _partitioned(whole, counts, may_have_gaps)
+    step = Magnify(exponents)
+    rows = replace(rows, values=rows.map(step.apply))
+    starts = None if whole.start_centres is None else step.apply(whole.start_centres)
+    larger = replace(whole, rows=rows, start_centres=starts)
+    choice, headcount = _partitioned(larger, counts, may_have_gaps)
+    solution = choice.solution
+    if solution.centre_rows is not None or not whole.metric_class.spherical:
+        centres = np.ldexp(np.asarray(solution.centres), -step.exponents)
+        solution = replace(solution, centres=centres)
+    notice = (
+        "Some cells are too small to square, so the value and distances are in units up to "
+        f"2**{step.exponents.max()} times smaller."
+    )
+    steps, notices = (step, *choice.steps), (*choice.notices, notice)
+    return replace(choice, solution=solution, steps=steps, notices=notices), headcount
+
+
+def _partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
     problem, used = _to_learn_from(whole, may_have_gaps)
     choice = choose(problem, counts)
     solution, rows = choice.solution, whole.rows

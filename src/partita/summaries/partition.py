@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.labels import cluster_sums
-from partita.data.rows import Rows
+from partita.data.rows import Matrix, Rows
 from partita.measures.geometric import Euclidean
 from partita.measures.metric import Metric
 from partita.summaries import centres
@@ -108,6 +108,10 @@ class Partition:
         `widths` says that the term reads them.
         """
         return term(self)
+
+    def glimpse(self) -> Matrix:
+        """A few of the rows, at no cost."""
+        return self.space.rows.head()
 
     def prepare(self, terms: Iterable["Term"], widths: bool = False) -> None:
         """Says which terms will be `summed`, so that one pass over chunks can serve them all."""

@@ -47,6 +47,9 @@ class StreamedPartition(Partition):
     def scatter(self) -> Scatter:
         return _KnownScatter(self, self.census.grams)
 
+    def glimpse(self) -> Array:
+        return self.moments.anchors
+
     def summed(self, term: Term, widths: bool = False) -> Any:
         self.prepare([term], widths)
         return self._sums[term]

@@ -1,0 +1,37 @@
+"""Cells too small or large to square are multiplied by a power of two, which rounds nothing."""
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.data.rows import Matrix, Rows, is_sparse
+
+
+def exponents_for(
+    rows: Rows, glimpse: Matrix, usual: tuple[float, float], by_column: bool = False
+) -> Array | None:
+    """The powers that bring the largest cell, or each column's, near 1 if it is not `usual`.
+
+    A `glimpse` of a few rows nearly always shows that none is needed, without a pass.
+    """
+    cells = np.abs(glimpse.data if is_sparse(glimpse) else glimpse, dtype=float)
+    low, high = usual
+    plain = np.count_nonzero((cells > low) & (cells < high))
+    if not rows.n or (plain and not (by_column and plain < np.count_nonzero(cells > 0))):
+        return None
+    largest = rows.fold(_largest, lambda a, b: np.maximum(a, b))
+    largest = largest if by_column else largest.max(keepdims=True)
+    exponents = np.where((largest < low) | (largest > high), -np.frexp(largest)[1], 0)
+    return exponents if exponents.any() else None
+
+
+def magnified(exponents: Array, values: Matrix) -> Matrix:
+    if not is_sparse(values):
+        return frozen(np.ldexp(values, exponents))
+    values = values.copy()
+    values.data = np.ldexp(values.data, exponents[values.indices % len(exponents)])
+    return values
+
+
+def _largest(values: Matrix) -> Array:
+    cells = values.data[:, None] if is_sparse(values) else values
+    return np.fmax.reduce(np.abs(cells), axis=0, initial=0).astype(np.float64)
