@@ -61,7 +61,7 @@ def single_linkage(data):
 def growth(data):
     header("rows", "kind", "seconds", "at ten times the rows", "ratio")
     for (n, d), kind in product([(300_000, 2), (80_000, 7)], KINDS):
-        small = timed(partial(reachability_mst, KINDS[kind](n, d), COUNT), 0.3)[0]
+        small = in_turns(partial(reachability_mst, KINDS[kind](n, d), COUNT))[0]
         large = timed(partial(reachability_mst, KINDS[kind](10 * n, d), COUNT), 0)[0]
         row(f"{n:,} × {d}", kind, small, large, round(large / small, 1))
 
@@ -70,11 +70,14 @@ def neighbours(data):
     def scikit_learn(X, queries, count):
         return NearestNeighbors(n_neighbors=count, n_jobs=-1).fit(X).kneighbors(queries)
 
-    header("work, on blobs", "scikit-learn, ms", "partita, ms", "ratio")
+    header("work, on blobs unless stated", "scikit-learn, ms", "partita, ms", "ratio")
     for n, d in (150, 4), (2000, 4), (10_000, 2), (10_000, 10), (10_000, 50), (10_000, 384):
         X = blobs(n, d, 10)[0]
         theirs, ours = in_turns(partial(scikit_learn, X, None, 15), partial(knn, X, 15))
         row(f"15 for each of {n:,} × {d}", 1e3 * theirs, 1e3 * ours, round(theirs / ours, 1))
+    X = KINDS["uniform"](10_000, 50)
+    theirs, ours = in_turns(partial(scikit_learn, X, None, 15), partial(knn, X, 15))
+    row("15 for each of 10,000 × 50, uniform", 1e3 * theirs, 1e3 * ours, round(theirs / ours, 1))
     for d in 2, 16:
         X = blobs(1_000_000, d, 10)[0]
         calls = (partial(find, X[:1000], X, 3) for find in (scikit_learn, knn_among))
