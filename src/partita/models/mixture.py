@@ -44,6 +44,16 @@ class Mixture(Rule):
     def distances(self, block: Array) -> Array:
         return np.sqrt(self._measure(block)[0])
 
+    def squares(self, block: Array) -> Array:
+        """Squared Mahalanobis distances, for rows with no gaps."""
+        (n, d), k = block.shape, len(self.means)
+        shifts = frozen(np.einsum("jab,jb->ja", self.whiteners, self.means), np.float64)
+        # Clusters run down the array, so that NumPy reduces over them along whole lines.
+        squares = np.empty((k, n + -n % _ROWS_AT_ONCE))
+        block, whiteners = frozen(block, np.float64), frozen(self.whiteners, np.float64)
+        _whitened_squares(block, whiteners, shifts, aligned_zeros(d, _ROWS_AT_ONCE), squares)
+        return squares[:, :n].T
+
     def log_odds(self, block: Array) -> Array:
         """The log of each cluster's chance of making each row, up to a constant per row."""
         return self._measure(block)[1]
@@ -68,13 +78,7 @@ class Mixture(Rule):
         return squares, odds
 
     def _measure_complete(self, block: Array) -> tuple[Array, Array]:
-        (n, d), k = block.shape, len(self.means)
-        shifts = frozen(np.einsum("jab,jb->ja", self.whiteners, self.means), np.float64)
-        # Clusters run down the array, so that NumPy reduces over them along whole lines.
-        squares = np.empty((k, n + -n % _ROWS_AT_ONCE))
-        block, whiteners = frozen(block, np.float64), frozen(self.whiteners, np.float64)
-        _whitened_squares(block, whiteners, shifts, aligned_zeros(d, _ROWS_AT_ONCE), squares)
-        squares = squares[:, :n].T
+        squares, d = self.squares(block), block.shape[1]
         heights = np.log(self.shares) + self.log_heights()
         return squares, heights + log_t_density(squares, d, self.dof)
 

@@ -1,0 +1,119 @@
+"""Models of rows that mix numbers, scales and categories."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.models.coding import Levels, Numbers, summed
+from partita.models.marginals import gaps_in, marginalise
+from partita.models.mixture import Mixture
+from partita.models.parts import Rule, Step
+
+
+@dataclass(frozen=True, eq=False)
+class MixedMixture(Rule):
+    """Within a cluster the numbers follow Student's t, and each other column has its own odds.
+
+    It takes rows as they are given, and reads only the columns that tell the clusters apart.
+    A cell that is missing, or a level that it has not seen, counts for no cluster.
+    """
+
+    kind = "mixed_mixture"
+    shapes = {"log_probabilities": "kl"}
+
+    numbers: Numbers
+    levels: Levels
+    #: The clusters in `numbers`, which may be no columns, and their shares of the rows.
+    mixture: Mixture
+    log_probabilities: Array
+
+    def log_odds(self, block: Array) -> Array:
+        """The log of each cluster's chance of making each row, up to a constant per row."""
+        odds = summed(self.levels.of(block), self.log_probabilities.T)
+        if not len(self.numbers.columns):
+            return odds + np.log(self.mixture.shares)
+        squares, heights, known = self._in_numbers(block)
+        dof = self.mixture.dof
+        return odds + heights - (dof + known) / 2 * np.log(1 + squares / dof)
+
+    def distances(self, block: Array) -> Array:
+        """Mahalanobis distances, to whose squares a level adds twice its surprise.
+
+        That is the log of how much rarer it is in the cluster than its column's commonest.
+        """
+        table = self.log_probabilities.T
+        surprises = np.zeros_like(table)
+        for line in self.levels.lookup:
+            own = line[line > 0]
+            surprises[own] = table[own].max(axis=0) - table[own]
+        squares = 2 * summed(self.levels.of(block), surprises)
+        if len(self.numbers.columns):
+            squares += self._in_numbers(block)[0]
+        return np.sqrt(squares)
+
+    def assign(self, block: Array) -> Array:
+        return self.log_odds(block).argmax(axis=1).astype(np.int32)
+
+    def certainty(self, block: Array, labels: Array) -> Array:
+        return self.responsibilities(block)[np.arange(len(labels)), labels]
+
+    def responsibilities(self, block: Array) -> Array:
+        odds = self.log_odds(block)
+        odds = np.exp(odds - odds.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def row_cost(self) -> float:
+        return self.mixture.row_cost() + 16 * (len(self.numbers.columns) + len(self.levels.columns))
+
+    def check(self, k: int, d: int) -> None:
+        table = self.log_probabilities
+        if table.ndim != 2 or len(table) != k or not table.size or table.dtype.kind != "f":
+            raise ValueError(f"{self.kind}.log_probabilities has the wrong shape, {table.shape}")
+        self.numbers.check_within(d)
+        self.levels.check_within(d, table.shape[1])
+        self.mixture.check(k, len(self.numbers.columns))
+
+    def _in_numbers(self, block: Array) -> tuple[Array, Array, Array | int]:
+        """Squared distances, log heights, and how many numbers each row has."""
+        mixture, cells = self.mixture, self.numbers.of(block)
+        heights, missing = np.log(mixture.shares) + mixture.log_heights(), np.isnan(cells)
+        if not missing.any():
+            return mixture.squares(cells), heights, cells.shape[1]
+        cells[missing] = 0
+        squares = np.array(mixture.squares(cells), order="C")
+        heights = np.tile(heights, (len(cells), 1))
+        precisions = frozen(mixture.whiteners.transpose(0, 2, 1) @ mixture.whiteners, np.float64)
+        means = frozen(mixture.means, np.float64)
+        marginalise(frozen(cells), gaps_in(missing), means, precisions, squares, heights)
+        return squares, heights, (~missing).sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class MixedEmbedding(Step):
+    """Places mixed rows in a Euclidean space. A missing cell lies at its column's mean."""
+
+    kind = "mixed_embedding"
+    shapes = {"number_axes": "pe", "level_scores": "le"}
+
+    numbers: Numbers
+    levels: Levels
+    number_axes: Array
+    level_scores: Array
+
+    def apply(self, block: Array) -> Array:
+        cells = self.numbers.of(block)
+        cells[np.isnan(cells)] = 0
+        return cells @ self.number_axes + summed(self.levels.of(block), self.level_scores)
+
+    def width_after(self, d: int) -> int:
+        return int(self.number_axes.shape[1])
+
+    def check(self, k: int, d: int) -> None:
+        shapes = self.number_axes.shape, self.level_scores.shape
+        if [len(shape) for shape in shapes] != [2, 2] or not len(self.level_scores):
+            raise ValueError(f"{self.kind} has the wrong shapes, {shapes}")
+        if shapes[0] != (len(self.numbers.columns), shapes[1][1]):
+            raise ValueError(f"{self.kind} has the wrong shapes, {shapes}")
+        self.numbers.check_within(d)
+        self.levels.check_within(d, len(self.level_scores))

@@ -1,0 +1,116 @@
+"""Fits each form for rising k, each rung starting from the one below and from fresh seeds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.random import Generator
+
+from partita.blocks.kernel import Array
+from partita.search.mixture.ladder import first_axis
+from partita.search.mixture.mixed.em import EM
+from partita.search.mixture.mixed.embedding import embedding_of
+from partita.search.mixture.mixed.sample import Table
+from partita.search.mixture.seeds import seeded
+
+_STARTS = {"quick": 1, "normal": 3, "thorough": 9}
+# Small samples have more local optima, and their starts cost little.
+_SMALL_SAMPLE = 1000
+_MOST_TIED, _MOST_FULL = 64, 12
+# This many rungs past a form's best BIC, its fits serve only as alternatives.
+_PAST_THE_PEAK = 2
+_LEAST_ROWS_TO_SPLIT = 4
+
+
+class Ladder:
+    def __init__(self, table: Table, effort: str, rng: Generator) -> None:
+        self.table, self.rng, self.starts = table, rng, _STARTS[effort]
+        self.fits: dict[tuple[str, int], EM] = {}
+        sample = table.scales_as_numbers
+        self.forms = ["diagonal"]
+        if sample.p > 1:
+            # Correlations are learnt from the rows that have both cells.
+            filled = sample.known.mean()
+            rows = sample.n * filled**2
+            self.forms += ["tied"] * int(sample.p <= min(_MOST_TIED, rows / 3) and filled > 0.45)
+            self.forms += ["full"] * int(sample.p <= min(_MOST_FULL, rows / 10) and filled > 0.8)
+        every = np.ones(table.given.shape[1])
+        self.embedded = embedding_of(table, every).apply(table.values)
+        self.spaces = [self.embedded]
+        if sample.p and sample.q:
+            # The clusters may lie in the numbers or in the levels, and the rest be noise.
+            is_number = np.isin(np.arange(len(every)), sample.numbers.columns)
+            parts = (embedding_of(table, 1.0 * part) for part in (is_number, ~is_number))
+            self.spaces += [part.apply(table.values) for part in parts]
+
+    def climb(self, ks: Iterable[int]) -> list[EM]:
+        for k in ks:
+            rung: list[Array] = []
+            for form in self.forms[: 2 if k == 1 else None]:
+                self.fits[form, k] = self._best(form, k, self._starts(form, k, rung))
+                rung.append(self.fits[form, k].labels())
+        self._descend()
+        return list(self.fits.values())
+
+    def _descend(self) -> None:
+        """Offers each rung the one above, less a cluster, which undoes a poor early split."""
+        for form, k in sorted(self.fits, key=lambda key: -key[1]):
+            above = self.fits.get((form, k + 1))
+            if above is not None and k > 1 and not self._is_past_the_peak(form, k):
+                trial = EM(self.table, form, _merged(above), k).advance(2)
+                if trial.bic > self.fits[form, k].bic:
+                    self.fits[form, k] = trial.advance()
+
+    def _best(self, form: str, k: int, starts: list[Array]) -> EM:
+        """Tries every start briefly, and finishes the one that leads."""
+        trials = [EM(self.table, form, labels, k).advance(1) for labels in starts]
+        leaders = sorted(trials, key=lambda em: -em.bic)[: 1 + len(trials) // 3]
+        leader = max((em.advance(2) for em in leaders), key=lambda em: em.bic)
+        return leader.advance(2 if self._is_past_the_peak(form, k) else 25)
+
+    def _is_past_the_peak(self, form: str, k: int) -> bool:
+        below = [(em.bic, em.k) for em in self.fits.values() if em.form == form and em.k < k]
+        return bool(below) and sum(at > max(below)[1] for _, at in below) >= _PAST_THE_PEAK
+
+    def _starts(self, form: str, k: int, rung: list[Array]) -> list[Array]:
+        n = len(self.embedded)
+        if k == 1:
+            return [np.zeros(n, np.intp)]
+        below = self.fits.get((form, k - 1), self.fits.get(("tied", 1)) if k == 2 else None)
+        if below is not None and self._is_past_the_peak(form, k):
+            return self._splits(below, 1) or [self._seeded(0, k)]
+        starts = rung + ([] if below is None else self._splits(below, self.starts))
+        count = self.starts * (2 if n <= _SMALL_SAMPLE or below is None else 1)
+        count = {"diagonal": count, "tied": count // 2, "full": 0}[form]
+        first = int(form == "tied")
+        return starts + [self._seeded(turn, k) for turn in range(first, first + count)]
+
+    def _seeded(self, turn: int, k: int) -> Array:
+        # k clusters' means span k - 1 axes. The others hold more noise than signal.
+        return seeded(self.spaces[turn % len(self.spaces)][:, : k + 1], k, self.rng)
+
+    def _splits(self, em: EM, count: int) -> list[Array]:
+        """The clusters that are longest for their size, each cut across its first axis."""
+        labels, cuts = em.labels(), []
+        for cluster in range(em.k):
+            members = np.flatnonzero(labels == cluster)
+            if len(members) >= _LEAST_ROWS_TO_SPLIT:
+                scores = first_axis(self.embedded[members])
+                cuts.append(
+                    (scores.var() * len(members) ** 0.5, members[scores * (scores**3).sum() > 0])
+                )
+        starts = []
+        for _, moved in sorted(cuts, key=lambda cut: -cut[0])[:count]:
+            starts.append(labels.copy())
+            starts[-1][moved] = em.k
+        return starts
+
+
+def _merged(em: EM) -> Array:
+    """The labels once the two clusters that share most rows are one."""
+    shares = em.responsibilities[:, : em.k] ** 0.25
+    overlaps = shares.T @ shares
+    lengths = np.sqrt(overlaps.diagonal())
+    kept, gone = divmod(int(np.triu(overlaps / np.outer(lengths, lengths), 1).argmax()), em.k)
+    renumbered = np.arange(em.k) - (np.arange(em.k) > gone)
+    renumbered[gone] = kept
+    return renumbered[em.labels()]
