@@ -12,7 +12,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from partita.blocks.kernel import Array
 from partita.search.mixture.mixed.columns import Feature
-from partita.search.mixture.mixed.embedding import pca
+from partita.summaries.pca import pca
 
 _SWEEPS = 12
 _AXES = (1, 2, 4, 8)
@@ -26,9 +26,10 @@ def departure(features: list[Feature], weights: Array, rng: Generator) -> float:
     """
     scores = latent_scores(features, weights, rng)
     n, shares = weights.sum(), weights / weights.sum()
+    scores = pca(scores, min(_AXES[-1], len(scores) - 1)).scores(scores)
     scores -= shares @ scores
-    scores = scores @ pca(scores * np.sqrt(shares)[:, None], _AXES[-1])
-    scores /= np.sqrt(shares @ scores**2)
+    covariance = (scores.T * shares) @ scores + 1e-6 * np.eye(scores.shape[1])
+    scores = scores @ np.linalg.inv(np.linalg.cholesky(covariance)).T
     squares = (scores[:, None] * scores[:, :, None]).reshape(len(scores), -1)
     skews = ((scores.T * shares) @ squares).reshape([scores.shape[1]] * 3)
     found = [0.0]

@@ -5,11 +5,12 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.models.mixed import MixedEmbedding
 from partita.search.mixture.mixed.sample import Table
+from partita.summaries.pca import pca
 
 _MOST_AXES, _MOST_INDICATORS = 32, 512
 
 
-def embedding_of(table: Table, weights: Array, most_axes: int = _MOST_AXES) -> MixedEmbedding:
+def embedding_of(table: Table, weights: Array) -> MixedEmbedding:
     """The leading principal axes, with each of the table's columns stretched by its weight.
 
     An evenly split category has the variance of a number, and one that few rows differ in has less.
@@ -27,7 +28,7 @@ def embedding_of(table: Table, weights: Array, most_axes: int = _MOST_AXES) -> M
     lines = np.vstack([np.zeros(len(used)), centred * stretches[used]])
     indicators = lines[sample.codes[:, sample.owners[used]], np.arange(len(used))]
     rows = np.hstack([(sample.cells * number_weights)[:, numbers], indicators])
-    axes = pca(rows * np.sqrt(sample.weights)[:, None], most_axes)
+    axes = _axes(rows)
     p = int(numbers.sum())
     return MixedEmbedding(
         sample.numbers.only(numbers),
@@ -37,12 +38,8 @@ def embedding_of(table: Table, weights: Array, most_axes: int = _MOST_AXES) -> M
     )
 
 
-def pca(rows: Array, most: int) -> Array:
-    n, d = rows.shape
-    if not d:
+def _axes(rows: Array) -> Array:
+    if not rows.shape[1]:
         return np.zeros((0, 1))
-    variances, axes = np.linalg.eigh(rows.T @ rows if d <= n else rows @ rows.T)
-    count = min(most, max(1, int((variances > 1e-9 * variances[-1]).sum())))
-    variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
-    axes = axes if d <= n else rows.T @ axes / np.sqrt(variances)
-    return axes * np.where(((rows @ axes) ** 3).sum(axis=0) < 0, -1, 1)
+    found = pca(rows, _MOST_AXES)
+    return found.axes[:, : max(1, (found.variances > 1e-9 * found.variances[0]).sum())]

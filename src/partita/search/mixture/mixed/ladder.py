@@ -10,7 +10,7 @@ from partita.search.mixture.ladder import first_axis
 from partita.search.mixture.mixed.em import EM
 from partita.search.mixture.mixed.embedding import embedding_of
 from partita.search.mixture.mixed.sample import Table
-from partita.search.mixture.seeds import seeded
+from partita.search.seeding import seeded
 
 _STARTS = {"quick": 1, "normal": 3, "thorough": 9}
 # Small samples have more local optima, and their starts cost little.
