@@ -50,7 +50,7 @@ def saved(write):
         ("1 star|2 stars|5 stars|3 stars", [1, 2, 5, 3]),
         ("$5|7|8|9", [5, 7, 8, 9]),
         ("1.5|2,5|3.25|4", [1.5, 2.5, 3.25, 4]),
-        ("5.|(12)|１２", [5, -12, 12]),
+        ("5.|(12)|１２|3,5-", [5, -12, 12, -3.5]),
     ],
 )
 def test_numbers(cells, numbers):
@@ -240,3 +240,21 @@ def test_a_forked_child_is_told_why_it_cannot_read():
         attempt = pool.apply_async(pt.read_table, [__file__])
         with pytest.raises(RuntimeError, match="spawn"):
             attempt.get(30)
+
+
+def test_a_word_among_the_first_numbers_starts_no_table():
+    rows = [f"{suit},{value}" for value in [2, 3, "Ace", *range(4, 11)] for suit in "xyz"]
+    assert read("\n".join(["suit,value", *rows])).frame.shape == (30, 2)
+
+
+def test_an_empty_cell_in_quotes_is_empty():
+    assert read('x\n1\n""\n3\n').frame["x"].to_list() == [1, None, 3]
+    assert read('x,y\n1,2\n"",""\n\n3,5\n').frame["x"].to_list() == [1, None, 3]
+    assert read("x,box\n" + '"1.5","x"\n"2",""\n' * 6).frame["box"].to_list() == [1, 0] * 6
+
+
+@pytest.mark.parametrize("header", ["x,y,z\n", ""])
+def test_a_later_file_loses_no_row(tmp_path, header):
+    (tmp_path / "1.csv").write_text("x,y,z\n" + "1.5,2,3\n4,5,6\n" * 9)
+    (tmp_path / "2.csv").write_text(header + ",,pending\n7,8,9\n7,8,1\n")
+    assert pt.read_table(tmp_path).frame.shape == (21, 3)

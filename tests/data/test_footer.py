@@ -81,3 +81,27 @@ def test_operations_are_no_subtotals(seed, tmp_path):
     )
     rows = [f"{kind},{rng.integers(1, 6)},{rng.integers(0, 4)}" for kind in kinds]
     assert read(tmp_path, rows).frame["x"].count() == 90
+
+
+@pytest.mark.parametrize("n", [30, 2000])
+def test_an_answer_is_no_summary(n, tmp_path):
+    rng = np.random.default_rng(n)
+    rows = [
+        f"{rng.choice(['Poor', 'Average', 'N'])},{2 + at % 3},{rng.integers(2, 5)}"
+        for at in range(n)
+    ]
+    table = read(tmp_path, [*rows, "Average,3,3"])
+    assert (table.frame["x"].count(), table.notices) == (n + 1, ())
+
+
+def test_hundreds_of_subtotals_and_a_total_in_each_file(tmp_path):
+    groups = [
+        [f"a,{at},1", f"b,{at + 7},2", f"Group {at} Total,{2 * at + 7},3"] for at in range(300)
+    ]
+    frame = read(tmp_path, [row for group in groups for row in group]).frame
+    assert frame["y"].to_list() == [1, 2, None] * 300
+    for name in ("t.csv", "u.csv"):
+        (tmp_path / name).write_text(
+            "\n".join(["name,x,y", *ROWS, "Sum,204,124", "Mean,25.5,15.5"])
+        )
+    assert pt.read_table(tmp_path).frame["x"].count() == 16

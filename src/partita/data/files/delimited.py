@@ -41,7 +41,7 @@ def text_grids(content: Content, options: Options, usual: str | None, size: int)
     for piece in _pieces(content, encoding, size):
         if not width:
             piece = piece.removeprefix(codecs.BOM_UTF8)
-        if b"\n" not in piece[:-1]:
+        if piece.find(b"\n") in (-1, len(piece) - 1):
             piece = piece.replace(b"\r", b"\n")
         separator = separator or _find_separator(_head(piece), usual)
         if separator == " " and b'"' not in piece:
@@ -57,7 +57,7 @@ def _encoding_of(content: Content) -> str:
     with content.open() as stream:
         while block := stream.read(1 << 20) + stream.readline(1 << 26):
             try:
-                block.decode()
+                _ = block.isascii() or block.decode()
             except UnicodeDecodeError:
                 from charset_normalizer import from_bytes
 
@@ -140,7 +140,12 @@ def _cells(piece: bytes, separator: str, width: int, first_line: int) -> pl.Data
     schema = text_schema(width)
     try:
         return pl.read_csv(
-            piece, has_header=False, separator=separator, schema=schema, missing_columns="insert"
+            piece,
+            has_header=False,
+            separator=separator,
+            schema=schema,
+            missing_columns="insert",
+            null_values="",
         )
     except (pl.exceptions.PolarsError, OSError):
         # Polars neither says where a file is irregular, nor takes a bare quote mark as in 5" disk.
@@ -167,6 +172,8 @@ def _unknown_rows(piece: bytes, separator: str, cells: pl.DataFrame) -> list[int
     empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_list()
     if cells.width == 1 or not empty:
         return empty
-    text = _QUOTED.sub("q", piece.decode(errors="replace")).removesuffix("\n")
+    text = _QUOTED.sub(
+        lambda cell: cell[0][2:3] and "q", piece.decode(errors="replace")
+    ).removesuffix("\n")
     lines = re.findall(rf"^({re.escape(separator)}*)\r?$", text, re.MULTILINE)
     return [at for at, line in zip(empty, lines, strict=False) if line]

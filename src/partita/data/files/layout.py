@@ -30,15 +30,22 @@ class Layout(NamedTuple):
     headings: list[str]
     start: int
     notices: list[Notice]
+    has_units: bool = False
 
 
-def find_layout(grid: Grid, header: bool | None, known: Collection[str] = ()) -> Layout:
-    """A row of just the `known` headings is the header, whatever else it looks like."""
+def find_layout(grid: Grid, header: bool | None, first: Layout | None = None) -> Layout:
+    """A later file of a table repeats the `first` one's header, or else goes on with its rows."""
     head = _Head(grid.cells)
     notices = list(grid.notices)
-    fixed = head.row_of(known) if header is not False else None
+    if first and not any(first.headings):
+        header = False
+    fixed = head.row_of(first.headings) if first and header is not False else None
     tags = head.import_tags()
     top = fixed if fixed is not None else head.top() if tags is None else max(tags - 2, 0)
+    if first and fixed is None and grid.widths:
+        full = grid.widths.index(grid.cells.width)
+        if header is False or full < top or not head.is_header(full):
+            return Layout([], full, notices)
     if header is None:
         header = fixed is not None or tags is not None or head.is_header(top)
         if header and head.is_data(head.rows[top]):
@@ -47,18 +54,18 @@ def find_layout(grid: Grid, header: bool | None, known: Collection[str] = ()) ->
     if titles := sum(map(any, head.rows[:top])):
         notices.append(Notice(f"Skipped {titles} line{'s' * (titles > 1)} above the table."))
     if not header:
-        if not known:
-            head.require_no_split_numbers(top, grid.separator)
+        head.require_no_split_numbers(top, grid.separator)
         remark = Advice(Option("header", True), " overrides.")
         notices.append(Notice("Found no header, so columns are numbered.", remark))
         return Layout([""] * grid.cells.width, top, notices)
     start = top + 1
     headings = _aligned([undefused(cell or "") for cell in grid.cells.row(top)], grid, start)
-    if tags is not None or head.is_units(start):
+    has_units = (not first or first.has_units) and head.is_units(start)
+    if tags is not None or has_units:
         start = (start if tags is None else tags) + 1
         rows = f"row {start}, which holds" if start == top + 2 else f"rows to {start}, which hold"
         notices.append(Notice(f"Skipped {rows} units or further headings."))
-    return Layout(headings, start, notices)
+    return Layout(headings, start, notices, has_units)
 
 
 def turned(grid: Grid) -> Grid:
@@ -127,8 +134,13 @@ class _Head:
             row, above = self.rows[at], self.rows[at - 1]
             if not (all(row[column] for column in self.used) and self._is_wordy(row)):
                 continue
+            worded = (c for c in self.used if c not in self.numeric)
+            if any(row[c] == other[c] for c in worded for other in self.rows[at + 1 :]):
+                continue
             # Details of an export can be as wide as a narrow table. So can names of groups.
-            earlier = [self.is_data(line) for line in self.rows[top:at] if any(line)]
+            earlier = [
+                self.is_data(line, len(self.numeric)) for line in self.rows[top:at] if any(line)
+            ]
             set_apart = not any(above) or above[0].startswith("#")
             after_details = (
                 not _mostly(earlier) if set_apart else len(earlier) > 1 and not any(earlier)
@@ -194,9 +206,9 @@ class _Head:
         filled = (column for column in self.numeric if not is_missing(row[column]))
         return _mostly([not self._is_number(row, column) for column in filled])
 
-    def is_data(self, row: Row) -> bool:
+    def is_data(self, row: Row, enough: int = 2) -> bool:
         numbers = [_is_amount(row[column]) for column in self.numeric]
-        return sum(numbers) >= min(2, len(self.used)) and _mostly(numbers)
+        return sum(numbers) >= min(2, enough, len(self.used)) and _mostly(numbers)
 
     def _is_number(self, row: Row, column: int) -> bool:
         """A heading such as 6M or 1st is no number, unless the column's numbers have units."""

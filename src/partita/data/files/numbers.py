@@ -45,9 +45,11 @@ def read_numbers(
 
 
 def read_words(columns: Mapping[str, pl.Series], keep_na: bool) -> dict[str, pl.Series]:
+    gap = "|".join(pl.escape_regex(word) for word in NO_ANSWER if word != "na" or not keep_na)
+
     def words(text: pl.Series, span: slice) -> list[pl.Series]:
         tidy = tidied(text)
-        gaps = tidy.str.to_lowercase().is_in([w for w in NO_ANSWER if w != "na" or not keep_na])
+        gaps = tidy.str.contains(f"(?i)^({gap})$")
         return apart(tidy.set(gaps.fill_null(False), None), span.stop - span.start)
 
     batches = in_batches(words, list(columns.values()))

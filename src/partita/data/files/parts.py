@@ -23,7 +23,7 @@ from partita.data.files.columnar import About, Slice
 from partita.data.files.content import Content
 from partita.data.files.delimited import text_grids
 from partita.data.files.grid import Grid, Notice, Options, check_size, listed
-from partita.data.files.layout import HEAD_ROWS, filled_rows, find_layout, turned
+from partita.data.files.layout import HEAD_ROWS, Layout, filled_rows, find_layout, turned
 from partita.data.mapped import LEAST_STREAMED_BYTES, chunk_lengths
 
 Columns = dict[str, pl.Series]
@@ -110,9 +110,9 @@ class Parts:
         self.kinds: set[str] = set()
         #: The decimal mark that the files state, if partita wrote them.
         self.decimal: str | None = None
-        self._headings: list[str] = []
+        self._layout: Layout | None = None
         self._names: list[str] = []
-        self._first = files[0].name
+        self._first, self._rows = files[0].name, 0
         for done, file in enumerate(files):
             announce("reading", done / len(files))
             with _blaming(file):
@@ -138,8 +138,6 @@ class Parts:
                 self._add_grids(file, iter([read_sheet(stream.read(), options.sheet)]))
         else:
             self._add_columnar(file, content.unpacked(), kind)
-        if not self._scratch:
-            check_size(rows=sum(map(len, self.all)))
 
     def _add_grids(self, file: File, grids: Iterator[Grid]) -> None:
         if (first := next(grids, None)) is None:
@@ -148,47 +146,21 @@ class Parts:
             raise ValueError("it is empty")
         first = turned(first) if self.options.transpose else first
         self.separator = self.separator or first.separator
-        header = False if self._headings and not any(self._headings) else self.options.header
-        layout = find_layout(first, header, self._headings)
-        notices = layout.notices
-        if self._headings and not any(layout.headings):
-            # The rest of a file that was cut in two.
+        layout = find_layout(first, self.options.header, self._layout)
+        if self._layout and (not any(layout.headings) or layout.headings == self._layout.headings):
             if first.cells.width != len(self._names):
                 raise ValueError(f"it has {first.cells.width} columns, not {len(self._names)}")
-            names, notices = self._names, notices[:-1]
+            names = self._names
         else:
             names = self._named(layout.headings, first.cells[layout.start :])
-            self._headings, self._names = self._headings or layout.headings, self._names or names
-        for notice in notices:
+            self._layout, self._names = self._layout or layout, self._names or names
+        for notice in layout.notices:
             where = f" ({Path(file.name).name})" * self._several
             detail = Advice(notice.detail, where) if notice.detail else where.strip()
             self.notices.setdefault(notice.fact, notice._replace(detail=detail))
         self._agree(file, dict.fromkeys(names, pl.String()))
-        start, row, begun = layout.start, 1, False
-        waiting = np.empty(0, int)  # Empty rows count only if some row follows them.
-        for grid in chain([first], grids):
-            columns = grid.cells[start:].get_columns()
-            filled = filled_rows(columns)
-            rows: Any = range(row + start, row + grid.cells.height)
-            if not filled.all():
-                unknown = np.array([at - start for at in grid.unknown if at >= start], int)
-                at = np.flatnonzero(filled)
-                low, high = -1 if begun else at.min(initial=len(filled)), at.max(initial=-1)
-                filled[unknown[(low < unknown) & (unknown < high)]] = True
-                later = unknown[unknown > max(low, high)] + row + start
-                columns, rows = (
-                    pl.DataFrame(columns).filter(filled).get_columns(),
-                    np.array(rows)[filled],
-                )
-            else:
-                later = waiting[:0]
-            if len(rows) and len(waiting):
-                blank = pl.repeat(None, len(waiting), dtype=pl.String, eager=True)
-                self._keep(file, waiting, dict.fromkeys(names, blank))
-                waiting = waiting[:0]
+        for rows, columns in _data_rows(chain([first], grids), layout.start):
             self._keep(file, rows, dict(zip(names, columns, strict=True)))
-            waiting, begun = np.append(waiting, later), begun or len(rows) > 0
-            start, row = 0, row + grid.cells.height
 
     def _named(self, headings: list[str], cells: pl.DataFrame) -> list[str]:
         """Columns without a heading are numbered, and those that start empty come last."""
@@ -237,6 +209,8 @@ class Parts:
             row += frame.height
 
     def _keep(self, file: File, rows: Any, columns: Columns) -> None:
+        self._rows += len(rows)
+        check_size(rows=0 if self._scratch else self._rows)
         if len(rows):
             cells = self._scratch.kept(columns) if self._scratch else columns
             self.all.append(Part(file.name, rows, cells, file.constants, self._scratch))
@@ -248,6 +222,27 @@ class Parts:
             raise ValueError(f"it and {self._first} differ in their columns: {', '.join(odd[:8])}")
         known = self.types or types
         self.types = {name: _holding(name, kind, types[name]) for name, kind in known.items()}
+
+
+def _data_rows(grids: Iterator[Grid], start: int) -> Iterator[tuple[Any, list[pl.Series]]]:
+    """Rows' numbers and cells, less spacing. An empty row counts only between two that are not."""
+    row, begun, waiting = 1, False, np.empty(0, int)
+    for grid in grids:
+        columns, rows = grid.cells[start:].get_columns(), range(row + start, row + len(grid.cells))
+        kept, unknown = filled_rows(columns), np.array(grid.unknown, int) - start
+        filled = np.flatnonzero(kept)
+        low, high = -1 if begun else filled.min(initial=len(kept)), filled.max(initial=-1)
+        kept[unknown[(low < unknown) & (unknown < high)]] = True
+        if len(filled):
+            blank = pl.repeat(None, len(waiting), dtype=pl.String, eager=True)
+            yield waiting, [blank] * len(columns)
+            begun, waiting = True, waiting[:0]
+        if kept.all():
+            yield rows, columns
+        else:
+            yield rows.start + np.flatnonzero(kept), grid.cells[start:].filter(kept).get_columns()
+        waiting = np.append(waiting, rows.start + unknown[unknown > max(low, high)])
+        start, row = 0, rows.stop
 
 
 def are_large(files: Sequence[File], alone: bool) -> bool:

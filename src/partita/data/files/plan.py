@@ -12,7 +12,6 @@ from partita.data.files.grid import TYPED
 from partita.data.files.numbers import read_words
 from partita.data.files.parts import Columns, Part, loaded
 from partita.data.files.readings import Reading
-from partita.data.files.spelling import bare_numbers
 from partita.data.frames import record_units
 
 
@@ -81,9 +80,10 @@ class Plan:
 
     def as_stored(self, part: Part) -> Columns:
         """The cells, with numbers as numbers wherever nothing is lost by it."""
-        columns = self.cells(part, self.types)
-        typed = {n: bare_numbers(columns[n].alias(""), ".").fill_nan(None) for n in self.bare}
-        return columns | {name: cells.cast(self.bare[name]) for name, cells in typed.items()}
+        columns = self.cells(part, [name for name in self.types if name not in self.bare])
+        for name, cells in loaded(part.numbers, list(self.bare)).items():
+            columns[name] = cells.alias("").cast(self.bare[name])
+        return {name: columns[name] for name in self.types}
 
     def spread(self, part: Part) -> Columns:
         """The cells, with a column for each place in a vector."""

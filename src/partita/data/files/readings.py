@@ -120,7 +120,7 @@ def _reading(tally: Tally, role: str | None, flagged: bool) -> tuple[Reading, st
         return reading, fact
     if tally.initials == tally.filled or tally.initials > max(known, 1):
         return Reading("initials"), ""  # Among US and GB, NA is Namibia.
-    varied = len(tally.forms) > 1 and any(s.low < s.high for s in tally.forms.values())
+    varied = 1 < len(tally.forms) < 8 and any(s.low < s.high for s in tally.forms.values())
     mixed = not role and varied and tally.numbers >= _MOSTLY * known
     return WORDS, "Left {} as text: the numbers have different units or endings." * mixed
 

@@ -56,6 +56,8 @@ def settle(files: Parts, roles: Mapping[str, str], missing: Sequence[str]) -> Se
 class _Reader:
     def __init__(self, files: Parts, roles: Mapping[str, str], missing: Sequence[str]) -> None:
         self.files, self.missing = files, missing
+        # Codes that are numbers are compared as numbers, by the plan.
+        self.worded_codes = [code for code in missing if as_number(code) is None]
         self.text = {name: kind for name, kind in files.types.items() if kind == pl.String}
         # A wanted name that is absent stands in for another spelling of it.
         absent = {folded(name): name for name in roles if name not in files.types}
@@ -113,7 +115,7 @@ class _Reader:
             name: kind
             for name, kind in read.items()
             if name in types and readings[name] == PLAIN and name not in strays
-            if not (tallies[name].decorated or tallies[name].codes or self.missing)
+            if not (tallies[name].decorated or tallies[name].codes or self.worded_codes)
             if not any(part.aside for part in parts)
         }
         vectors = _vector_lengths(parts, types)
@@ -125,10 +127,9 @@ class _Reader:
 
     def _text(self, part: Part, types: Mapping[str, pl.DataType]) -> Columns:
         columns = blanked(part.load(types), part)
-        # Codes that are numbers are compared as numbers, later.
-        if words := [code for code in self.missing if as_number(code) is None]:
+        if self.worded_codes:
             for name, cells in columns.items():
-                gaps = cells.alias("").str.strip_chars().is_in(words).fill_null(False)
+                gaps = cells.alias("").str.strip_chars().is_in(self.worded_codes).fill_null(False)
                 columns[name] = cells.alias("").set(gaps, "NA") if gaps.any() else cells
         return columns
 
@@ -188,7 +189,7 @@ def _for_totals(parts: Sequence[Part], plan: Plan) -> Iterator[Rows]:
     labelling = {n: plan.types[n] for n in [*text[:2], *worded] if n not in plan.bare}
     for part, following in zip(parts, [*parts[1:], None], strict=False) if numeric else ():
         numbers = loaded(part.numbers, numeric)
-        values = np.array([numbers[name].to_numpy() for name in numeric]).T
+        values = [numbers[name].to_numpy() for name in numeric]
         ends_file = following is None or following.file != part.file
         yield Rows([cells.alias("") for cells in part.load(labelling).values()], values, ends_file)
 

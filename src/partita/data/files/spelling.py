@@ -24,9 +24,14 @@ FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
 _DECORATED = (
     r"^(?P<sign>[-+−(]?)(?P<currency>[$€£¥₹]?) ?(?P<inner>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?(?:[eE][-+]?[0-9]+)?|(?i:infinity|inf))\)?"
-    r"(?:\.|(?P<suffix> ?(?:[%$€£¥₹]|°?[A-Za-zμ]{1,5}(?:/[A-Za-z]{1,3})?|°)))?$"
+    r"(?:\.|(?P<outer>-)|(?P<suffix> ?(?:[%$€£¥₹]|°?[A-Za-zμ]{1,5}(?:/[A-Za-z]{1,3})?|°)))?$"
 )
 _NUMBER = re.compile(_DECORATED)
+#: A quick test that all numbers and gaps pass, and few words.
+NUMBER_OR_GAP = (
+    r"^\W*\d[\d.,'’\s]*([eE][-+]?\d+)?\D{0,12}$|[\uff00-\uffef]"
+    rf"|(?i:^\W*(inf(inity)?|[a-z]{{0,3}}|{'|'.join(map(pl.escape_regex, sorted(_NO_NUMBER)))})\W*$)"
+)
 _CELLS_AT_ONCE = 1 << 19
 
 
@@ -68,6 +73,7 @@ def parsed(text: pl.Series) -> pl.DataFrame:
     tidy = tidied(text).str.normalize("NFKC")
     cell, digits = pl.col("cell"), pl.col("digits")
     negative = pl.col("sign").is_in(["-", "−", "("]) | (pl.col("inner") == "-")
+    negative |= pl.col("outer").is_not_null()
     typed = cell.str.strip_suffix(TYPED).cast(pl.Float64, strict=False)
 
     def value(mark: str) -> pl.Expr:
@@ -95,7 +101,7 @@ def in_batches(
     """
     step = max(_CELLS_AT_ONCE // max(len(columns[0]), 1), 1) if columns else 1
     spans = [slice(at, min(at + step, len(columns))) for at in range(0, len(columns), step)]
-    return run(lambda span: task(pl.concat(columns[span], rechunk=True).alias(""), span), spans)
+    return run(lambda span: task(pl.concat(columns[span], rechunk=step > 1).alias(""), span), spans)
 
 
 def apart(stacked: pl.Series, count: int) -> list[pl.Series]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 import numpy as np
 import polars as pl
@@ -110,6 +110,9 @@ class ScannedTable(Table, Scan):
             return frames.map(_entries, blank=_entries(frames.blank))
         plan = replace(self.plan, origins={name: self.plan.origins[name] for name in key})
         return ScannedTable(Settled(self.parts, plan, list(self.notices)), self.on_dask)
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("this needs all rows in memory, and a scan is not. Give its .frame")
 
     def chunks(self, like: Schema | None) -> Chunked:
         names = self.columns

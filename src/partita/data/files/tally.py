@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from partita.blocks.kernel import Array
-from partita.data.files.spelling import bare_numbers, in_batches, parsed
+from partita.data.files.grid import TYPED
+from partita.data.files.spelling import NUMBER_OR_GAP, bare_numbers, in_batches, parsed, tidied
 
 #: A currency sign before the digits, and whatever follows them.
 Form = tuple[str, str]
@@ -25,6 +26,7 @@ _CODE = r"^(0[0-9]+|[0-9]{16,}|[A-Z]{1,2}-?[0-9]{5,})$"
 _PROVES = {
     mark: rf"^-?([0-9]+[{mark}]([0-9]{{1,2}}|[0-9]{{4,}})|0[{mark}][0-9]+)$" for mark in ".,"
 }
+_TELLING = f"{NUMBER_OR_GAP}|{WORDED_STEP}|{_CODE}"
 _GLANCE = 16
 _LONGEST_NUMBER = 400
 
@@ -116,15 +118,33 @@ def _count(text: pl.Series, tallies: Sequence[Tally], start: int) -> list[Cast]:
         if marks[at]:
             tally.marks += marks[at] * (marks[at] not in tally.marks)
             tally.decorated |= marks[at] == ","
-    if odd.any():
-        _count_odd(text, np.flatnonzero(odd), tallies, height, start)
+    if (worded := odd.any(axis=1)).any():
+        plain = np.zeros(shape, bool)
+        plain[worded] = ~matching(cells_of(worded), _TELLING).reshape(-1, height)
+        _count_words(text, odd & plain, tallies)
+        _count_odd(text, np.flatnonzero(odd & ~plain), tallies, height, start)
     return [None if odds[at] else (marks[at], values[at]) for at in range(width)]
+
+
+def _count_words(text: pl.Series, words: Array, tallies: Sequence[Tally]) -> None:
+    """All that matters of plain words is whether they differ, which the first few mostly show."""
+    for some in (words[:, :_GLANCE], words):
+        open_ = np.array([len(tally.distinct) < 2 for tally in tallies])
+        columns, rows = np.nonzero(some & open_[:, None])
+        if len(rows):
+            cells = tidied(text[columns * words.shape[1] + rows])
+            found = pl.DataFrame({"column": columns, "cell": cells})
+            ends = found.group_by("column").agg(low=pl.min("cell"), high=pl.max("cell"))
+            for column, *more in ends.iter_rows():
+                tallies[column].distinct = (*{*tallies[column].distinct, *more},)[:2]
 
 
 def _count_odd(
     text: pl.Series, at: Array, tallies: Sequence[Tally], height: int, start: int
 ) -> None:
     """Cells that are more than bare numbers. Each distinct one is parsed once."""
+    if not len(at):
+        return
     found = pl.DataFrame({"column": at // height, "row": at % height, "text": text[at]})
     found = found.with_columns(pl.col("text").str.head(_LONGEST_NUMBER))
     found = found.group_by("column", "text").agg(pl.col("row").min(), cells=pl.len())
@@ -137,6 +157,7 @@ def _count_odd(
         numbers.group_by("column", "currency", "suffix").agg(spans).iter_rows()
     ):
         tallies[column].add((currency, suffix), Span(*span))
+    as_program = pl.col("text").str.strip_suffix(TYPED).cast(pl.Float64, strict=False)
     facts = found.with_columns(
         gaps=cells * pl.col("gap"),
         initials=cells * cell.str.contains("^[A-Z]{2}$"),
@@ -144,7 +165,7 @@ def _count_odd(
         commas=comma.is_not_null() & point.is_null(),
         fractions=(low % 1 > 0) | (low != high),
         codes=cell.str.contains(_CODE),
-        decorated=low.is_not_null() & pl.col("text").cast(pl.Float64, strict=False).is_null(),
+        decorated=low.is_not_null() & as_program.is_null(),
     )
     flags = pl.col("points", "commas", "fractions", "codes", "decorated").any()
     summary = facts.group_by("column").agg(

@@ -1,7 +1,10 @@
 """Finds the rows that sum up other rows. A word can point to one, but only its numbers prove it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +18,10 @@ _OTHER = r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|平均|medi
 _OTHER += r"|st(andar)?d?\.? ?dev(iation)?|variance|range|min(imum)?|max(imum)?|[0-9]{2}%"
 _SUMMARY = rf"(?i)^\W*({_SUM}|{_OTHER})\W*$"
 _MENTION = r"(?i)total|\bsum\b|summe|gesamt|ergebnis|\b(average|mean)\b|合计|总计|小计"
-# These are answers and letters as often as labels, so they cannot open a block of summaries.
+# These are answers as often as labels, so they only count beside other summaries.
 _COMMON = re.compile(r"(?i)\W*(n|sd|range|[0-9]{2}%)\W*")
-_LONGEST_BLOCK, _GROUPS_BACK, _PATIENCE = 12, 100, 300
+_EXTREME = re.compile(r"(?i)\W*m(in|ax)")
+_LONGEST_BLOCK, _LONGEST_FOOT, _GROUPS_BACK, _TRIAL = 12, 24, 100, 200
 _LEAST_ROWS_UNLABELLED = 5
 
 
@@ -25,7 +29,7 @@ class Rows(NamedTuple):
     """A chunk: the text that might label a summary, and the numbers that might make one."""
 
     labels: Sequence[pl.Series]
-    numbers: Array
+    numbers: Sequence[Array]
     ends_file: bool
 
 
@@ -46,64 +50,79 @@ class _Run(NamedTuple):
 def find_totals(chunks: Iterable[Rows]) -> tuple[list[int], list[int]]:
     """The positions of summaries, and of last rows that are called one but do not add up."""
     runs = list(_runs(chunks))
-    found, tried = _summaries(runs, strict=False)
-    if 2 * len(found) < tried:
-        # The word is part of names, as in "Subtotal gastrectomy", so some rows match by chance.
-        found, _ = _summaries(runs, strict=True)
-    doubtful = [run.start for run in runs if run.exact and run.last and run.start not in found]
-    return sorted(found), doubtful
+    found, uses = _summaries(runs), Counter(run.label for run in runs)
+    if not _are_most(found, runs):
+        # The word is an answer, or part of names as in "Subtotal gastrectomy", so some rows match
+        # by chance. Only a label that is used once still counts.
+        runs = [r if r.exact and uses[r.label] == 1 else r._replace(exact=False) for r in runs]
+        found = _summaries(runs, strict=True)
+    doubtful = (run for run in runs if run.exact and run.last and run.start not in found)
+    return sorted(found), [run.start for run in doubtful if not _COMMON.fullmatch(run.label)]
+
+
+def _are_most(found: set[int], runs: Sequence[_Run]) -> bool:
+    return 2 * len(found) > sum(bool(run.label) for run in runs)
+
+
+def _suspects(column: pl.Series, numbers: Sequence[Array], ends_file: bool) -> dict[int, str]:
+    at = column.str.contains(_MENTION).arg_true().to_list()
+    if len(at) > _TRIAL:  # The first few show whether the rest are worth the time.
+        trial = list(
+            _runs([Rows([column[: at[_TRIAL]]], [c[: at[_TRIAL]] for c in numbers], False)])
+        )
+        at = at if _are_most(_summaries(trial), trial) else at[:_TRIAL]
+    foot = column.tail(_LONGEST_FOOT * ends_file)
+    at += [*(foot.str.contains(_SUMMARY).arg_true() + (len(column) - len(foot)))]
+    return dict(zip(at, column[at], strict=True))
 
 
 def _runs(chunks: Iterable[Rows]) -> Iterator[_Run]:
     start = 0
     for labels, numbers, ends_file in chunks:
-        known = ~np.isnan(numbers)
+        n = len(numbers[0])
         named: dict[int, str] = {}
         for column in labels:
-            hits = column.str.contains(_MENTION).fill_null(False)
-            foot = column.tail(2 * _LONGEST_BLOCK * ends_file).str.contains(_SUMMARY)
-            at = [*hits.arg_true(), *(foot.arg_true() + (len(column) - len(foot)))]
-            named = dict(zip(at, column[at], strict=True)) | named
-        last = int(np.flatnonzero(known.any(axis=1)).max(initial=-1)) if ends_file else -1
+            named = _suspects(column, numbers, ends_file) | named
+        foot = np.isfinite([column[-_LONGEST_FOOT:] for column in numbers]).any(axis=0)
+        last = n - 1 - int(foot[::-1].argmax()) if ends_file and foot.any() else -1
         single = np.array([*named, *[last] * (last >= 0)], int)
-        cuts = np.setdiff1d([0, *single, *(single + 1)], [len(numbers)])
-        values = np.where(known, numbers, 0)
-        sums = (np.add.reduceat(each, cuts, dtype=float) for each in (values, known, values != 0))
-        ends = (extreme.reduceat(numbers, cuts) for extreme in (np.fmin, np.fmax))
-        for cut, stats in zip(cuts.tolist(), np.stack([*sums, *ends], axis=1), strict=True):
+        cuts = np.setdiff1d([0, *single, *(single + 1)], [n])
+        by_cut = np.array([_stats(column, cuts) for column in numbers]).T
+        for cut, stats in zip(cuts.tolist(), by_cut, strict=True):
             label = named.get(cut, "")
             yield _Run(start + cut, stats, label, bool(re.match(_SUMMARY, label)), cut == last)
-        start += len(numbers)
+        start += n
 
 
-def _summaries(runs: Sequence[_Run], strict: bool) -> tuple[set[int], int]:
-    """Also gives the number of rows that were suspected."""
+def _stats(column: Array, cuts: Array) -> list[Array]:
+    edges, gaps = np.append(cuts, len(column)), np.flatnonzero(np.isnan(column))
+    counts = np.diff(edges - gaps.searchsorted(edges))
+    zeros = np.diff(np.flatnonzero(column == 0).searchsorted(edges))
+    sums = np.add.reduceat(np.nan_to_num(column) if len(gaps) else column, cuts)
+    ends = (np.fmin, np.fmax) if len(gaps) else (np.minimum, np.maximum)
+    return [sums, counts, counts - zeros, *(end.reduceat(column, cuts) for end in ends)]
+
+
+def _summaries(runs: Sequence[_Run], strict: bool = False) -> set[int]:
     found: set[int] = set()
-    groups = [_nothing(runs[0].stats)] if runs else []
-    whole, tried, at = groups[0] if runs else np.empty(0), 0, 0
+    whole = _nothing(runs[0].stats) if runs else np.empty(0)
+    groups, at = [whole], 0
     while at < len(runs):
-        run, block = runs[at], runs[at : at + 1]
-        for later in runs[at + 1 : at + _LONGEST_BLOCK] if run.exact else ():
-            if not later.exact or later.label in {each.label for each in block}:
-                break
-            block = [*block, later]
-        suspected = run.label and (
-            found or tried < _PATIENCE or run.start >= runs[-_LONGEST_BLOCK:][0].start
-        )
-        tried += bool(suspected)
-        if (suspected or run.last) and _sums_up(block, _scopes(groups, whole), strict):
+        run = runs[at]
+        block = [*takewhile(attrgetter("exact"), runs[at : at + _LONGEST_BLOCK])] or [run]
+        closes = True
+        if (run.label or run.last) and _sums_up(block, _scopes(groups, whole), strict):
             found |= {each.start for each in block}
-            closes = True
-        elif suspected and not strict and _heads(run, runs[at + 1 : at + 3]):
+            at += len(block) - 1
+        elif run.label and not strict and _heads(run, runs[at + 1 : at + 3]):
             found.add(run.start)
-            block, closes = [run], True
         else:
             groups[-1], whole = _merged(groups[-1], run.stats), _merged(whole, run.stats)
-            block, closes = [run], run.last
+            closes = run.last
         if closes and groups[-1][1].any():
             groups = [*groups[-_GROUPS_BACK:], _nothing(whole)]
-        at += len(block)
-    return found, tried
+        at += 1
+    return found
 
 
 def _nothing(like: Array) -> Array:
@@ -124,7 +143,9 @@ def _scopes(groups: Sequence[Array], whole: Array) -> Array:
 
 
 def _sums_up(block: Sequence[_Run], scopes: Array, strict: bool) -> bool:
+    """One proven row vouches for the medians and deviations that stand with it."""
     sums, counts, busy, lows, highs = scopes
+    extremes = 0
     for run in block:
         row = run.stats[3]
         if not (given := np.count_nonzero(~np.isnan(row))) or _COMMON.fullmatch(run.label):
@@ -136,25 +157,20 @@ def _sums_up(block: Sequence[_Run], scopes: Array, strict: bool) -> bool:
             return True
         if not run.label or (strict and not run.exact):
             continue
+        if _EXTREME.match(run.label):
+            extremes += any(((row == end).sum(axis=1) == given).any() for end in (lows, highs))
+            continue
         with np.errstate(invalid="ignore"):
             averaged = _close(row, sums / counts) & (counts > 1)
         # A row of totals often has a mean or a ratio in some columns.
         telling = (summed & (busy > 1) & (np.abs(row) > np.fmax(highs, np.abs(lows)))).any(axis=1)
-        enough = 2 * (summed | averaged).sum(axis=1) >= given
-        says_mean = re.search(rf"(?i)\b({_OTHER}|overall|all)\b", run.label)
-        mostly_means = 2 * averaged.sum(axis=1) > given
-        if (telling & (enough | run.exact)).any() or (complete.any() and not strict):
+        enough = run.exact | (2 * (summed | averaged).sum(axis=1) >= given)
+        # Whole numbers are often near their mean, so they prove it only at the foot of a file.
+        precise = block[-1].last | (averaged & (row % 1 != 0)).any(axis=1)
+        means = precise & (2 * averaged.sum(axis=1) > given)
+        if (telling & enough).any() or means.any() or (complete.any() and not strict):
             return True
-        if (
-            (says_mean or run.exact)
-            and mostly_means.any()
-            and not re.search("(?i)^m(in|ax)", run.label)
-        ):
-            return True
-    ends = [
-        (run.stats[3] == each) | np.isnan(run.stats[3]) for run in block for each in (lows, highs)
-    ]
-    return len(block) > 1 and sum(each.all(axis=1).any() for each in ends) > 1
+    return extremes > 1
 
 
 def _heads(run: _Run, below: Sequence[_Run]) -> bool:
@@ -173,6 +189,6 @@ def _heads(run: _Run, below: Sequence[_Run]) -> bool:
 def _close(row: Array, exact: Array) -> Array:
     """A summary may be shown rounded, as may the cells that it was made from."""
     digits = sum(np.abs(np.round(row, places) - row) > 1e-9 for places in range(6))
-    rounding = np.minimum(0.5 * 10.0**-digits, 0.02 * np.abs(row))
+    rounding = np.minimum(0.5 * 0.1**digits, 0.02 * np.abs(row))
     with np.errstate(invalid="ignore"):
         return np.asarray(np.abs(row - exact) <= np.maximum(rounding, 1e-3 * np.abs(row)) + 1e-12)
