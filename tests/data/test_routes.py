@@ -92,6 +92,8 @@ def test_a_scans_columns_serve_as_labels_and_weights(tmp_path, blobs, dask):
     rows = table[["x", "y", "z"]]
     scores = pt.score(rows, table["kind"], weights=table["w"])
     assert dict(scores) == pytest.approx(dict(pt.score(X, words, weights=weights)))
+    by_role = pt.score(table, table["kind"], weights=table["w"], roles={"w": "code"})
+    assert dict(by_role) == pytest.approx(dict(scores))
     result = pt.cluster(rows, 3, "j_w", weights=table["w"])
     in_memory = pt.cluster(X, 3, "j_w", weights=weights)
     assert result.value == pytest.approx(in_memory.value)

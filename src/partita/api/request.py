@@ -37,7 +37,7 @@ def rows_to_cluster(
     """The rows, and why each other column of a frame was left out."""
     kind, like, left_out = metric_class(metric), None, {}
     if roles is not None:
-        found = _roles(X, roles, kind.takes_mixed or None)
+        found = roles_of(X, roles, kind.takes_mixed or None)
         like, left_out = found.schema, dict(found.left_out)
     elif criterion.resolve and kind.is_euclidean and is_frame(X) and not is_dask(X):
         from partita.data.roles.worded import schema_of_words
@@ -56,7 +56,7 @@ def can_search(criterion: str, metric: str) -> bool:
     return record.streams and metric_class(metric).streams
 
 
-def _roles(X: Any, roles: str | Mapping[str, str], answers: bool | None) -> "Roles":
+def roles_of(X: Any, roles: str | Mapping[str, str], answers: bool | None) -> "Roles":
     from partita.data.roles import assign_roles
 
     if isinstance(roles, str):

@@ -43,6 +43,7 @@ def score(
     sample: int | None = None,
     seed: int = 0,
     d: int | None = None,
+    roles: str | Mapping[str, str] | None = None,
     **metric_options: Any,
 ) -> Scores:
     """Internal indices of one partition of X, which is taken as given.
@@ -51,14 +52,22 @@ def score(
     with the cause in `.reasons`. `noise` says what becomes of rows labelled -1: "drop",
     "singletons" or "cluster". With `sample`, the silhouettes are estimated from about that many
     rows, and `.intervals` says how closely. `d` tells `dbcv` the dimension behind a precomputed
-    matrix. Further keywords go to the metric.
+    matrix. `roles` picks a table's columns as it does for `cluster`. Further keywords go to the
+    metric.
     """
     one_of("noise", noise, NOISE_RULES)
     kind, dimensions = metric_class(metric), dimensions_from(d, metric)
     named = {} if indices is None else requested(indices, (), "internal")
     streams = can_score(metric, named, noise)
     mixed = kind.takes_mixed
-    rows = rows_from(X, streams=streams, allow_missing=mixed, categories=mixed)
+    like = None
+    if roles is not None:
+        from partita.api.request import require_ordered_columns, roles_of
+
+        like = roles_of(X, roles, mixed or None).schema
+    rows = rows_from(X, streams=streams, allow_missing=mixed, categories=mixed, like=like)
+    if like is not None:
+        require_ordered_columns(rows, metric)
     warn_if_distances(rows, kind)
     defaults = default_indices(metric, rows.n if sample is None else 0)
     chosen = named or requested(None, defaults, "internal")

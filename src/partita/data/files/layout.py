@@ -44,7 +44,7 @@ def find_layout(grid: Grid, header: bool | None, first: Layout | None = None) ->
     top = fixed if fixed is not None else head.top() if tags is None else max(tags - 2, 0)
     if first and fixed is None and grid.widths:
         full = grid.widths.index(grid.cells.width)
-        if header is False or full < top or not head.is_header(full):
+        if header is False or not head.is_header(top):
             return Layout([], full, notices)
     if header is None:
         header = fixed is not None or tags is not None or head.is_header(top)

@@ -27,10 +27,11 @@ _DECORATED = (
     r"(?:\.|(?P<outer>-)|(?P<suffix> ?(?:[%$€£¥₹]|°?[A-Za-zμ]{1,5}(?:/[A-Za-z]{1,3})?|°)))?$"
 )
 _NUMBER = re.compile(_DECORATED)
+_GAPS = "|".join(map(pl.escape_regex, sorted(_NO_NUMBER)))
 #: A quick test that all numbers and gaps pass, and few words.
 NUMBER_OR_GAP = (
     r"^\W*\d[\d.,'’\s]*([eE][-+]?\d+)?\D{0,12}$|[\uff00-\uffef]"
-    rf"|(?i:^\W*(inf(inity)?|[a-z]{{0,3}}|{'|'.join(map(pl.escape_regex, sorted(_NO_NUMBER)))})\W*$)"
+    rf"|(?i:^\W*(inf(inity)?|[a-z]{{0,3}}|{_GAPS})\W*$)"
 )
 _CELLS_AT_ONCE = 1 << 19
 

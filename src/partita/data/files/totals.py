@@ -83,7 +83,7 @@ def _runs(chunks: Iterable[Rows]) -> Iterator[_Run]:
         named: dict[int, str] = {}
         for column in labels:
             named = _suspects(column, numbers, ends_file) | named
-        foot = np.isfinite([column[-_LONGEST_FOOT:] for column in numbers]).any(axis=0)
+        foot = np.asarray(np.isfinite([column[-_LONGEST_FOOT:] for column in numbers]).any(axis=0))
         last = n - 1 - int(foot[::-1].argmax()) if ends_file and foot.any() else -1
         single = np.array([*named, *[last] * (last >= 0)], int)
         cuts = np.setdiff1d([0, *single, *(single + 1)], [n])
