@@ -10,9 +10,9 @@ import polars as pl
 
 import partita as pt
 from benchmarks.harness import blobs, header, row, timed
-from partita.cli.clustering import write_outputs
-from partita.cli.features import features_of
-from partita.cli.source import Choosing
+from partita.api.labelling import write_outputs
+from partita.api.source import Choosing
+from partita.api.tables import features_of
 from partita.report.examination import gather_findings
 
 
@@ -40,7 +40,7 @@ def start(_: Path | None) -> None:
 def _steps(path: Path) -> list[float]:
     marks = [time.perf_counter()]
     table = pt.read_table(path)
-    features = features_of(table.frame, Choosing(None, None, None, None, "euclidean"))
+    features = features_of(table, Choosing())
     marks.append(time.perf_counter())
     result = pt.cluster(features.rows, missing="place")
     marks.append(time.perf_counter())

@@ -64,6 +64,7 @@ def test_numbers(cells, numbers):
         "1 Male|1 Male|1 Male|1 Male|2 Other",
         "1st|2nd|4th|5th|6th|7th|8th|9th|10th|11th",
         "12A|14B|3C|7",
+        "25M|30F|41M|33M|52M",
         "30 s|2 d|45 s|3 d",
         "600 g|0.6 kg|700 g|0.8 kg",
         "536370|536371|536372|536374|C536373",
@@ -258,3 +259,21 @@ def test_a_later_file_loses_no_row(tmp_path, header):
     (tmp_path / "1.csv").write_text("x,y,z\n" + "1.5,2,3\n4,5,6\n" * 9)
     (tmp_path / "2.csv").write_text(header + ",,pending\n7,8,9\n7,8,1\n")
     assert pt.read_table(tmp_path).frame.shape == (21, 3)
+
+
+def test_eurostats_tabs_outrank_its_commas():
+    content = "freq,unit,geo\t2019 \t2020 \nA,PC,AT\t: z\t0.1 e\nA,PC,BE\t1.5 \t1.6 b\n"
+    assert read(content).frame.rows() == [("A,PC,AT", None, 0.1), ("A,PC,BE", 1.5, 1.6)]
+
+
+def test_names_and_streets_without_a_header():
+    rows = [f"Ann L{letter},{letter.upper()}ak Road,w{letter}" for letter in "abcdefghijkl"]
+    assert read("\n".join(rows)).frame.height == 12
+    assert read("\n".join(["Full Name,Street,Word", *rows])).frame.columns[0] == "Full Name"
+
+
+@pytest.mark.parametrize("frequency", ["Y", "M", "W", "D"])
+def test_periods_are_spelled_as_pandas_does(frequency):
+    periods = pd.period_range("1969-12-20", periods=30, freq=frequency)
+    frame = read(pd.DataFrame({"p": periods}).to_parquet()).cells
+    assert frame["p"].to_list() == list(map(str, periods))

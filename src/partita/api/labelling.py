@@ -73,7 +73,7 @@ def cluster_file(
             notices=[str(each) if delivery.details else each.fact for each in table.notices],
             details=delivery.details,
         )
-        _write_all(drafts / found.labels_name, result, table, findings)
+        write_outputs(drafts / found.labels_name, result, table, findings)
     for notice in result.notices:
         notify(notice)
     if result.model.rule.holds_rows:
@@ -125,7 +125,7 @@ def rows_for(schema: Schema, table: Table, name: str) -> Any:
     return rows_from(cells, allow_missing=True, like=schema, name=name)
 
 
-def _write_all(path: Path, result: Clustering, table: Table, findings: Findings) -> None:
+def write_outputs(path: Path, result: Clustering, table: Table, findings: Findings) -> None:
     """The labels at `path`, and the rest beside them."""
     from partita.report.page import render
 

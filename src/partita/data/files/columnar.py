@@ -158,6 +158,9 @@ def _periods(ordinals: pl.Series, frequency: str) -> pl.Series:
     unit = frequency.partition("-")[0]
     if unit == "Q":
         return (1970 + ordinals // 4).cast(pl.String) + "-Q" + (1 + ordinals % 4).cast(pl.String)
+    if frequency == "W-SUN":
+        monday = 7 * ordinals - 10
+        return _periods(monday, "D") + "/" + _periods(monday + 6, "D")
     if unit not in _PERIOD_UNITS:
         return f"{frequency} " + ordinals.cast(pl.String)
     moments = ordinals.fill_null(0).to_numpy().astype(f"datetime64[{_PERIOD_UNITS[unit]}]")

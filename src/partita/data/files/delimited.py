@@ -17,6 +17,7 @@ from partita.data.files.grid import Grid, Notice, Options, text_frame, text_sche
 _SEPARATORS = ",;\t|"
 # Two numbers with spaces between them, which are not the groups of one number such as 12 345.
 _NUMBERS_APART = re.compile(r"(^|\s)-?[0-9][0-9.e+-]* +(?![0-9]{3}\s*$)-?[0-9][0-9.e+-]*(\s|$)")
+_TAB_BETWEEN_CELLS = re.compile(r"[^,;|\s] *\t[\t ]*[^,;|\s]")
 _QUOTED = re.compile(r'"(?<![^,;\t|\n ]")(?:[^"]++|"")*+(?:"(?![^,;\t|\r\n ])|\Z)')
 _HEAD_LINES, _HEAD_BYTES = 100, 1 << 22
 _SNIFFED_CHARACTERS = 20_000
@@ -120,6 +121,8 @@ def _find_separator(lines: list[str], usual: str | None) -> str:
     marks = [mark for mark in _SEPARATORS if 3 * sum(mark in line for line in filled) > len(filled)]
     if usual and (usual in marks or not marks):
         return usual
+    if all(_TAB_BETWEEN_CELLS.search(line) for line in filled[len(filled) // 2 :] or [""]):
+        return "\t"  # Cells hold commas far more often than tabs.
     if len(marks) > 1:
         from clevercsv import Detector
 

@@ -21,6 +21,8 @@ _MOST_TITLE_ROWS = 30
 # A reading beyond an instrument's range, such as <0.5, is data though it is no number.
 _BOUND = re.compile(r"[<>≤≥~]=? ?[-+]?[.,]?[0-9][0-9.,]*|< ?[A-Z]{2,3}")
 
+_PROPER_NAME = re.compile(r"[A-Z][^\s\d]+( [A-Z][^\s\d]*)+")
+
 Row = list[str]
 
 
@@ -180,6 +182,8 @@ class _Head:
             elif _mostly([bool(re.search("[0-9@]", other)) for other in counts]):
                 shaped = bool(re.search(r"^[0-9]|[0-9]{2}", cell))
                 like, unlike = like + shaped, unlike + (not shaped)
+            elif _mostly([" " in other for other in counts]):
+                like += bool(_PROPER_NAME.fullmatch(cell)) and hint(cell) is None
         return unlike > like or not like
 
     def is_units(self, at: int) -> bool:

@@ -161,8 +161,10 @@ def _by_affixes(forms: Mapping[Form, Span], flagged: bool) -> tuple[Reading, str
         unit = next((other for other in counts if other in _CURRENCIES), "")
     spans = [span for form, span in forms.items() if unit_of(form) == unit]
     low, high = min((s.low for s in spans), default=0), max((s.high for s in spans), default=0)
-    if unit.isalpha() and ((low == high and len(counts) > 1) or unit in ("st", "nd", "rd", "th")):
-        return PLAIN, ""  # A word that always goes with one number names it, as in "1 Male".
+    names_a_number = unit.isalpha() and low == high and len(counts) > 1  # As in "1 Male".
+    lettered = ("", unit) in forms and len(unit) == 1 and len(counts.keys() - {""}) > 1  # 25M, 30F.
+    if names_a_number or lettered or unit in ("st", "nd", "rd", "th"):
+        return PLAIN, ""
     powers = {BARE: 0} | {
         form: _POWERS[form[1].strip()] if form[1] in magnitudes else 0
         for form in sorted(forms)
