@@ -17,6 +17,7 @@ from partita.measures.metric import Metric
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import fit_metric, learn_metric, metric_class, rows_for
 from partita.models import sets
+from partita.models.geometry import GEOMETRIES
 from partita.summaries.space import Space
 
 _ONE_MINUS_A_METRIC = ("cosine", "correlation", "exponential")
@@ -57,7 +58,7 @@ def point_to_set(
     `model` is `min`, `max` or `average` over the members, or what stands for them: `mean`,
     `medoid`, `median_centre`, `hyperplane` or `hypersphere`. The metric learns from the members.
     """
-    if one_of("model", model, sets.MODELS).startswith("hyper"):
+    if one_of("model", model, sets.MODELS) in GEOMETRIES:
         sets.require_euclidean(model, metric)
     group = _some_rows(metric, members, "members")
     if (

@@ -39,7 +39,7 @@ def rows_to_cluster(
     if roles is not None:
         found = roles_of(X, roles, kind.takes_mixed or None)
         like, left_out = found.schema, dict(found.left_out)
-    elif criterion.resolve and kind.is_euclidean and is_frame(X) and not is_dask(X):
+    elif criterion.resolve and kind.is_euclidean and is_frame(X):
         from partita.data.roles.worded import schema_of_words
 
         like = schema_of_words(X)
@@ -64,10 +64,8 @@ def roles_of(X: Any, roles: str | Mapping[str, str], answers: bool | None) -> "R
     overrides = None if isinstance(roles, str) else roles
     if isinstance(X, Scan):
         return X.roles(overrides, answers)
-    if is_dask(X):
-        raise TypeError("roles needs a frame in memory. Select the columns to cluster instead")
     if not is_frame(X):
-        raise TypeError("roles needs X to be a frame with named columns")
+        raise TypeError("roles needs a frame in memory with named columns, or a scanned table")
     return assign_roles(X, overrides, answers=answers)
 
 

@@ -68,7 +68,7 @@ def _folded(
 
 
 def per_row(
-    task: Callable[..., Array], arrays: Sequence[Any], row_cost: float, stage: str = ""
+    task: Callable[..., Any], arrays: Sequence[Any], row_cost: float, stage: str = ""
 ) -> Any:
     """Stacks `task(*blocks)`, which has one entry per row, over all blocks. Chunks stay lazy."""
     within = partial(_stacked, task, row_cost, stage)

@@ -150,7 +150,7 @@ def _entries(column: Any) -> Array:
 
 
 def _values(chunk: Any, schema: Schema, gaps: bool, name: str) -> Array:
-    return as_rows(chunk, like=schema, allow_missing=gaps, name=name).values
+    return as_rows(chunk, like=schema, allow_missing=gaps, name=name).array
 
 
 def _vetted(check: Callable[..., object], schema: Schema, values: Array, *others: Any) -> Array:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from operator import add, or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
-from partita.data.rows import Rows, blank_rows, rows_with_gaps
+from partita.data.rows import Rows, blank_rows, dense, rows_with_gaps
 
 _ENOUGH_SHARE = 0.7
 _MOST_DONORS, _MOST_KNOWN_ROWS = 1000, 50_000
@@ -52,7 +52,7 @@ def learnable(rows: Rows, usable: PerRow, fill: bool = False) -> tuple[Rows, Per
         )
     usable = rows.map(partial(_usable_if, complete=False), usable)
     known = rows.where(usable)[0].sample(_MOST_KNOWN_ROWS).values
-    return replace(rows, values=rows.map(_filler(known))), usable
+    return replace(rows, values=rows.map(_filler(dense(known)))), usable
 
 
 class _Extent(NamedTuple):
@@ -94,21 +94,6 @@ def _outside(extent: _Extent, values: Array, usable: Array) -> Array:
 
 def _usable_if(values: Array, usable: Array, complete: bool = True) -> Array:
     return usable & ~(rows_with_gaps(values) if complete else blank_rows(values))
-
-
-def gaps_unweighted(rows: Rows, weights: Any) -> tuple[Rows, Any]:
-    """For rows in chunks: those with a missing cell get weight 0, and a number in its place."""
-    values = rows.values
-    filled = values.map(_without_gaps, blank=values.blank)
-    return replace(rows, values=filled), values.map(_if_complete, weights, blank=np.empty(0))
-
-
-def _without_gaps(values: Array) -> Array:
-    return frozen(np.nan_to_num(values)) if rows_with_gaps(values).any() else values
-
-
-def _if_complete(values: Array, weights: Array | None) -> Array:
-    return ~rows_with_gaps(values) * (1.0 if weights is None else weights)
 
 
 def _filler(known: Array) -> Callable[[Array], Array]:

@@ -4,7 +4,7 @@ import operator
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,9 +15,41 @@ from partita.blocks.runner import fold, per_row
 from partita.data.positions import Seed, row_at, subsample
 from partita.data.schema import Schema
 
-#: Float32 or float64 cells: a read-only C-ordered array, or a SciPy CSR array in canonical form.
-#: Callers that can stream also take `Chunked` arrays, whose chunks are checked as they are read.
-Matrix: TypeAlias = Any
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+
+class Sparse(Protocol):
+    """What partita uses of SciPy's CSR array, which brings no types of its own."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def nnz(self) -> int: ...
+    def toarray(self) -> Array: ...
+    def copy(self) -> Self: ...
+    @property
+    def T(self) -> Self: ...
+    def tocsc(self) -> Any: ...
+    def tocoo(self) -> Any: ...
+    def astype(self, dtype: Any, copy: bool = True) -> Self: ...
+    def power(self, exponent: int) -> Self: ...
+    def sum(self, axis: int) -> Array: ...
+    def __abs__(self) -> Self: ...
+    def __getitem__(self, key: Any) -> Self: ...
+    def __matmul__(self, other: Array | Self) -> Any: ...
+
+
+#: Float32 or float64 cells: a read-only C-ordered array, or a CSR array in canonical form.
+Matrix: TypeAlias = Array | Sparse
 
 # Narwhals takes longer to recognise a small frame than partita takes to convert it.
 _FRAME_TYPES: dict[type, bool] = {}
@@ -31,6 +63,7 @@ Summary = TypeVar("Summary")
 class Rows:
     """`fold`, `map`, `where`, `sample` and `take` serve rows in memory and in chunks alike."""
 
+    #: Where a caller takes rows in chunks this may be `Chunked` too, and is used through `source`.
     values: Matrix
     schema: Schema
 
@@ -50,6 +83,11 @@ class Rows:
     @property
     def sparse(self) -> bool:
         return is_sparse(self.values)
+
+    @property
+    def array(self) -> Array:
+        """The cells of rows in memory, made dense if they are not."""
+        return dense(self.values)
 
     @property
     def source(self) -> Chunked | OneChunk:
@@ -86,14 +124,15 @@ class Rows:
     def take(self, positions: Array) -> "Rows":
         """These rows, in memory."""
         chosen = self.values[positions]
-        return replace(self, values=chosen if self.sparse else frozen(chosen))
+        return replace(self, values=chosen if is_sparse(chosen) else frozen(chosen))
 
     def incomplete(self) -> Array:
         """Which rows have a missing cell."""
         return rows_with_gaps(self.values)
 
     def require_finite(self, allow_missing: bool = False, name: str = "X") -> None:
-        cells = self.values.data[:, None] if self.sparse else self.values
+        values = self.values
+        cells = values.data[:, None] if is_sparse(values) else values
         if fold(_all_finite, [cells], operator.and_, cells.shape[1]):
             return
         # Sparse rows have no room for gaps: an absent cell already means zero.
@@ -104,9 +143,9 @@ class Rows:
             return
         row, column = divmod(int(faults.argmax()), cells.shape[1])
         cell = cells[row, column]
-        if self.sparse:
-            column = self.values.indices[row]
-            row = int(np.searchsorted(self.values.indptr, row, side="right")) - 1
+        if is_sparse(values):
+            column = values.indices[row]
+            row = int(np.searchsorted(values.indptr, row, side="right")) - 1
         where = f"{row_at(row)}, {self.schema.describe(column)}"
         if not np.isnan(cell):
             fault = "is infinite" if np.isinf(cell) else f"is too large to square ({cell:g})"
@@ -168,7 +207,7 @@ def _without_codes(rows: Rows) -> Rows:
     return replace(rows, values=frozen(np.column_stack(list(columns))))
 
 
-def is_sparse(X: Any) -> bool:
+def is_sparse(X: object) -> "TypeIs[Sparse]":
     sparse = sys.modules.get("scipy.sparse")
     return not isinstance(X, np.ndarray) and sparse is not None and sparse.issparse(X)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.lanes import absolute, maximum, select_less, splat
-from partita.data.rows import Matrix, Rows
+from partita.data.rows import Matrix, Rows, dense
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.geometric import Euclidean, Manhattan
 from partita.measures.lane_maths import exp2, log2
@@ -53,14 +53,14 @@ class Chebyshev(Metric):
     name = "chebyshev"
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
-        return ChebyshevPairs(frozen(left, np.float64), in_panels(right))
+        return ChebyshevPairs(frozen(dense(left), np.float64), in_panels(dense(right)))
 
 
 class Canberra(Metric):
     name = "canberra"
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
-        return CanberraPairs(frozen(left, np.float64), in_panels(right))
+        return CanberraPairs(frozen(dense(left), np.float64), in_panels(dense(right)))
 
     def pair_cost(self, points: Matrix) -> float:
         return 8 + 6 * points.shape[1]
@@ -84,7 +84,7 @@ class Minkowski(Metric):
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         if plain := {1: Manhattan(), 2: Euclidean(), math.inf: Chebyshev()}.get(self.p):
             return plain.pairs(left, right)
-        sides = frozen(left, np.float64), in_panels(right)
+        sides = frozen(dense(left), np.float64), in_panels(dense(right))
         if self.p % 1 == 0 and self.p <= _MOST_MULTIPLICATIONS:
             return WholePowerPairs(*sides, int(self.p))
         return PowerPairs(*sides, float(self.p))
@@ -104,7 +104,7 @@ class Exponential(Metric):
     @classmethod
     def fitted(cls, rows: Rows, weights: Array | None) -> Self:
         cls.require_dense(rows)
-        shifted = np.subtract(rows.values, rows.values[:1], dtype=np.float64)
+        shifted = np.subtract(rows.array, rows.array[:1], dtype=np.float64)
         squares = (shifted - np.average(shifted, axis=0, weights=weights)) ** 2
         return cls(np.average(squares, axis=0, weights=weights))
 
@@ -112,7 +112,7 @@ class Exponential(Metric):
         # In a constant column, any difference at all counts in full.
         rates = -0.75 / math.log(2) / np.maximum(self.variances, 1e-300)
         rates = frozen(np.broadcast_to(rates, left.shape[1]))
-        return ExponentialPairs(frozen(left, np.float64), in_panels(right), rates)
+        return ExponentialPairs(frozen(dense(left), np.float64), in_panels(dense(right)), rates)
 
     def pair_cost(self, points: Matrix) -> float:
         return 8 + 12 * points.shape[1]

@@ -1,6 +1,6 @@
 """Euclidean, squared Euclidean, Manhattan, cosine and correlation distance."""
 
-from typing import ClassVar
+from typing import ClassVar, overload
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row, spans
 from partita.data.positions import row_at
-from partita.data.rows import Matrix, Rows, is_sparse
+from partita.data.rows import Matrix, Rows, Sparse, dense, is_sparse
 from partita.measures.dense import EuclideanPairs, ManhattanPairs, SquaredPairs, in_panels
 from partita.measures.metric import Metric
 from partita.measures.sparse import sparse_pairs
@@ -84,9 +84,13 @@ class Correlation(Cosine):
             )
 
     def points(self, values: Matrix) -> Matrix:
-        return _dense_unit_rows(values, centred=True)
+        return _dense_unit_rows(dense(values), centred=True)
 
 
+@overload
+def unit_rows(values: Array) -> Array: ...
+@overload
+def unit_rows(values: Sparse) -> Sparse: ...
 def unit_rows(values: Matrix) -> Matrix:
     """Rows scaled to length 1, as float64. A row of zeros stays one."""
     if is_sparse(values):

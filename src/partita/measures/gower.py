@@ -8,7 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.lanes import absolute, load, minimum, select_less, splat, store
 from partita.data.positions import row_at
-from partita.data.rows import Matrix, Rows, blank_rows
+from partita.data.rows import Matrix, Rows, blank_rows, dense
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.metric import Metric
 from partita.measures.tiles import PANEL, Pairs, fills
@@ -42,7 +42,7 @@ class Gower(Metric):
     @classmethod
     def fitted(cls, rows: Rows, weights: Array | None) -> Self:
         cls.require_dense(rows)
-        values = rows.values if weights is None else rows.values[weights > 0]
+        values = rows.array if weights is None else rows.array[weights > 0]
         highs, lows = np.fmax.reduce(values), np.fmin.reduce(values)
         ranges = np.nan_to_num(np.subtract(highs, lows, dtype=np.float64))
         ranges[rows.schema.categories] = 0
@@ -50,11 +50,12 @@ class Gower(Metric):
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         super().check(rows, weights, name)
-        blank = blank_rows(rows.values) & (True if weights is None else weights > 0)
+        blank = blank_rows(rows.array) & (True if weights is None else weights > 0)
         if blank.any():
             raise ValueError(f"{row_at(blank.argmax())} of {name} has no cells to measure. Drop it")
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        left, right = dense(left), dense(right)
         scales = np.full(left.shape[1], _ANY_DIFFERENCE)
         np.divide(1, self.ranges, out=scales, where=self.ranges > 0)
         layout = GappedPairs if np.isnan(left).any() or np.isnan(right).any() else GowerPairs

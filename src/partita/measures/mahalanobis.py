@@ -32,14 +32,14 @@ class Mahalanobis(Euclidean):
     ) -> Self:
         """`VI` is SciPy's name for the inverse of the covariance."""
         cls.require_dense(rows)
-        origin = rows.values[0 if weights is None else weights.argmax()].astype(np.float64)
+        origin = rows.array[0 if weights is None else weights.argmax()].astype(np.float64)
         if VI is not None:
             if covariance is not None:
                 raise ValueError("give covariance or its inverse VI, not both")
             scales, variances, axes = _spectrum(_given(VI, rows.d, "VI"), "VI")
             return cls(origin, axes * np.sqrt(variances)[:, None] * scales)
         if covariance is None:
-            return cls(origin, _whitening(_covariance(rows.values - origin, weights)))
+            return cls(origin, _whitening(_covariance(rows.array - origin, weights)))
         return cls(origin, _whitening(_given(covariance, rows.d, "covariance")))
 
     def points(self, values: Matrix) -> Matrix:
@@ -66,7 +66,7 @@ def _covariance(shifted: Array, weights: Array | None) -> Array:
 
 
 def _given(matrix: Any, d: int, name: str) -> Array:
-    values = as_rows(matrix, name=name).values.astype(np.float64)
+    values = as_rows(matrix, name=name).array.astype(np.float64)
     if values.shape != (d, d):
         raise ValueError(f"{name} must be {d} by {d} to match the columns, not {values.shape}")
     return values

@@ -67,7 +67,7 @@ class Matching(Metric):
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         if _is_binary(rows.values):
             return
-        if rows.sparse:
+        if is_sparse(rows.values):
             cells = rows.values.tocoo()
             at = ((cells.data != 0) & (cells.data != 1)).argmax()
             row, column = cells.row[at], cells.col[at]
@@ -88,8 +88,8 @@ class Matching(Metric):
         above, below, empty = self.ratio()
         # The words travel in registers of floats, where nothing but bit operations touches them.
         return BitPairs(
-            frozen(left).view(np.float64),
-            in_panels(frozen(right).view(np.float64)),
+            frozen(dense(left)).view(np.float64),
+            in_panels(frozen(dense(right)).view(np.float64)),
             (float(above[0]), float(above[1]), float(above[2] * self.width)),
             (float(below[0]), float(below[1]), float(below[2] * self.width)),
             empty,
@@ -135,6 +135,7 @@ class Hamming(Metric):
     takes_categories = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        left, right = dense(left), dense(right)
         few = min(len(left), len(right)) < 32
         if not few and left.shape[1] >= 16 and _is_binary(right) and _is_binary(left):
             bits = SimpleMatching(left.shape[1])
@@ -148,7 +149,7 @@ def _is_binary(values: Matrix) -> bool:
 
 
 def _packed(block: Matrix) -> Array:
-    ones = dense(block != 0)
+    ones = dense(block) != 0
     words = np.zeros((len(ones), -(-ones.shape[1] // 64)), np.uint64)
     words.view(np.uint8)[:, : -(-ones.shape[1] // 8)] = np.packbits(ones, axis=1)
     return words

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 from partita.blocks.kernel import Array, frozen
-from partita.data.rows import Matrix, Rows, blank_rows, is_sparse, rows_with_gaps
+from partita.data.rows import Matrix, Rows, blank_rows, dense, is_sparse, rows_with_gaps
 from partita.measures.tiles import PANEL, Pairs, whole_panels
 
 _CACHED_CELLS = 48_000
@@ -52,13 +52,13 @@ class Metric(ABC):
     @classmethod
     def measurable(cls, values: Matrix) -> Array:
         """Which rows have the cells that it needs."""
-        return ~(blank_rows(values) if cls.takes_mixed else rows_with_gaps(values))
+        return ~(blank_rows(dense(values)) if cls.takes_mixed else rows_with_gaps(values))
 
     @classmethod
     def among(cls, rows: Rows, positions: Array) -> Rows:
         """These rows, as data of their own."""
         some = rows.take(positions)
-        return Rows.of(frozen(some.values[:, positions])) if cls.is_matrix else some
+        return Rows.of(frozen(dense(some.values[:, positions]))) if cls.is_matrix else some
 
     def learnt(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import run
-from partita.data.rows import Matrix, Rows
+from partita.data.rows import Matrix, Rows, dense
 from partita.measures.metric import Metric
 from partita.measures.tiles import Pairs, fills
 
@@ -30,7 +30,8 @@ class Precomputed(Metric):
 
     @classmethod
     def fitted(cls, rows: Rows, weights: Array | None) -> Self:
-        return cls(rows.values)
+        cls.require_dense(rows)
+        return cls(rows.array)
 
     @classmethod
     def require_dense(cls, rows: Rows, name: str = "X") -> None:
@@ -42,15 +43,17 @@ class Precomputed(Metric):
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         super().check(rows, weights, name)
-        if fault := _fault(rows.values):
+        if fault := _fault(rows.array):
             raise ValueError(f"with metric='precomputed', {name} must {fault}")
 
     def points(self, values: Matrix) -> Matrix:
         """Unlike other metrics' points, these need the whole matrix at once."""
-        return np.arange(len(values))
+        return np.arange(values.shape[0])
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
-        return PrecomputedPairs(self.matrix, frozen(left, np.uint64), frozen(right, np.uint64))
+        return PrecomputedPairs(
+            self.matrix, frozen(dense(left), np.uint64), frozen(dense(right), np.uint64)
+        )
 
     def pair_cost(self, points: Matrix) -> float:
         return 32
@@ -75,8 +78,9 @@ def _fill(
 def warn_if_distances(rows: Rows, metric: type[Metric] | Metric) -> None:
     """Warns the caller of a public function whose rows look like a matrix of distances."""
     values = rows.values
-    square = not metric.is_matrix and rows.n == rows.d > 2 and isinstance(values, np.ndarray)
-    plausible = square and values[0, 0] == 0 and values[0].any()
+    if metric.is_matrix or not isinstance(values, np.ndarray):
+        return
+    plausible = rows.n == rows.d > 2 and values[0, 0] == 0 and values[0].any()
     if plausible and np.isfinite(values).all() and not _fault(values):
         warnings.warn(
             "X is square, symmetric and zero on the diagonal, but is being read as rows of "

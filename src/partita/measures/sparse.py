@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, strict_kernel
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, Sparse
 from partita.measures.tiles import fills
 
 #: A difference below this share of its terms has lost too many digits.
@@ -36,7 +36,7 @@ class SparsePairs(NamedTuple):
     root: bool
 
 
-def compressed(matrix: Matrix) -> Compressed:
+def compressed(matrix: Sparse) -> Compressed:
     return Compressed(
         frozen(matrix.indptr, np.int64),
         frozen(matrix.indices, np.int64),
@@ -52,8 +52,8 @@ def sparse_pairs(
 
     sides = [csr_array(side, dtype=np.float64) for side in (left, right)]
     left_sums, right_sums = (frozen(abs(side).power(1 + squares).sum(axis=1)) for side in sides)
-    left, right, by_column = map(compressed, (*sides, sides[1].tocsc()))
-    return SparsePairs(left, right, by_column, left_sums, right_sums, squares, scale, root)
+    first, second, by_column = map(compressed, (*sides, sides[1].tocsc()))
+    return SparsePairs(first, second, by_column, left_sums, right_sums, squares, scale, root)
 
 
 @fills(SparsePairs)

@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.gaps import rows_by_pattern
-from partita.data.rows import Matrix, Rows, is_sparse, rows_with_gaps
+from partita.data.rows import Matrix, Rows, dense, is_sparse, rows_with_gaps
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
@@ -75,9 +75,10 @@ class NearestMembers(Rule):
 
     def distances(self, block: Matrix) -> Array:
         if self.members is None:
-            return np.nan_to_num(self._summarised(block[:, self.positions]), nan=np.inf)
+            return np.nan_to_num(self._summarised(dense(block[:, self.positions])), nan=np.inf)
         if self.metric.takes_mixed or not rows_with_gaps(block).any():
             return self._measured(self.metric, block, self._points)
+        block = dense(block)
         distances = np.zeros((len(block), len(self.sets)))
         for kept, alike in rows_by_pattern(block):
             if len(kept):
@@ -108,6 +109,7 @@ class NearestMembers(Rule):
 
     @cached_property
     def _points(self) -> Matrix:
+        assert self.members is not None
         return self.metric.points(self.members)
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.data.rows import Matrix, dense
 from partita.models.coding import Levels, Numbers, summed
 from partita.models.marginals import gaps_in, marginalise
 from partita.models.mixture import Mixture
@@ -37,12 +38,12 @@ class MixedMixture(Rule):
         dof = self.mixture.dof
         return odds + heights - (dof + known) / 2 * np.log(1 + squares / dof)
 
-    def distances(self, block: Array) -> Array:
+    def distances(self, block: Matrix) -> Array:
         """Mahalanobis distances, to whose squares a level adds twice its surprise.
 
         That is the log of how much rarer it is in the cluster than its column's commonest.
         """
-        table = self.log_probabilities.T
+        block, table = dense(block), self.log_probabilities.T
         surprises = np.zeros_like(table)
         for line in self.levels.lookup:
             own = line[line > 0]
@@ -52,11 +53,11 @@ class MixedMixture(Rule):
             squares += self._in_numbers(block)[0]
         return np.sqrt(squares)
 
-    def assign(self, block: Array) -> Array:
-        return self.log_odds(block).argmax(axis=1).astype(np.int32)
+    def assign(self, block: Matrix) -> Array:
+        return self.log_odds(dense(block)).argmax(axis=1).astype(np.int32)
 
-    def certainty(self, block: Array, labels: Array) -> Array:
-        return self.responsibilities(block)[np.arange(len(labels)), labels]
+    def certainty(self, block: Matrix, labels: Array) -> Array:
+        return self.responsibilities(dense(block))[np.arange(len(labels)), labels]
 
     def responsibilities(self, block: Array) -> Array:
         odds = self.log_odds(block)
@@ -101,7 +102,8 @@ class MixedEmbedding(Step):
     number_axes: Array
     level_scores: Array
 
-    def apply(self, block: Array) -> Array:
+    def apply(self, block: Matrix) -> Array:
+        block = dense(block)
         cells = self.numbers.of(block)
         cells[np.isnan(cells)] = 0
         return cells @ self.number_axes + summed(self.levels.of(block), self.level_scores)

@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.lanes import VECTOR_BYTES, fma, load, splat, store
 from partita.data.gaps import rows_by_pattern
+from partita.data.rows import Matrix, dense
 from partita.measures.tiles import aligned_zeros
 from partita.models.parts import Rule
 
@@ -41,8 +42,8 @@ class Mixture(Rule):
     def log_heights(self) -> Array:
         return np.log(np.einsum("jaa->ja", self.whiteners)).sum(axis=1)
 
-    def distances(self, block: Array) -> Array:
-        return np.sqrt(self._measure(block)[0])
+    def distances(self, block: Matrix) -> Array:
+        return np.sqrt(self._measure(dense(block))[0])
 
     def squares(self, block: Array) -> Array:
         """Squared Mahalanobis distances, for rows with no gaps."""
@@ -54,14 +55,14 @@ class Mixture(Rule):
         _whitened_squares(block, whiteners, shifts, aligned_zeros(d, _ROWS_AT_ONCE), squares)
         return squares[:, :n].T
 
-    def log_odds(self, block: Array) -> Array:
+    def log_odds(self, block: Matrix) -> Array:
         """The log of each cluster's chance of making each row, up to a constant per row."""
-        return self._measure(block)[1]
+        return self._measure(dense(block))[1]
 
-    def assign(self, block: Array) -> Array:
+    def assign(self, block: Matrix) -> Array:
         return self.log_odds(block).argmax(axis=1).astype(np.int32)
 
-    def certainty(self, block: Array, labels: Array) -> Array:
+    def certainty(self, block: Matrix, labels: Array) -> Array:
         odds = self.log_odds(block)
         odds = np.exp(odds - odds.max(axis=1, keepdims=True))
         return odds[np.arange(len(labels)), labels] / odds.sum(axis=1)

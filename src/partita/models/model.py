@@ -8,7 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
-from partita.data.rows import Matrix, Rows, blank_rows, is_sparse, rows_with_gaps
+from partita.data.rows import Matrix, Rows, blank_rows, dense, is_sparse, rows_with_gaps
 from partita.data.schema import Schema
 from partita.models.parts import Rule, Step
 
@@ -34,7 +34,7 @@ class Model:
         def assign_block(block: Matrix) -> Array:
             labels = self.rule.assign(self._transformed(block))
             if not complete and rows_with_gaps(block).any():
-                labels = np.where(blank_rows(block), NOISE, labels).astype(np.int32)
+                labels = np.where(blank_rows(dense(block)), NOISE, labels).astype(np.int32)
             return labels
 
         return per_row(assign_block, [rows.values], self._row_cost, "assigning rows")

@@ -66,6 +66,7 @@ def distances_to_set(points: Rows, members: Rows, model: str, metric: Metric) ->
         return _to_shape(dense(points.values), dense(members.values), model)
     if model in SUMMARIES:
         return _to_members(points.values, members, metric, model)
+    centre: Matrix
     if model == "mean":
         centre = _mean(members)
         metric.check(Rows(centre, members.schema), name="the mean of members")

@@ -72,8 +72,8 @@ class Project(Step):
     means: Array
     axes: Array
 
-    def apply(self, block: Array) -> Array:
-        centred = block - self.means
+    def apply(self, block: Matrix) -> Array:
+        centred = dense(block) - self.means
         scores = centred @ self.axes
         for row in np.flatnonzero(np.isnan(scores[:, 0])):
             known = ~np.isnan(centred[row])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.data.rows import Rows
+from partita.data.rows import Rows, dense
 from partita.data.schema import Column
 from partita.summaries.moments import Moments, moments
 
@@ -57,7 +57,7 @@ def profiles(rows: Rows, grouping: Grouping) -> list[Profile]:
         separation = whole.column_between_ss / whole.column_total_ss
     sources = {}
     for at in np.flatnonzero(np.isnan(whole.column_total_ss)):
-        cells = rows.values[:, at : at + 1]
+        cells = dense(rows.values[:, at : at + 1])
         known = np.where(np.isnan(cells[:, 0]), -1, labels).astype(np.int32)
         if (known >= 0).any():
             sources[at] = part = moments(frozen(cells), known, k, weights)
@@ -71,7 +71,7 @@ def profiles(rows: Rows, grouping: Grouping) -> list[Profile]:
         for at in numeric
     ]
     worded = [(at, column) for at, column in enumerate(columns) if column.levels]
-    return found + [of_levels(column, rows.values[:, at], grouping) for at, column in worded]
+    return found + [of_levels(column, dense(rows.values[:, at]), grouping) for at, column in worded]
 
 
 def _of_numbers(name: str, sums: Moments, at: int, least_rows: int) -> Profile:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.data.rows import Rows, dense
+from partita.data.rows import Rows, dense, is_sparse
 from partita.summaries.moments import moments
 from partita.summaries.pca import pca
 from partita.summaries.scatter import Scatter
@@ -75,7 +75,7 @@ def projected(values: Array, labels: Array, discriminant: bool) -> Projection:
 def as_numbers(rows: Rows, rescale: bool) -> Array:
     """Dense columns with no gaps, in which a category is a 0/1 column for each level."""
     values = rows.values
-    if rows.sparse:
+    if is_sparse(values):
         mass = np.asarray(values.power(2).sum(axis=0)).ravel()
         values = values[:, np.argsort(-mass, kind="stable")[:_MOST_SPARSE_COLUMNS]]
     values = np.array(dense(values), np.float64)

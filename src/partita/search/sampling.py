@@ -34,7 +34,7 @@ View = Callable[[Matrix], Array]
 
 
 class Sample(NamedTuple):
-    values: Matrix
+    values: Array
     weights: Array
     #: How many rows of the data each one stands for.
     counts: Array
@@ -48,7 +48,7 @@ class _Catch(NamedTuple):
     block_error: float
 
 
-def whole(values: Matrix, weights: Array | None) -> Sample:
+def whole(values: Array, weights: Array | None) -> Sample:
     ones = frozen(np.ones(values.shape[0]))
     return Sample(values, ones if weights is None else frozen(weights), ones)
 
@@ -106,7 +106,7 @@ def _drawn(
     kept = np.flatnonzero(rng.random(len(due)) * chances <= due)
     values = np.concatenate([caught.values for caught in catches])
     catches.clear()
-    values = taken(values, kept)
+    values = values.take(kept, axis=0)
     return Sample(values, frozen((own_weights / due)[kept]), frozen(1 / due[kept]))
 
 
@@ -117,7 +117,7 @@ def thinned(sample: Sample, size: int, seed: int) -> Sample:
     rows = np.flatnonzero(certain | (np.random.default_rng(seed).random(len(certain)) < share))
     growth = np.where(certain[rows], 1, 1 / share)
     weights, counts = sample.weights[rows] * growth, sample.counts[rows] * growth
-    return Sample(taken(sample.values, rows), frozen(weights), frozen(counts))
+    return Sample(sample.values.take(rows, axis=0), frozen(weights), frozen(counts))
 
 
 def _rough_fit(

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array, frozen
 from partita.data.labels import Headcount
 from partita.data.rows import Rows, as_rows, dense
@@ -139,7 +138,7 @@ def _rehearsed(
     The sums over all rows are known, and the sample's moves show how they would change.
     """
     weights: Any = sample.weights
-    values = sample.rows.values
+    values = sample.rows.array
     values = unit_rows(values) if sample.metric_class.spherical else values
 
     def labels_by(rule: Rule) -> Array:
@@ -184,16 +183,15 @@ def _merged(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _sample(problem: Problem) -> Problem:
-    values: Chunked = problem.rows.values
     n, d = problem.rows.n, problem.rows.d
     size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // d), _ROWS_PER_CLUSTER * problem.k)
     if problem.outliers:
         # Far rows are then to be left out, not sought out.
         return problem.sample(size)
     # Tasks carry the problem to the workers, so it must not hold the rows.
-    plain = replace(problem, rows=as_rows(values.blank), weights=None)
+    plain = replace(problem, rows=Rows.of(np.empty((0, d))), weights=None)
     task, merge = partial(_of_chunk, plain, size / n), partial(_joined, plain, size)
-    cells, weights = values.fold(task, merge, problem.weights, stage="sampling")
+    cells, weights = problem.rows.fold(task, merge, problem.weights, stage="sampling")
     rows, least = Rows(frozen(cells), problem.rows.schema), problem.min_size * len(cells) / n
     return replace(problem, rows=rows, weights=frozen(weights), min_size=math.ceil(least))
 

@@ -33,15 +33,15 @@ def _has_answers(problem: Problem) -> bool:
     if metric.is_euclidean or metric.is_matrix or rows.sparse or rows.d == 1:
         return False
     if metric.takes_categories:
-        return any(len(np.unique(column)) <= _MOST_LEVELS for column in rows.values.T)
-    return not metric.angular and np.isin(rows.values, (0, 1)).all().item()
+        return any(len(np.unique(column)) <= _MOST_LEVELS for column in rows.array.T)
+    return not metric.angular and np.isin(rows.array, (0, 1)).all().item()
 
 
 def _silhouette_beyond_chance(problem: Problem, solution: Solution) -> float:
     """Rows of answers repeat, so their silhouette rises with k even if the answers are random."""
     if problem.k == 1:
         return 0.03 + 0.7 / math.sqrt(problem.rows.n)  # What two shuffles can differ by.
-    cells = np.random.default_rng(problem.seed).permuted(problem.rows.values, axis=0)
+    cells = np.random.default_rng(problem.seed).permuted(problem.rows.array, axis=0)
     shuffled = replace(problem, rows=replace(problem.rows, values=frozen(cells)))
     shuffled = shuffled.among(np.flatnonzero(~blank_rows(cells)))
     if distinct_rows(shuffled.rows, problem.k) < problem.k:

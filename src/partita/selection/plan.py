@@ -39,7 +39,7 @@ def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Ch
         return _partitioned(whole, counts, may_have_gaps)
     step = Magnify(exponents)
     rows = replace(rows, values=rows.map(step.apply))
-    starts = None if whole.start_centres is None else step.apply(whole.start_centres)
+    starts = None if whole.start_centres is None else np.ldexp(whole.start_centres, exponents)
     larger = replace(whole, rows=rows, start_centres=starts)
     choice, headcount = _partitioned(larger, counts, may_have_gaps)
     solution = choice.solution
@@ -136,7 +136,7 @@ def _has_weight(values: Matrix, weights: Array | None) -> Array:
 
 def _check(metric: str, options: Mapping[str, Any], rows: Rows, usable: Array | None) -> None:
     if usable is not None and rows_with_gaps(rows.values).any():
-        rows = replace(rows, values=frozen(np.nan_to_num(rows.values)))
+        rows = replace(rows, values=frozen(np.nan_to_num(rows.array)))
     if usable is None or usable.any():
         fit_metric(metric, rows, None if usable is None else 1.0 * usable, options)
 

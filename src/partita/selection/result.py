@@ -13,7 +13,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.data.chunked import alongside, delivered, rows_from, vetted
 from partita.data.labels import NOISE, Headcount
 from partita.data.positions import subsample
-from partita.data.rows import Rows, blank_rows, is_sparse
+from partita.data.rows import Matrix, Rows, blank_rows, is_sparse
 from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
 from partita.models.model import Model
@@ -198,12 +198,12 @@ def _are_equal(own: Any, other: Any) -> bool:
     if own is other or own.shape != other.shape:
         return own is other
     if is_sparse(own) and is_sparse(other):
-        return (own != other).nnz == 0
+        return not (own != other).nnz  # type: ignore[attr-defined]
     arrays = isinstance(own, np.ndarray) and isinstance(other, np.ndarray)
     return arrays and np.array_equal(own, other, equal_nan=True)
 
 
-def _unplaced(values: Array, labels: Array) -> int:
+def _unplaced(values: Matrix, labels: Array) -> int:
     return 0 if is_sparse(values) else int(blank_rows(values[labels == NOISE]).sum())
 
 

@@ -121,7 +121,7 @@ def _reference_logs(space: Space, references: References | None) -> Array:
         raise Undefined("needs a clusterer for its reference sets, not ready-made labels")
     if space.rows.sparse:
         raise Undefined("needs dense rows, since its reference sets fill the bounding box")
-    values, counted = space.rows.values, (space.row_weights > 0)[:, None]
+    values, counted = space.rows.array, (space.row_weights > 0)[:, None]
     low = values.min(axis=0, where=counted, initial=np.inf)
     high = values.max(axis=0, where=counted, initial=-np.inf)
 

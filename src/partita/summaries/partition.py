@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.labels import cluster_sums
-from partita.data.rows import Matrix, Rows
+from partita.data.rows import Matrix, Rows, dense
 from partita.measures.geometric import Euclidean
 from partita.measures.metric import Metric
 from partita.summaries import centres
@@ -78,7 +78,7 @@ class Partition:
     def rows_are_equal(self) -> bool:
         values, step = self.space.rows.values, len(self.codes) // 16 + 1
         some = step * np.flatnonzero(self.codes[::step] >= 0)
-        if len(some) and (values[some[:1]] != values[some[-1:]]).sum():
+        if len(some) and (dense(values[some[:1]]) != dense(values[some[-1:]])).any():
             return False
         return bool(moments(values, np.minimum(self.codes, 0), 1).total_ss == 0)
 

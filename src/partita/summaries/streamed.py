@@ -58,7 +58,7 @@ class StreamedPartition(Partition):
         if wanted := [term for term in dict.fromkeys(terms) if term not in self._sums]:
             task = partial(_terms, wanted, partial(_part, self.space.metric, self._known))
             arrays = self.codes, self.space.weights, self._widths() if widths else None
-            sums = self.space.rows.values.fold(task, _added, *arrays, stage="measuring rows")
+            sums = self.space.rows.fold(task, _added, *arrays, stage="measuring rows")
             self._sums.update(zip(wanted, sums, strict=True))
 
     def some_rows(self, wanted: Array, seed: int) -> Partition:
@@ -77,7 +77,7 @@ class StreamedPartition(Partition):
 
     @cached_property
     def _bundles(self) -> Chunked:
-        return self.space.rows.values.map(_bundle, self.codes, self.space.weights)
+        return self.space.rows.source.map(_bundle, self.codes, self.space.weights)
 
     def _widths(self) -> Any:
         """Two columns, as in `Widths`."""

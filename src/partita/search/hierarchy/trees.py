@@ -32,7 +32,7 @@ def tree(space: Space, method: Linkage) -> Array:
     stored = method.summary or space.rows.sparse or (n <= _SMALL_MATRIX_ROWS and d >= _WIDE)
     if not stored:
         # Merged means are rounded to their own size, so an offset would cost digits.
-        shifted = np.subtract(space.points, space.points[0], dtype=np.float64)
+        shifted = np.subtract(space.rows.array, space.rows.array[0], dtype=np.float64)
         return _interruptible(n, fastcluster.linkage_vector, shifted, method.scipy_name)
     if n > MOST_MATRIX_ROWS:
         raise ValueError(

@@ -48,11 +48,11 @@ def search(problem: Problem) -> Solution:
 
 
 def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget) -> Found:
-    rows = whole(values, problem.weights)
     if is_sparse(values):
-        landscape = _landscape(problem, SparsePool(values, rows.weights, lens.spherical), allowed)
+        weights = frozen(np.ones(problem.rows.n) if problem.weights is None else problem.weights)
+        landscape = _landscape(problem, SparsePool(values, weights, lens.spherical), allowed)
     else:
-        landscape = _landscape(problem, DensePool(*rows, lens), allowed)
+        landscape = _landscape(problem, DensePool(*whole(values, problem.weights), lens), allowed)
     start = problem.start_labels
     if start is None or start.min() < 0:
         centres = _start_centres(problem, values, lens)

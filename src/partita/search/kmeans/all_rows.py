@@ -7,6 +7,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold, per_row
+from partita.data.rows import dense
 from partita.models.centres import squared_lengths
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import Lens
@@ -103,7 +104,7 @@ class AllRows:
             if len(unsure) > len(block) // 3:
                 return nearest(block, targets)[0]
             labels = labels.copy()
-            labels[unsure] = nearest(taken(block, unsure), targets)[0]
+            labels[unsure] = nearest(dense(taken(block, unsure)), targets)[0]
             return labels
 
         return per_row(update, [self.values, self.labels, self._margins], self._row_cost)
@@ -127,7 +128,7 @@ class AllRows:
 
     def exchange(self, rows: Array) -> float:
         weights = None if self.weights is None else self.weights[rows]
-        pool = DensePool(*whole(taken(self.values, rows), weights), self.lens)
+        pool = DensePool(*whole(dense(taken(self.values, rows)), weights), self.lens)
         labels = self.labels[rows]
         gain = sum(descent(pool, self.clusters, labels, self._limits, _BORDER_PASSES).gains)
         self.labels[rows], self._margins[rows] = labels, -1

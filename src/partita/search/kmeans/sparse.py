@@ -9,7 +9,7 @@ from numpy.random import Generator
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import checkpoint
 from partita.blocks.runner import per_row
-from partita.data.rows import Matrix
+from partita.data.rows import Sparse
 from partita.measures.geometric import unit_rows
 from partita.models.centres import NearestCentre, squared_lengths
 from partita.search.kmeans.dense import averaged
@@ -38,7 +38,7 @@ class _Sums(NamedTuple):
 
 
 class SparsePool:
-    def __init__(self, values: Matrix, weights: Array, spherical: bool) -> None:
+    def __init__(self, values: Sparse, weights: Array, spherical: bool) -> None:
         self._values = values = (
             unit_rows(values) if spherical else values.astype(np.float64, copy=False)
         )

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, dense
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.measures.registry import fit_metric
@@ -33,7 +33,7 @@ class Neighbourhood:
         points = metric.points(rows.values)
         if problem.criterion.unit_free and not rows.sparse:
             # Not interpolated, or among a few rows the far one would set its own column's unit.
-            ordered, tenth = np.sort(points[sample], axis=0), (len(sample) + 5) // 10
+            ordered, tenth = np.sort(dense(points[sample]), axis=0), (len(sample) + 5) // 10
             low, high = ordered[tenth], ordered[-1 - tenth]
             points = points / np.where(high > low, high - low, np.inf)
         return cls(metric, points, sample, rank)

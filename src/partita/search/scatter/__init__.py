@@ -119,7 +119,7 @@ def _search_whitened(form: Form, problem: Problem, span: Span) -> Found:
     allowed = budget(problem.effort, problem.rows.n, span.rank, problem.k)
     values, labels = problem.rows.values, _start_labels(problem, span)
     if problem.rows.n <= allowed.rows:
-        landscape = _landscape(form, problem, whole(values, problem.weights), span, allowed)
+        landscape = _landscape(form, problem, whole(dense(values), problem.weights), span, allowed)
         return searched(landscape, allowed.plan, problem, labels)
     total_weight = problem.rows.n if problem.weights is None else problem.weights.sum()
     rows = AllRows(problem, _objective(form, np.eye(span.rank), total_weight), span.whiten)

@@ -4,7 +4,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.labels import NOISE
-from partita.data.rows import Rows
+from partita.data.rows import Rows, dense
 from partita.measures.registry import metric_class
 from partita.models.mixture import Mixture
 from partita.models.parts import Rule
@@ -39,7 +39,7 @@ def _refit(problem: Problem, rule: Rule) -> Array:
     mixture, values = getattr(rule, "rule", rule), problem.rows.values
     if not isinstance(mixture, Mixture):
         return solved_again(problem, rule)
-    found = refitted_labels(values, problem.weights, mixture, problem.seed)
+    found = refitted_labels(dense(values), problem.weights, mixture, problem.seed)
     return found if mixture is rule else np.where(rule.assign(values) == NOISE, NOISE, found)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold
 from partita.data.rows import Matrix, dense
@@ -70,7 +71,8 @@ def _remote_groups(problem: Problem, sample: Array, labels: Array) -> tuple[Arra
     def beyond(block: Matrix) -> list[Array]:
         return [dense(block[np.flatnonzero(reaches(block) > edge)])]
 
-    values, rng = problem.rows.values, np.random.default_rng([problem.seed, 2])
+    values: PerRow = problem.rows.values
+    rng = np.random.default_rng([problem.seed, 2])
     if n > _SCREENED_ROWS:
         drawn = np.unique(rng.integers(n, size=_SCREENED_ROWS))
         values = problem.rows.source.picked(drawn)

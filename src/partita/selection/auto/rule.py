@@ -104,6 +104,7 @@ def choose(problem: Problem, counts: Counts) -> Choice:
 def _start(problem: Problem, drawn: Array, survey: Survey) -> Array:
     if problem.start_labels is not None:
         return problem.start_labels[drawn]
+    assert problem.start_centres is not None
     view = survey.views[0]
     rows, centres = view.apply(survey.rows), view.apply(problem.start_centres)
     return ((centres**2).sum(axis=1) - 2 * rows @ centres.T).argmin(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen
-from partita.data.rows import Matrix
+from partita.data.rows import Matrix, dense
 from partita.models.parts import Step
 from partita.models.transforms import Project, Rescale, Select, signed_log
 from partita.summaries.pca import pca
@@ -36,7 +36,7 @@ class View:
     def apply(self, rows: Matrix) -> Array:
         for step in self.steps:
             rows = step.apply(rows)
-        return rows
+        return dense(rows)
 
     @property
     def reduced(self) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.pool import run
+from partita.data.rows import dense
 from partita.measures.geometric import Euclidean
 from partita.summaries.proximity.boruvka import boruvka
 from partita.summaries.proximity.kdtree import KDTree, kdtree, rescaled, slots_of
@@ -65,7 +66,7 @@ def reachability_mst(points: Array | KDTree, count: int) -> tuple[Mst, Array]:
 def mst_of(space: Space, rows: Array, cores: Array | None = None) -> Mst:
     """The tree of some rows under any metric. Its edges join places in `rows`."""
     if isinstance(space.metric, Euclidean) and not space.rows.sparse and len(rows) > _FEW_ROWS:
-        return mst(space.points.take(rows, 0), cores)
+        return mst(dense(space.points).take(rows, 0), cores)
     return _in_order(*prim(space, rows, np.zeros(len(rows)) if cores is None else cores))
 
 
