@@ -59,8 +59,10 @@ class Chunked:
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("this needs all rows in memory, and these are read a chunk at a time")
 
-    def __getitem__(self, positions: Array) -> Array:
+    def __getitem__(self, positions: Array | slice) -> Array:
         """Fetches the rows at these positions, reading only the chunks that hold one."""
+        if isinstance(positions, slice):
+            positions = np.arange(*positions.indices(len(self)))
         order = np.argsort(positions, kind="stable")
         return self.picked(positions[order]).gathered()[order.argsort()]
 
@@ -190,7 +192,8 @@ class Chunked:
 class OneChunk:
     """Rows in memory. Tasks run at once, on the arrays themselves."""
 
-    in_memory, on_dask, origin = True, False, None
+    __slots__ = ("_values",)
+    in_memory, on_dask, origin, blank = True, False, None, None
 
     def __init__(self, values: Any) -> None:
         self._values = values

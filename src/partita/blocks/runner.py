@@ -26,7 +26,9 @@ _MOST_PARTIAL_SUMMARIES = 32
 def spans(n: int, row_cost: float) -> list[slice]:
     """Splits n rows into blocks of equal size. No rows make one empty block."""
     most_rows = max(_LEAST_BLOCK_ROWS, int(_BLOCK_COST / max(row_cost, 1)))
-    count = max(1, -(-n // most_rows))
+    if n <= most_rows:
+        return [slice(0, n)]
+    count = -(-n // most_rows)
     return [slice(n * block // count, n * (block + 1) // count) for block in range(count)]
 
 
@@ -76,5 +78,8 @@ def per_row(
 
 
 def _stacked(task: Callable[..., Array], row_cost: float, stage: str, *arrays: Any) -> Array:
-    parts = run(lambda span: task(*_cut(arrays, span)), spans(arrays[0].shape[0], row_cost), stage)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    blocks = spans(arrays[0].shape[0], row_cost)
+    if len(blocks) == 1:
+        checkpoint()
+        return task(*arrays)
+    return np.concatenate(run(lambda span: task(*_cut(arrays, span)), blocks, stage))

@@ -39,6 +39,8 @@ class Scan(ABC):
 def comes_in_chunks(X: Any, streams: bool = True) -> bool:
     """A mapped array can also be used whole, so it comes in chunks only to work that `streams`."""
     X = X.values if isinstance(X, Rows) else X
+    if type(X) is np.ndarray:
+        return False
     return isinstance(X, Chunked | Scan) or is_dask(X) or (streams and is_large_map(X))
 
 
@@ -131,8 +133,9 @@ def checked(first: PerRow, task: Callable[..., Any], *others: PerRow, blank: Any
 
 def vetted(rows: Rows, check: Callable[..., object], *beside: PerRow) -> Rows:
     """The same rows, with `check(rows, *beside)` run on each chunk as it is read."""
-    task, blank = partial(_vetted, check, rows.schema), getattr(rows.values, "blank", None)
-    return replace(rows, values=checked(rows.values, task, *beside, blank=blank))
+    source, task = rows.source, partial(_vetted, check, rows.schema)
+    values: PerRow = source.map(task, source.first_rows(), *beside, blank=source.blank)
+    return Rows(values, rows.schema)
 
 
 def delivered(result: PerRow) -> Any:
@@ -153,6 +156,8 @@ def _values(chunk: Any, schema: Schema, gaps: bool, name: str) -> Array:
     return as_rows(chunk, like=schema, allow_missing=gaps, name=name).array
 
 
-def _vetted(check: Callable[..., object], schema: Schema, values: Array, *others: Any) -> Array:
-    check(Rows(values, schema), *others)
+def _vetted(
+    check: Callable[..., object], schema: Schema, values: Array, first: int, *others: Any
+) -> Array:
+    from_row(check, first, Rows(values, schema), *others)
     return values

@@ -13,8 +13,10 @@ def exponents_for(
 
     A `glimpse` of a few rows nearly always shows that none is needed, without a pass.
     """
-    cells = np.abs(glimpse.data if is_sparse(glimpse) else glimpse, dtype=float)
-    low, high = usual
+    (low, high), cells = usual, glimpse.data if is_sparse(glimpse) else glimpse
+    if not by_column and cells.size and low < abs(cells.item(0)) < high:
+        return None
+    cells = np.abs(cells, dtype=float)
     plain = np.count_nonzero((cells > low) & (cells < high))
     if not rows.n or (plain and not (by_column and plain < np.count_nonzero(cells > 0))):
         return None

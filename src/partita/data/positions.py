@@ -27,6 +27,8 @@ def row_at(position: SupportsInt) -> str:
 
 def from_row(task: Callable[..., Any], first: int, *chunks: Any) -> Any:
     """Runs the task on chunks that start at row `first`."""
+    if not first:
+        return task(*chunks)
     token = _first_row.set(first)
     try:
         return task(*chunks)

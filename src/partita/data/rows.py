@@ -115,7 +115,7 @@ class Rows:
 
     def head(self, count: int = 8) -> Matrix:
         """The cells of the first few rows."""
-        return self.values[np.arange(min(self.n, count))]
+        return self.values[:count]
 
     def sample(self, size: int, seed: Seed = 0) -> "Rows":
         """At most `size` random rows, in their own order and in memory."""

@@ -36,6 +36,8 @@ _ONLY_SIMILARITIES = ("rao", "dice_half", "kulzinsky")
 
 
 def metric_class(name: str) -> type[Metric]:
+    if isinstance(name, str) and name in _NAMES:
+        return _imported(name)
     if name in _ONLY_SIMILARITIES:
         raise ValueError(f"{name} is only a similarity, not a metric. Try jaccard or dice")
     return _imported(one_of("metric", name, _NAMES))

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array
 from partita.search.mixture.fit import ALIKE, FAMILIES, SPHERES, Family, Fit, Sample, best_fit
-from partita.search.seeding import seeded
+from partita.search.seeding import seeder
 from partita.summaries.pca import pca
 
 _STARTS = {"quick": 1, "normal": 3, "thorough": 9}
@@ -18,7 +18,8 @@ class Ladder:
         self.sample, self.rng, self.starts = sample, rng, _STARTS[effort]
         self.fits: dict[tuple[Family, int], Fit] = {}
         _, variances, axes = pca(sample.rows)
-        self.whitened = sample.rows @ axes / np.sqrt(variances + 1e-3)
+        self._seeded = seeder(sample.rows)
+        self._seeded_whitened = seeder(sample.rows @ axes / np.sqrt(variances + 1e-3))
 
     def climb(self, k: int) -> list[Fit]:
         rung: list[Fit] = []
@@ -35,10 +36,10 @@ class Ladder:
         below = self.fits.get((family, k - 1))
         starts = [] if below is None else self._splits(below)
         if family is SPHERES:
-            starts += [seeded(sample.rows, k, self.rng) for _ in range(self.starts)]
+            starts += [self._seeded(k, self.rng) for _ in range(self.starts)]
         if family is ALIKE:
             count = 2 * self.starts if sample.n <= _SMALL_SAMPLE else -(-self.starts // 3)
-            starts += [seeded(self.whitened, k, self.rng) for _ in range(count)]
+            starts += [self._seeded_whitened(k, self.rng) for _ in range(count)]
         return starts
 
     def _splits(self, fit: Fit) -> list[Array]:
