@@ -48,6 +48,9 @@ class Content(NamedTuple):
     def stored(self) -> BinaryIO:
         return self.held.open("rb") if isinstance(self.held, Path) else io.BytesIO(self.held)
 
+    def read(self) -> bytes:
+        return self.held.read_bytes() if isinstance(self.held, Path) else self.held
+
     def compression(self) -> str | None:
         with self.stored() as stream:
             return _matching(_COMPRESSIONS, stream.read(10))

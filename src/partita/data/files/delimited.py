@@ -1,6 +1,5 @@
 """CSV and its kin, as grids of text."""
 
-import codecs
 import csv
 import io
 import re
@@ -39,26 +38,29 @@ def text_grids(content: Content, options: Options, usual: str | None, size: int)
     remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
     notices = (Notice("Read the text as Windows-1252.", remark),) * guessed
     separator, width, line = options.separator and _checked(options.separator), 0, 1
-    for piece in _pieces(content, encoding, size):
-        if not width:
-            piece = piece.removeprefix(codecs.BOM_UTF8)
-        if piece.find(b"\n") in (-1, len(piece) - 1):
-            piece = piece.replace(b"\r", b"\n")
-        separator = separator or _find_separator(_head(piece), usual)
-        if separator == " " and b'"' not in piece:
-            piece = b"\n".join(b" ".join(line.split()) for line in piece.splitlines()) + b"\n"
-        widths = [] if width else [line.count(separator) + 1 for line in _head(piece)]
-        width = width or max([1, *widths])
+    # Polars maps a plain file, where a piece would be a copy.
+    whole = size < 0 and encoding == _CHECKED_UTF8
+    for piece in [content] if whole else map(Content, _pieces(content, encoding, size)):
+        if len(head := _head(piece)) == 1 and "\r" in head[0][:-1]:
+            head = _head(piece := Content(piece.read().replace(b"\r", b"\n")))
+        if head == [""] and not width:
+            return
+        separator = separator or _find_separator(head, usual)
+        if separator == " " and b'"' not in (data := piece.read()):
+            lines = (b" ".join(each.split()) + b"\n" for each in data.splitlines())
+            head = _head(piece := Content(b"".join(lines)))
+        widths = [] if width else [each.count(separator) + 1 for each in head]
+        width = width or max(widths)
         cells = _cells(piece, separator, width, line)
         yield Grid(cells, separator, _unknown_rows(piece, separator, cells), widths, notices)
-        line += piece.count(b"\n") if size > 0 else 0
+        line += 0 if whole else piece.read().count(b"\n")
 
 
 def _encoding_of(content: Content) -> str:
     with content.open() as stream:
-        while block := stream.read(1 << 20) + stream.readline(1 << 26):
+        while block := stream.read(1 << 18):
             try:
-                _ = block.isascii() or block.decode()
+                _ = block.isascii() or (block := block + stream.readline(1 << 26)).decode()
             except UnicodeDecodeError:
                 from charset_normalizer import from_bytes
 
@@ -94,11 +96,11 @@ def _pieces(content: Content, encoding: str, size: int) -> Iterator[bytes]:
         raise ValueError(Advice(fault, _NAME_THE_ENCODING)) from None
 
 
-def _head(piece: bytes) -> list[str]:
+def _head(piece: Content) -> list[str]:
     """The first rows, each on one line and with nothing left of what is in quotes."""
-    end = piece.find(b"\n", _HEAD_BYTES) + 1 or len(piece)
-    lines = islice(io.BytesIO(piece[:end]), 20 * _HEAD_LINES)
-    text = b"".join(lines).decode(errors="replace")
+    with piece.stored() as stream:
+        lines = [*stream.readlines(_HEAD_BYTES), *islice(stream, 2)]
+    text = b"".join(lines[: 20 * _HEAD_LINES]).decode("utf-8-sig", "replace")
     if 4 * text.count("\0") > len(text):
         raise ValueError(Advice("it is not text, or its encoding is unclear. ", _NAME_THE_ENCODING))
     text = re.sub(r'\A"(sep=.)"', r"\1", text)
@@ -139,20 +141,22 @@ def _find_separator(lines: list[str], usual: str | None) -> str:
     return " " if 2 * spaced > len(filled) else ","
 
 
-def _cells(piece: bytes, separator: str, width: int, first_line: int) -> pl.DataFrame:
+def _cells(piece: Content, separator: str, width: int, first_line: int) -> pl.DataFrame:
     schema = text_schema(width)
     try:
-        return pl.read_csv(
-            piece,
-            has_header=False,
-            separator=separator,
-            schema=schema,
-            missing_columns="insert",
-            null_values="",
-        )
+        with piece.stored() as file:
+            source = piece.held if isinstance(piece.held, bytes) else file
+            return pl.read_csv(
+                source,
+                has_header=False,
+                separator=separator,
+                schema=schema,
+                missing_columns="insert",
+                null_values="",
+            )
     except (pl.exceptions.PolarsError, OSError):
         # Polars neither says where a file is irregular, nor takes a bare quote mark as in 5" disk.
-        lines = io.StringIO(piece.decode(errors="replace"), newline="")
+        lines = io.StringIO(piece.read().decode("utf-8-sig", "replace"), newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[list[str]] = []
     line = first_line
@@ -168,7 +172,7 @@ def _cells(piece: bytes, separator: str, width: int, first_line: int) -> pl.Data
     return text_frame(rows, width)
 
 
-def _unknown_rows(piece: bytes, separator: str, cells: pl.DataFrame) -> list[int]:
+def _unknown_rows(piece: Content, separator: str, cells: pl.DataFrame) -> list[int]:
     """Those written as ",,,", which Polars reads just as it does blank lines."""
     if not all(cells.to_series(at).has_nulls() for at in range(cells.width)):
         return []
@@ -176,7 +180,7 @@ def _unknown_rows(piece: bytes, separator: str, cells: pl.DataFrame) -> list[int
     if cells.width == 1 or not empty:
         return empty
     text = _QUOTED.sub(
-        lambda cell: cell[0][2:3] and "q", piece.decode(errors="replace")
+        lambda cell: cell[0][2:3] and "q", piece.read().decode("utf-8-sig", "replace")
     ).removesuffix("\n")
     lines = re.findall(rf"^({re.escape(separator)}*)\r?$", text, re.MULTILINE)
     return [at for at, line in zip(empty, lines, strict=False) if line]

@@ -134,8 +134,7 @@ class Parts:
         elif kind == "workbook":
             from partita.data.files.sheets import read_sheet
 
-            with content.unpacked().stored() as stream:
-                self._add_grids(file, iter([read_sheet(stream.read(), options.sheet)]))
+            self._add_grids(file, iter([read_sheet(content.unpacked().read(), options.sheet)]))
         else:
             self._add_columnar(file, content.unpacked(), kind)
 

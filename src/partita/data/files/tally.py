@@ -95,26 +95,33 @@ def _count(text: pl.Series, tallies: Sequence[Tally], start: int) -> list[Cast]:
     glance = cells_of(np.ones(width, bool), _GLANCE)
     point, comma = (matching(glance, _PROVES[mark]).reshape(width, -1).any(1) for mark in ".,")
     comma, unproven = comma & ~point, ~(comma | point)
-    values = np.empty(shape)
-    for mark, chosen in ((".", ~comma), (",", comma)):
-        if chosen.any():
+    if comma.any() and not comma.all():
+        values = np.empty(shape)
+        for mark, chosen in ((".", ~comma), (",", comma)):
             values[chosen] = bare_numbers(cells_of(chosen), mark).to_numpy().reshape(-1, height)
+    else:
+        values = bare_numbers(text, "," if comma.all() else ".").to_numpy().reshape(shape)
     if unproven.any():
         unsure = np.zeros(shape, bool)
         unsure[unproven] = matching(cells_of(unproven), r"[.eE]|^0[0-9]|[0-9]{16}").reshape(
             -1, height
         )
-        values[unsure] = np.nan
-    filled = text.is_not_null().to_numpy().reshape(shape)
-    odd = filled & np.isnan(values)
+        values = np.where(unsure, np.nan, values) if unsure.any() else values
+    lows, highs = values.min(axis=1), values.max(axis=1)
+    counts, odds, odd = [height] * width, [0] * width, np.zeros((width, 0), bool)
+    if np.isnan(lows).any():
+        filled = text.is_not_null().to_numpy().reshape(shape)
+        odd = filled & np.isnan(values)
+        counts, odds = filled.sum(axis=1).tolist(), odd.sum(axis=1).tolist()
+        lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     marks = np.where(point, ".", np.where(comma, ",", "")).tolist()
-    counts, odds = filled.sum(1).tolist(), odd.sum(1).tolist()
-    lows, highs = np.fmin.reduce(values, 1).tolist(), np.fmax.reduce(values, 1).tolist()
-    for at, tally in enumerate(tallies):
+    for at, (tally, low, high) in enumerate(
+        zip(tallies, lows.tolist(), highs.tolist(), strict=True)
+    ):
         tally.filled += counts[at]
         if counts[at] > odds[at]:
-            tally.add(BARE, Span(counts[at] - odds[at], lows[at], highs[at]))
-            tally.distinct = (*{*tally.distinct, f"{lows[at]:.15g}", f"{highs[at]:.15g}"},)[:2]
+            tally.add(BARE, Span(counts[at] - odds[at], low, high))
+            tally.distinct = (*{*tally.distinct, f"{low:.15g}", f"{high:.15g}"},)[:2]
         if marks[at]:
             tally.marks += marks[at] * (marks[at] not in tally.marks)
             tally.decorated |= marks[at] == ","

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from partita.blocks import pool
 from partita.blocks.kernel import Array
 
 _SUM = r"(grand |sub[- ]?)?totals?|totaux|totale|totaal|sum|summe|suma|gesamt|insgesamt|overall|all"
@@ -87,14 +89,14 @@ def _runs(chunks: Iterable[Rows]) -> Iterator[_Run]:
         last = n - 1 - int(foot[::-1].argmax()) if ends_file and foot.any() else -1
         single = np.array([*named, *[last] * (last >= 0)], int)
         cuts = np.setdiff1d([0, *single, *(single + 1)], [n])
-        by_cut = np.array([_stats(column, cuts) for column in numbers]).T
+        by_cut = np.array(pool.run(partial(_stats, cuts), numbers)).T
         for cut, stats in zip(cuts.tolist(), by_cut, strict=True):
             label = named.get(cut, "")
             yield _Run(start + cut, stats, label, bool(re.match(_SUMMARY, label)), cut == last)
         start += n
 
 
-def _stats(column: Array, cuts: Array) -> list[Array]:
+def _stats(cuts: Array, column: Array) -> list[Array]:
     edges, gaps = np.append(cuts, len(column)), np.flatnonzero(np.isnan(column))
     counts = np.diff(edges - gaps.searchsorted(edges))
     zeros = np.diff(np.flatnonzero(column == 0).searchsorted(edges))
