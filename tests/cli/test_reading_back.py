@@ -95,6 +95,17 @@ def test_another_unit_is_refused(run):
     assert "is in kg, but the model was fitted on g" in run("predict out/model.npz new.csv").err
 
 
+def test_one_new_row_is_read_as_the_models_rows_were(run):
+    rows = (f"{'4.9K' if at % 2 else 600 + at},{'x' * (at % 2)}" for at in range(12))
+    Path("t.csv").write_text("\n".join(["fans,paid", *rows]))
+    Path("new.csv").write_text("fans,paid\n4.9K,x\n")
+    assert run(f"cluster t.csv {QUICK} --json").json["columns"] == ["fans", "paid"]
+    answer = run("predict out/model.npz new.csv --json").json
+    assert (answer["sizes"], answer["far"]) == ([0, 1], 0)
+    with pytest.raises(ValueError, match="'fans' is in K"):
+        pt.load("out/model.npz").predict(pt.read_table("new.csv").frame)
+
+
 def test_overwriting_leaves_one_whole_set(run, table):
     Path("in").mkdir()
     table.write_parquet("in/t.parquet")

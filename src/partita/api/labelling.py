@@ -16,7 +16,7 @@ from partita.data.chunked import rows_from
 from partita.data.files.labelled import Written, write_labelled
 from partita.data.files.table import Table
 from partita.data.output import written_together
-from partita.data.schema import TICKS, Schema
+from partita.data.schema import ONES, TICKS, Schema
 from partita.report.examination import gather_findings
 from partita.report.findings import Findings
 from partita.report.words import counted
@@ -106,8 +106,8 @@ def predict_file(model: Path, source: Source, delivery: Delivery, notify: Notify
 def reading_roles(schema: Schema) -> dict[str, str]:
     """Has a model's columns read as they were for the fit."""
     return {
-        column.name: TICKS if column.unit == TICKS else "category" if column.levels else "number"
-        for column in schema.columns or ()
+        c.name: c.unit if c.unit in (TICKS, ONES) else "category" if c.levels else "number"
+        for c in schema.columns or ()
     }
 
 

@@ -6,6 +6,8 @@ from typing import Literal
 Role = Literal["number", "ordinal", "category", "code", "date"]
 #: The unit of a box that is ticked or left blank, and stored as 1 or 0.
 TICKS = "ticks"
+#: The unit of counts that a file abridged, as in 4.9K.
+ONES = "ones"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from partita.data.advice import Advice, Option
 from partita.data.files.grid import Notice, listed
 from partita.data.files.spelling import FLAGS, is_missing
 from partita.data.files.tally import BARE, MOST_STEPS, WORDED_STEP, Form, Span, Tally
-from partita.data.schema import TICKS
+from partita.data.schema import ONES, TICKS
 
 #: Below this share of numbers, a column holds words. Above it, its words are strays.
 _MOSTLY = 0.7
@@ -104,7 +104,8 @@ def _proven_mark(tallies: Mapping[str, Tally]) -> str:
 
 def _reading(tally: Tally, role: str | None, flagged: bool) -> tuple[Reading, str]:
     """With what to tell the user, in which {} stands for the columns."""
-    known = tally.filled - tally.gaps
+    known, abridged = tally.filled - tally.gaps, role == ONES
+    role = "number" if abridged else role
     if tally.codes and not (tally.marks or tally.fractions or role == "number"):
         return WORDS, ""
     if tally.numbers == known and tally.forms.keys() <= {BARE}:
@@ -113,7 +114,7 @@ def _reading(tally: Tally, role: str | None, flagged: bool) -> tuple[Reading, st
     if steps := _steps(tally, role):
         reading, fact = PLAIN._replace(steps=steps), "Read the worded steps of {} as their numbers."
     else:
-        reading, fact = _by_affixes(tally.forms, flagged)
+        reading, fact = _by_affixes(tally.forms, flagged, abridged)
     read = sum(tally.forms[form].cells for form, _ in reading.powers if form in tally.forms)
     read += sum(tally.steps[step] for step, _ in reading.steps)
     if role == "number" or read >= (1 if role else _MOSTLY) * known:
@@ -143,11 +144,11 @@ def _steps(tally: Tally, role: str | None) -> tuple[tuple[str, int], ...]:
     return tuple(steps.items()) if ends and high - low < MOST_STEPS else ()
 
 
-def _by_affixes(forms: Mapping[Form, Span], flagged: bool) -> tuple[Reading, str]:
+def _by_affixes(forms: Mapping[Form, Span], flagged: bool, abridged: bool) -> tuple[Reading, str]:
     """Finds the usual unit, once flags and magnitudes are set apart."""
     suffixes = {suffix for _, suffix in forms} - {""}
     flags = {s for s in suffixes if _is_flag(s) or (flagged and s in (" s", " d"))}
-    magnitudes = _magnitudes(forms, suffixes - flags)
+    magnitudes = _magnitudes(forms, suffixes - flags, abridged)
 
     def unit_of(form: Form) -> str:
         suffix = "" if form[1] in flags | magnitudes else form[1].strip()
@@ -175,6 +176,7 @@ def _by_affixes(forms: Mapping[Form, Span], flagged: bool) -> tuple[Reading, str
         limits = min(low / _LEEWAY, low * _LEEWAY), max(high / _LEEWAY, high * _LEEWAY)
     fact = f"Read {{}} as numbers in {unit}." if unit else ""
     if magnitudes:
+        unit = unit or ONES
         fact = "Read k, M and B in {} as thousands, millions and billions."
     elif flags:
         fact = "Read the numbers in {} without the flags that follow them."
@@ -185,17 +187,17 @@ def _is_flag(suffix: str) -> bool:
     return bool(suffix and re.fullmatch(FLAGS, suffix)) and suffix not in _UNITS_LIKE_FLAGS
 
 
-def _magnitudes(forms: Mapping[Form, Span], suffixes: set[str]) -> set[str]:
+def _magnitudes(forms: Mapping[Form, Span], suffixes: set[str], expected: bool) -> set[str]:
     """All of the suffixes or none. K may be kelvin, m metres and B bytes, so they need company."""
     letters = {suffix.strip() for suffix in suffixes}
     if not letters or not letters <= _POWERS.keys():
         return set()
-    money = any(currency for currency, _ in forms)
+    sure = expected or any(currency for currency, _ in forms)
     ladder = len({_POWERS[letter] for letter in letters}) > 1 and letters & {"k", "K", "M"}
     abridged = BARE in forms and suffixes <= {"K", "M"} and forms[BARE].high < 1e6
     if "B" in letters and any(s.high >= 100 for f, s in forms.items() if f[1].strip() == "B"):
-        return suffixes if money else set()  # As in 512B and 4K, which are sizes of files.
-    return suffixes if money or ladder or abridged or letters <= {"k", "mn", "bn"} else set()
+        return suffixes if sure else set()  # As in 512B and 4K, which are sizes of files.
+    return suffixes if sure or ladder or abridged or letters <= {"k", "mn", "bn"} else set()
 
 
 def _boxes(tallies: Mapping[str, Tally], rows: int, roles: Mapping[str, str]) -> set[str]:
