@@ -11,6 +11,7 @@ from partita.search.mixture.mixed.em import EM
 from partita.search.mixture.mixed.embedding import embedding_of
 from partita.search.mixture.mixed.sample import Table
 from partita.search.seeding import seeded
+from partita.summaries.pca import pca
 
 _STARTS = {"quick": 1, "normal": 3, "thorough": 9}
 # Small samples have more local optima, and their starts cost little.
@@ -41,6 +42,10 @@ class Ladder:
             is_number = np.isin(np.arange(len(every)), sample.numbers.columns)
             parts = (embedding_of(table, 1.0 * part) for part in (is_number, ~is_number))
             self.spaces += [part.apply(table.values) for part in parts]
+        if "tied" in self.forms:
+            # Among correlated numbers the clusters may lie across the long axis, not along it.
+            axes = pca(sample.cells)
+            self.whitened = axes.scores(sample.cells) / np.sqrt(axes.variances + 1e-3)
 
     def climb(self, ks: Iterable[int]) -> list[EM]:
         for k in ks:
@@ -80,9 +85,19 @@ class Ladder:
             return self._splits(below, 1) or [self._seeded(0, k)]
         starts = rung + ([] if below is None else self._splits(below, self.starts))
         count = self.starts * (2 if n <= _SMALL_SAMPLE or below is None else 1)
-        count = {"diagonal": count, "tied": count // 2, "full": 0}[form]
-        first = int(form == "tied")
-        return starts + [self._seeded(turn, k) for turn in range(first, first + count)]
+        if form == "diagonal":
+            starts += [self._seeded(turn, k) for turn in range(count)]
+        if form == "tied":
+            starts += [self._seeded(1 + turn, k) for turn in range(count // 3)]
+            starts += [seeded(self.whitened, k, self.rng) for _ in range(count // 3)]
+            starts += self._across_flat_axes() * (k == 2)
+        return starts
+
+    def _across_flat_axes(self) -> list[Array]:
+        """Cuts across the two axes of least kurtosis, which is how two like groups show."""
+        rows = self.whitened
+        axes = pca(rows * np.linalg.norm(rows, axis=1, keepdims=True)).axes
+        return [_lesser_side(rows @ axis).astype(np.intp) for axis in axes.T[-2:]]
 
     def _seeded(self, turn: int, k: int) -> Array:
         # k clusters' means span k - 1 axes. The others hold more noise than signal.
@@ -95,14 +110,17 @@ class Ladder:
             members = np.flatnonzero(labels == cluster)
             if len(members) >= _LEAST_ROWS_TO_SPLIT:
                 scores = first_axis(self.embedded[members])
-                cuts.append(
-                    (scores.var() * len(members) ** 0.5, members[scores * (scores**3).sum() > 0])
-                )
+                cuts.append((scores.var() * len(members) ** 0.5, members[_lesser_side(scores)]))
         starts = []
         for _, moved in sorted(cuts, key=lambda cut: -cut[0])[:count]:
             starts.append(labels.copy())
             starts[-1][moved] = em.k
         return starts
+
+
+def _lesser_side(scores: Array) -> Array:
+    """The side of the longer tail, whichever way the axis points."""
+    return scores * (scores**3).sum() > 0
 
 
 def _merged(em: EM) -> Array:
