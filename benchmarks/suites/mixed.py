@@ -77,7 +77,7 @@ def suite(data):
 
 
 def real(data):
-    compare(mixed_tables.real_tables())
+    compare(mixed_tables.real_tables(held_out=True))
 
 
 def generated(data):
@@ -87,7 +87,7 @@ def generated(data):
 def one_population(data):
     header("table", "called one population, of 20")
     counts = defaultdict(int)
-    for name, frame, _ in mixed_tables.unclustered_tables(range(100, 120)):
+    for name, frame, _ in mixed_tables.unclustered_tables(range(200, 220)):
         counts[name] += chosen(fits_of(rows_of(frame), range(1, 7))).k == 1
     for name, count in counts.items():
         row(name, count)

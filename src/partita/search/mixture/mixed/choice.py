@@ -3,41 +3,57 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from numpy.random import Generator
 
 from partita.search.mixture.mixed.copula import departure
 from partita.search.mixture.mixed.fit import MixedFit
+from partita.summaries.agreement import adjusted_rand_matrix
 
 # Real clusters never quite fit the model, so BIC goes on rising long after they are all found.
 # Multiplying k by e must bring this share of all that clusters gain.
 _THRIFT = 0.1
-_HINGED = 0.25
+_ACROSS_FORMS, _AGREEMENT = 0.2, 0.3
+_LEAST_GAIN, _HINGED = 0.02, 0.25
 _CATEGORIES_SHARE = 1 / 3
-_LEAST_CATEGORIES = 3
+_LEAST_CATEGORIES, _TRACE = 3, 0.02
 
 
 def merits(fits: Sequence[MixedFit]) -> list[float]:
     """For all the fits of one `propose`, a score that is free of scale: more is better.
 
-    It is BIC's shortfall from the best, as a share of what clusters gain, less 0.1 log k, and less
-    1 for a fit with two clusters that only restate a category.
+    It starts from BIC's shortfall, from the best of the fit's own form and of all, as a share of
+    what clusters gain. A fit earns by agreeing with other forms at its k. It pays for its k, for
+    resting on one column, whose shape it may only be tracing, and for restating a category.
     """
-    best = max(fits, key=lambda fit: fit.bic)
-    alike = (fit for fit in fits if (fit.form == "diagonal") == (best.form == "diagonal"))
-    gain = max(best.bic - max(fit.bic for fit in alike if fit.k == 1), 1e-3)
-    return [
-        (fit.bic - best.bic) / gain - _THRIFT * math.log(fit.k) - (fit.hinge > _HINGED)
-        for fit in fits
-    ]
+    agreements = adjusted_rand_matrix([fit.labels[fit.table.rows] for fit in fits])
+    ks, best = np.array([fit.k for fit in fits]), max(fits, key=lambda fit: fit.bic)
+
+    def shortfall(fit: MixedFit, top: MixedFit) -> float:
+        alike = (one for one in fits if (one.form == "diagonal") == (top.form == "diagonal"))
+        gain = top.bic - max(one.bic for one in alike if one.k == 1)
+        return (top.bic - fit.bic) / max(gain, _LEAST_GAIN)
+
+    def merit(at: int, fit: MixedFit) -> float:
+        top = max((one for one in fits if one.form == fit.form), key=lambda one: one.bic)
+        peers = np.delete(agreements[at], at)[np.delete(ks, at) == fit.k]
+        return float(
+            _AGREEMENT * peers.sum() / max(len(peers), 1)
+            - (1 - _ACROSS_FORMS) * shortfall(fit, top)
+            - _ACROSS_FORMS * min(shortfall(fit, best), 1)
+            - _THRIFT * math.log(fit.k)
+            - fit.gains.max() / (fit.gains.sum() + 1e-9)
+            - (fit.hinge > _HINGED)
+        )
+
+    return [merit(at, fit) for at, fit in enumerate(fits)]
 
 
 def best_of(fits: Sequence[MixedFit], rng: Generator, k: int | None = None) -> MixedFit | None:
     """The fit to deliver: with `k` clusters, if any has, or with as many as there seem to be."""
-    if k is None and is_one_population(fits, rng):
-        k = 1
-    if k is not None:
-        return max((fit for fit in fits if fit.k == k), key=lambda fit: fit.bic, default=None)
-    return _leader(fits)
+    if k == 1 or (k is None and is_one_population(fits, rng)):
+        return max((fit for fit in fits if fit.k == 1), key=lambda fit: fit.bic)
+    return _leader(fits, k)
 
 
 def is_one_population(fits: Sequence[MixedFit], rng: Generator) -> bool:
@@ -54,7 +70,7 @@ def is_one_population(fits: Sequence[MixedFit], rng: Generator) -> bool:
     ordered = [feature for feature in table.features if feature.kind != "category"]
     gains = leader.gains[[f.position for f in table.features if f.kind == "category"]]
     if gains.sum() > _CATEGORIES_SHARE * leader.gains.sum():
-        return leader.hinge == 1 and (gains > 0).sum() < _LEAST_CATEGORIES
+        return leader.hinge == 1 and (gains > _TRACE * gains.sum()).sum() < _LEAST_CATEGORIES
     # Diagonal clusters gain from mere correlation. Others that stand apart have beaten that.
     apart = [fit for fit in rivals if fit.icl > single]
     if any(
@@ -65,6 +81,7 @@ def is_one_population(fits: Sequence[MixedFit], rng: Generator) -> bool:
     return len(ordered) < 2 or not departure(ordered, table.weights, rng)
 
 
-def _leader(fits: Sequence[MixedFit]) -> MixedFit | None:
+def _leader(fits: Sequence[MixedFit], k: int | None = None) -> MixedFit | None:
     scored = [pair for pair in zip(merits(fits), fits, strict=True) if pair[1].k > 1]
+    scored = [pair for pair in scored if k in (None, pair[1].k)]
     return max(scored, key=lambda pair: pair[0])[1] if scored else None
