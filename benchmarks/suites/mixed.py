@@ -87,7 +87,7 @@ def generated(data):
 def one_population(data):
     header("table", "called one population, of 20")
     counts = defaultdict(int)
-    for name, frame, _ in mixed_tables.unclustered_tables(range(200, 220)):
+    for name, frame, _ in mixed_tables.unclustered_tables(range(300, 320)):
         counts[name] += chosen(fits_of(rows_of(frame), range(1, 7))).k == 1
     for name, count in counts.items():
         row(name, count)

@@ -128,6 +128,11 @@ def test_one_population_is_one_cluster(kind):
     assert sum(chosen(columns, 4)[0].k == 1 for columns in tables) >= 9
 
 
+@pytest.mark.parametrize("n", [1000, 3000])
+def test_two_associated_categories_are_no_clusters_in_many_rows(rng, n):
+    assert chosen(make.associated(rng, n) | make.noise(rng, n, numbers=2), 4)[0].k == 1
+
+
 def test_penguins_are_three_species_not_species_by_sex_or_island(shared):
     frame = pd.read_csv(shared / "data" / "penguins_raw.csv")
     fit, _ = chosen(frame.drop(columns="species"), 8)

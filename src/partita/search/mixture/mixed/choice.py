@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from partita.blocks.kernel import Array
 from partita.search.mixture.mixed.copula import departure
 from partita.search.mixture.mixed.fit import MixedFit
 from partita.summaries.agreement import adjusted_rand_matrix
@@ -16,7 +17,7 @@ _THRIFT = 0.1
 _ACROSS_FORMS, _AGREEMENT = 0.2, 0.3
 _LEAST_GAIN, _HINGED = 0.02, 0.25
 _CATEGORIES_SHARE = 1 / 3
-_LEAST_CATEGORIES, _TRACE = 3, 0.02
+_NEARLY_ALL = 0.98
 
 
 def merits(fits: Sequence[MixedFit]) -> list[float]:
@@ -63,14 +64,14 @@ def is_one_population(fits: Sequence[MixedFit], rng: Generator) -> bool:
     but for two that go together.
     """
     single, leader = max(fit.bic for fit in fits if fit.k == 1), _leader(fits)
+    single = max([single, *(fit.bic + _LEAST_GAIN for fit in fits if _is_a_pair(fit))])
     rivals = [fit for fit in fits if fit.k > 1 and fit.bic > single]
     if leader is None or not rivals:
         return True
     table = leader.table
     ordered = [feature for feature in table.features if feature.kind != "category"]
-    gains = leader.gains[[f.position for f in table.features if f.kind == "category"]]
-    if gains.sum() > _CATEGORIES_SHARE * leader.gains.sum():
-        return leader.hinge == 1 and (gains > _TRACE * gains.sum()).sum() < _LEAST_CATEGORIES
+    if _in_categories(leader).sum() > _CATEGORIES_SHARE * leader.gains.sum():
+        return False
     # Diagonal clusters gain from mere correlation. Others that stand apart have beaten that.
     apart = [fit for fit in rivals if fit.icl > single]
     if any(
@@ -79,6 +80,15 @@ def is_one_population(fits: Sequence[MixedFit], rng: Generator) -> bool:
     ):
         return False
     return len(ordered) < 2 or not departure(ordered, table.weights, rng)
+
+
+def _in_categories(fit: MixedFit) -> Array:
+    return fit.gains[[f.position for f in fit.table.features if f.kind == "category"]]
+
+
+def _is_a_pair(fit: MixedFit) -> bool:
+    """Whether the fit says no more than that two categories go together."""
+    return bool(np.sort(_in_categories(fit))[-2:].sum() > _NEARLY_ALL * fit.gains.sum())
 
 
 def _leader(fits: Sequence[MixedFit], k: int | None = None) -> MixedFit | None:
