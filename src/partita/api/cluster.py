@@ -1,6 +1,7 @@
 """`cluster`: checks the request, and hands it to the criterion's record."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from partita.api import request
@@ -13,6 +14,7 @@ from partita.measures.registry import metric_class
 from partita.search.problem import EFFORTS, Problem
 from partita.selection.criteria import criterion_named
 from partita.selection.plan import partitioned
+from partita.selection.units import advice_on_units
 
 
 def cluster(
@@ -30,6 +32,7 @@ def cluster(
     seed: int = 0,
     max_passes: int | None = None,
     roles: str | Mapping[str, str] | None = None,
+    standardise: bool = False,
     **metric_options: Any,
 ) -> Clustering:
     """Partitions the rows of X.
@@ -48,6 +51,7 @@ def cluster(
         seed: With the data, it fixes the result on any number of threads.
         max_passes: Ends a descent early. `converged` on the result says whether it did.
         roles: "auto" picks a frame's columns as the command does; a mapping overrides some roles.
+        standardise: Whether a named criterion gets each column with mean 0 and variance 1.
     """
     record, kind = criterion_named(criterion), metric_class(metric)
     settings: dict[str, Any] = {"criterion": criterion, "metric": kind.name, "missing": missing}
@@ -72,7 +76,10 @@ def cluster(
         effort=one_of("effort", effort, EFFORTS),
         seed=whole_number("seed", seed, 0),
         max_passes=None if max_passes is None else whole_number("max_passes", max_passes, 1),
+        standardise=bool(standardise),
     )
+    if standardise:
+        settings["standardise"] = True
     whole, init = request.searchable(given, init)
     whole, started_with = (whole, None) if init is None else request.with_start(whole, init)
     record.require_accepted(whole)
@@ -82,4 +89,6 @@ def cluster(
     gaps = gaps or kind.takes_mixed or rows.schema.has_missing_codes
     with single_threaded_blas():
         choice, headcount = partitioned(whole, counts, gaps)
+        if advice := advice_on_units(whole.rows, metric, not (standardise or record.unit_free)):
+            choice = replace(choice, notices=(*choice.notices, *advice))
         return Clustering.of(given, choice, headcount, settings)

@@ -63,6 +63,25 @@ class Clustering(Result):
             labels = alongside(labels, rows.source, "labels")
         return delivered(self.model.certainty(rows, labels))
 
+    def probabilities(self, X: Any = None) -> Array:
+        """Each row's chance of belonging to each cluster.
+
+        A mixture gives its posterior probabilities. Other models have none, so the nearest cluster
+        gets the row's `certainty`, and the others share the rest by inverse squared distance.
+
+        Args:
+            X: New rows, or None for those that were clustered.
+
+        Returns:
+            One column per cluster. Each line sums to 1, or is NaN for a row with no values.
+
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "j_w").probabilities([3]).round(1).tolist()
+        [[0.9, 0.1]]
+        """
+        with single_threaded_blas():
+            return delivered(self.model.probabilities(self.rows_like(X)))
+
     def predict(self, X: Any) -> Array:
         """The cluster of each row. A frame's columns are matched by name."""
         return delivered(self.assigned(self.rows_like(X)))

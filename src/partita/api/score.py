@@ -7,7 +7,7 @@ import numpy as np
 
 from partita.blocks.blas import single_threaded_blas
 from partita.data.arguments import one_of, whole_number
-from partita.data.chunked import rows_from
+from partita.data.chunked import rows_from, weights_for
 from partita.data.rows import Rows
 from partita.indices.evaluate import (
     evaluate,
@@ -23,6 +23,7 @@ from partita.indices.scores import Scores
 from partita.indices.streamed import can_stream
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import metric_class
+from partita.selection.units import standardised, standardiser
 from partita.summaries.labelled import crossed
 from partita.summaries.noise import NOISE_RULES
 from partita.summaries.partition import Partition
@@ -44,6 +45,7 @@ def score(
     seed: int = 0,
     d: int | None = None,
     roles: str | Mapping[str, str] | None = None,
+    standardise: bool = False,
     **metric_options: Any,
 ) -> Scores:
     """Internal indices of one partition of X, which is taken as given.
@@ -52,8 +54,8 @@ def score(
     with the cause in `.reasons`. `noise` says what becomes of rows labelled -1: "drop",
     "singletons" or "cluster". With `sample`, the silhouettes are estimated from about that many
     rows, and `.intervals` says how closely. `d` tells `dbcv` the dimension behind a precomputed
-    matrix. `roles` picks a table's columns as it does for `cluster`. Further keywords go to the
-    metric.
+    matrix. `roles` picks a table's columns as it does for `cluster`. `standardise` gives each
+    column mean 0 and variance 1 first. Further keywords go to the metric.
     """
     one_of("noise", noise, NOISE_RULES)
     kind, dimensions = metric_class(metric), dimensions_from(d, metric)
@@ -69,6 +71,8 @@ def score(
     if like is not None:
         require_ordered_columns(rows, metric)
     warn_if_distances(rows, kind)
+    if standardise:
+        rows = standardised(rows, standardiser(rows, weights_for(weights, rows.source), kind))
     defaults = default_indices(metric, rows.n if sample is None else 0)
     chosen = named or requested(None, defaults, "internal")
 

@@ -26,6 +26,7 @@ from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import metric_class, rows_for
 from partita.selection.criteria import criterion_named
 from partita.selection.sweep import References, judge
+from partita.selection.units import standardised, standardiser
 from partita.summaries.labelled import measured
 from partita.summaries.noise import NOISE_RULES, settle_noise
 from partita.summaries.partition import Partition
@@ -110,6 +111,7 @@ def sweep(
     references: int = 10,
     seed: int = 0,
     d: int | None = None,
+    standardise: bool = False,
     **metric_options: Any,
 ) -> Sweep:
     """Clusters X for each k, scores every result, and lets the indices vote.
@@ -125,6 +127,9 @@ def sweep(
     draws, seed = whole_number("references", references, 2), whole_number("seed", seed, 0)
     chosen = requested(indices, default_indices(metric, rows.n), "internal", "several")
     warn_if_distances(rows, metric_class(metric))
+    if standardise:
+        rows = standardised(rows, standardiser(rows, weights, metric_class(metric)))
+        X = X if metric_class(metric).takes_mixed else rows.values
     if isinstance(clusterer, Mapping):
         labellings, reference_sets = _ready_made(clusterer, k), None
     else:

@@ -27,6 +27,7 @@ METRICS = {
     "dice": "matching:Dice",
     "simple_matching": "matching:SimpleMatching",
     "gower": "gower:Gower",
+    "haversine": "haversine:Haversine",
     "precomputed": "precomputed:Precomputed",
 }
 SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "tanimoto": "jaccard"}

@@ -59,6 +59,9 @@ class MixedMixture(Rule):
     def certainty(self, block: Matrix, labels: Array) -> Array:
         return self.responsibilities(dense(block))[np.arange(len(labels)), labels]
 
+    def probabilities(self, block: Matrix) -> Array:
+        return self.responsibilities(dense(block))
+
     def responsibilities(self, block: Array) -> Array:
         odds = self.log_odds(block)
         odds = np.exp(odds - odds.max(axis=1, keepdims=True))

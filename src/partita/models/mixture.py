@@ -63,9 +63,12 @@ class Mixture(Rule):
         return self.log_odds(block).argmax(axis=1).astype(np.int32)
 
     def certainty(self, block: Matrix, labels: Array) -> Array:
+        return self.probabilities(block)[np.arange(len(labels)), labels]
+
+    def probabilities(self, block: Matrix) -> Array:
         odds = self.log_odds(block)
         odds = np.exp(odds - odds.max(axis=1, keepdims=True))
-        return odds[np.arange(len(labels)), labels] / odds.sum(axis=1)
+        return odds / odds.sum(axis=1, keepdims=True)
 
     def _measure(self, block: Array) -> tuple[Array, Array]:
         if not np.isnan(block).any():

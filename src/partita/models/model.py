@@ -60,6 +60,17 @@ class Model:
 
         return per_row(weigh, [rows.values, labels], self._row_cost)
 
+    def probabilities(self, rows: Rows) -> Array:
+        """NaN for a row with no values."""
+
+        def weigh(block: Matrix) -> Array:
+            shares = self.rule.probabilities(self._transformed(block))
+            if rows_with_gaps(block).any():
+                shares = np.where(blank_rows(dense(block))[:, None], np.nan, shares)
+            return shares
+
+        return per_row(weigh, [rows.values], self._row_cost)
+
     def check(self) -> None:
         width = self.schema.width
         if self.schema.columns is not None and len(self.schema.columns) != width:

@@ -81,6 +81,18 @@ class Rule(Part, ABC):
         rival = distances.min(axis=1) ** 2
         return np.divide(rival, own + rival, out=np.full(len(own), 0.5), where=own + rival > 0)
 
+    def probabilities(self, block: Matrix) -> Array:
+        """A row's cluster has its `certainty`. The others share the rest by inverse square."""
+        squares = np.array(self.distances(block), np.float64) ** 2
+        rows, own = np.arange(len(squares)), squares.argmin(axis=1).astype(np.int32)
+        certainty, squares[rows, own] = self.certainty(block, own), np.inf
+        with np.errstate(invalid="ignore"):
+            rivals = np.nan_to_num(squares.min(axis=1, keepdims=True) / squares, nan=1.0)
+        rivals[rows, own] = 0
+        shares = rivals * ((1 - certainty) / np.maximum(rivals.sum(axis=1), 1))[:, None]
+        shares[rows, own] = certainty
+        return shares
+
     def row_cost(self) -> float:
         """Roughly the arithmetic that one row takes, which sets the size of blocks."""
         parts = self.contents().values()

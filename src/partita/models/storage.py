@@ -38,6 +38,7 @@ _PARTS = {
     "numbers": "coding:Numbers",
     "select": "transforms:Select",
     "rescale": "transforms:Rescale",
+    "standardise": "transforms:Standardise",
     "project": "transforms:Project",
 }
 

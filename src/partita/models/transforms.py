@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partita.blocks.kernel import Array
+from partita.blocks.kernel import Array, frozen
 from partita.data.magnitude import magnified
-from partita.data.rows import Matrix, dense
+from partita.data.rows import Matrix, dense, is_sparse
 from partita.models.parts import Step
 
 # Beyond this many standard deviations a cell grows only as its logarithm.
@@ -60,6 +60,24 @@ class Rescale(Step):
         limits = np.copysign(_TAME_BEYOND, cells[extreme])
         cells[extreme] = limits + signed_log(cells[extreme] - limits)
         return cells
+
+
+@dataclass(frozen=True, eq=False)
+class Standardise(Step):
+    """Plain z-scores. Sparse rows stay sparse if every centre is 0."""
+
+    kind = "standardise"
+    shapes = {"centres": "d", "scales": "d"}
+
+    centres: Array
+    scales: Array
+
+    def apply(self, block: Matrix) -> Matrix:
+        if is_sparse(block) and not self.centres.any():
+            scaled = block.astype(np.float64)
+            scaled.data /= self.scales[scaled.indices]
+            return scaled
+        return frozen((dense(block) - self.centres) / self.scales)
 
 
 @dataclass(frozen=True, eq=False)

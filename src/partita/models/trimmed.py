@@ -42,6 +42,9 @@ class Trimmed(Rule):
     def certainty(self, block: Matrix, labels: Array) -> Array:
         return self.rule.certainty(block, labels)
 
+    def probabilities(self, block: Matrix) -> Array:
+        return self.rule.probabilities(block)
+
     def check(self, k: int, d: int) -> None:
         if not isinstance(self.rule, Rule):
             raise ValueError("trimmed.rule is not a rule")

@@ -45,6 +45,8 @@ class Problem:
     effort: str = "normal"
     seed: int = 0
     max_passes: int | None = None
+    #: Met before any search, which then sees standardised rows.
+    standardise: bool = False
 
     @property
     def metric_class(self) -> type[Metric]:

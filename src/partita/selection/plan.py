@@ -14,7 +14,7 @@ from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
 from partita.data.labels import Headcount, cluster_sums
 from partita.data.magnitude import exponents_for
-from partita.data.rows import Matrix, Rows, rows_with_gaps
+from partita.data.rows import Matrix, Rows, dense, rows_with_gaps
 from partita.measures.registry import fit_metric
 from partita.models.model import Model
 from partita.models.parts import Rule
@@ -22,6 +22,7 @@ from partita.models.transforms import Magnify, Select
 from partita.search.problem import Problem
 from partita.search.solve import solve
 from partita.selection.choice import Choice, Counts
+from partita.selection.units import standardised, standardiser
 from partita.summaries.moments import moments
 
 _SQUARABLE = 2.0**-400, np.inf
@@ -29,6 +30,8 @@ _SQUARABLE = 2.0**-400, np.inf
 
 def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
     """A choice that has centres and a label for every row, learnt from or not."""
+    if whole.standardise:
+        return _standardised(replace(whole, standardise=False), counts, may_have_gaps)
     rows, by_column = whole.rows, whole.criterion.unit_free
     exponents = (
         None
@@ -52,6 +55,19 @@ def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Ch
     )
     steps, notices = (step, *choice.steps), (*choice.notices, notice)
     return replace(choice, solution=solution, steps=steps, notices=notices), headcount
+
+
+def _standardised(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
+    step = standardiser(whole.rows, whole.weights, whole.metric_class)
+    if step is None or (whole.criterion.name == "auto" and whole.metric_class.is_euclidean):
+        return partitioned(whole, counts, may_have_gaps)
+    starts = None if whole.start_centres is None else dense(step.apply(whole.start_centres))
+    scaled = replace(whole, rows=standardised(whole.rows, step), start_centres=starts)
+    choice, headcount = partitioned(scaled, counts, may_have_gaps)
+    solution = replace(
+        choice.solution, centres=choice.solution.centres * step.scales + step.centres
+    )
+    return replace(choice, solution=solution, steps=(step, *choice.steps)), headcount
 
 
 def _partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:

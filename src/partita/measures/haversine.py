@@ -1,0 +1,99 @@
+"""Great-circle distance between places given in degrees."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.data.positions import row_at
+from partita.data.rows import Matrix, Rows, dense
+from partita.measures.metric import Metric
+from partita.measures.tiles import Pairs, fills
+
+#: The mean radius of the WGS 84 ellipsoid.
+EARTH_RADIUS_KM = 6371.0088
+_LATITUDE = re.compile(r"(.*[\W_])?(lat|latitude|latitud|breitengrad)([\W_].*)?", re.IGNORECASE)
+_LONGITUDE = re.compile(
+    r"(.*[\W_])?(lon|lng|longitude|longitud|längengrad)([\W_].*)?|(.*[\W_])?long", re.IGNORECASE
+)
+
+
+class ArcPairs(NamedTuple):
+    """Points on the unit sphere."""
+
+    left: Array
+    right: Array
+
+
+def coordinates_among(names: list[str] | None) -> tuple[int, int] | None:
+    """The positions of the one latitude and the one longitude, if the names show them."""
+    latitudes, longitudes = (
+        [at for at, name in enumerate(names or ()) if pattern.fullmatch(name)]
+        for pattern in (_LATITUDE, _LONGITUDE)
+    )
+    alone = len(latitudes) == len(longitudes) == 1 and latitudes != longitudes
+    return (latitudes[0], longitudes[0]) if alone else None
+
+
+@dataclass(frozen=True, eq=False)
+class Haversine(Metric):
+    """Kilometres. The columns are latitude and then longitude, unless their names say otherwise."""
+
+    name = "haversine"
+    #: Positions among the columns, or -1 for one that a row lacks.
+    latitude: int = 0
+    longitude: int = 1
+
+    @classmethod
+    def fitted(cls, rows: Rows, weights: Array | None) -> Self:
+        if rows.d != 2:
+            raise ValueError(
+                f"haversine takes two columns, latitude and longitude in degrees, not {rows.d}"
+            )
+        return cls(*coordinates_among(rows.schema.names) or ())
+
+    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+        self.require_dense(rows, name)
+        for at, most, what in [(self.latitude, 90, "latitude"), (self.longitude, 360, "longitude")]:
+            beyond = (np.abs(rows.array[:, at]) > most) & (True if weights is None else weights > 0)
+            if beyond.any():
+                raise ValueError(
+                    f"{row_at(beyond.argmax())}, {rows.schema.describe(at)} of {name} is no {what} "
+                    f"in degrees, which lies within ±{most}. Latitude comes first"
+                )
+
+    def on_columns(self, kept: Array) -> Self:
+        places = {column: at for at, column in enumerate(kept.tolist())}
+        return type(self)(places.get(self.latitude, -1), places.get(self.longitude, -1))
+
+    def points(self, values: Matrix) -> Matrix:
+        angles = np.radians(dense(values), dtype=np.float64)
+        north, east = (
+            angles[:, at] if at >= 0 else np.zeros(len(angles))
+            for at in (self.latitude, self.longitude)
+        )
+        across = np.cos(north)
+        return frozen(
+            np.column_stack([across * np.cos(east), across * np.sin(east), np.sin(north)])
+        )
+
+    def pairs(self, left: Matrix, right: Matrix) -> Pairs:
+        return ArcPairs(frozen(dense(left)), frozen(dense(right)))
+
+    def pair_cost(self, points: Matrix) -> float:
+        return 120
+
+
+@fills(ArcPairs)
+def _fill_arcs(pairs: Pairs, top: int, bottom: int, left: int, right: int, tile: Array) -> None:
+    """The haversine of an angle is the square of half its chord."""
+    for row in range(top, bottom):
+        for other in range(left, right):
+            chord = 0.0
+            for axis in range(3):
+                chord += (pairs.left[row, axis] - pairs.right[other, axis]) ** 2
+            angle = 2 * math.asin(min(math.sqrt(chord) / 2, 1.0))
+            tile[row - top, other - left] = EARTH_RADIUS_KM * angle
