@@ -5,7 +5,6 @@ import json
 import os
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
@@ -49,7 +48,9 @@ def write_model(path: str | os.PathLike[str], model: Model, facts: dict[str, Any
     """`facts` holds JSON values and arrays that describe the fit."""
     arrays: dict[str, Any] = {}
     contents = {"k": model.k, "steps": model.steps, "rule": model.rule, "facts": facts}
-    description = {"schema": asdict(model.schema), **_packed(contents, arrays)}
+    columns = model.schema.columns and [*map(_stated, model.schema.columns)]
+    schema = {"width": model.schema.width, "columns": columns}
+    description = {"schema": schema, **_packed(contents, arrays)}
     zipped = io.BytesIO()
     np.savez_compressed(zipped, format=FORMAT, description=json.dumps(description), **arrays)
     # A zip file ends in the length of its comment, and then the comment.
@@ -75,6 +76,12 @@ def read_model(
         f"{path} has model format {version}, but this version of partita reads up to format "
         f"{FORMAT}. Upgrade partita"
     )
+
+
+def _stated(column: Column) -> dict[str, Any]:
+    """Defaults are left out, since a table may have 100,000 columns."""
+    more = {key: value for key in ("levels", "missing", "unit") if (value := getattr(column, key))}
+    return {"name": column.name, "role": column.role, **more}
 
 
 def _seal(body: bytes) -> bytes:
