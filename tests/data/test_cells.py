@@ -5,6 +5,8 @@ import datetime
 import io
 import lzma
 import multiprocessing
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -48,6 +50,10 @@ def saved(write):
         ("1 - Never|2|3|4|5 - Always|1 - Never", [1, 2, 3, 4, 5, 1]),
         ("Not at all (0)|1|5 = Neutral|9|Very likely (10)", [0, 1, 5, 9, 10]),
         ("1 star|2 stars|5 stars|3 stars", [1, 2, 5, 3]),
+        ("1.6*|2.2 (e)|3[note 12]|4 [p]|[x]|5%†", [1.6, 2.2, 3, 4, None, None]),
+        ("0|1|2|3|4+|4+", [0, 1, 2, 3, 4, 4]),
+        ("−5|–6|7", [-5, -6, 7]),
+        ("inf|1|2|-inf", [np.inf, 1, 2, -np.inf]),
         ("$5|7|8|9", [5, 7, 8, 9]),
         ("1.5|2,5|3.25|4", [1.5, 2.5, 3.25, 4]),
         ("5.|(12)|１２|3,5-", [5, -12, 12, -3.5]),
@@ -69,6 +75,9 @@ def test_numbers(cells, numbers):
         "600 g|0.6 kg|700 g|0.8 kg",
         "536370|536371|536372|536374|C536373",
         "US|GB|NA|DE",
+        "10³|10⁴|10⁵",
+        "(1.5|(2.5|(4",
+        "800m|5k|1500m|10k",
     ],
 )
 def test_doubtful_cells_stay_text(cells):
@@ -277,3 +286,56 @@ def test_periods_are_spelled_as_pandas_does(frequency):
     periods = pd.period_range("1969-12-20", periods=30, freq=frequency)
     frame = read(pd.DataFrame({"p": periods}).to_parquet()).cells
     assert frame["p"].to_list() == list(map(str, periods))
+
+
+FORKED = """
+import io, os, polars
+polars.read_csv(b"a\\n1")
+if os.fork():
+    raise SystemExit(os.waitstatus_to_exitcode(os.wait()[1]))
+import partita, partita.data.files.forks as forks
+forks._TURNS = 3
+partita.read_table(io.BytesIO(b"x\\n1\\n"))
+"""
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_child_is_told_when_only_polars_ran_before_the_fork():
+    ended = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, timeout=60)
+    assert b"RuntimeError: this process was forked" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "words"),
+    [
+        ("cp1252", "Ville;Durée", "Besançon Orléans Nîmes"),
+        ("cp1252", "Ciudad;Año", "Málaga León Logroño"),
+        ("cp1252", "Item;Price (£)", "tea milk bread"),
+        ("cp1252", "Site;°C", "north south east"),
+        ("cp1252", "Name;Size", "Peña Smith Jones"),
+        ("cp1253", "Πόλη;Ύψος", "Αθήνα Πάτρα Βόλος"),
+        ("cp1250", "Miasto;Długość", "Łódź Kraków Gdańsk"),
+        ("cp1251", "Город;Рост", "Москва Казань Омск"),
+        ("gbk", "城市;身高", "北京 上海 广州"),
+        ("cp932", "都市;身長", "東京 大阪 さいたま"),
+        ("cp949", "도시;몸무게", "서울 부산 대구"),
+        ("cp950", "城市;體重", "臺北 高雄 新竹"),
+    ],
+)
+def test_the_code_pages_of_excel(encoding, header, words):
+    rows = [(word, at * at) for at, word in enumerate(words.split())]
+    table = read("\r\n".join([header, *(f"{w};{n}" for w, n in rows)]).encode(encoding))
+    assert (table.frame.columns, table.frame.rows()) == (header.split(";"), rows)
+    assert table.notices[0].fact.startswith("Read the text as ")
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Q1,Q2,Q3,Q4\nWhich entry?,Red?,Blue?,Which entry?\n",
+        "Respondent ID,Which?,,Age\n,Red,Blue,Response\n",
+    ],
+)
+def test_a_second_row_of_headings_is_no_respondent(top):
+    rows = (f"{at * at},{'Red' * (at % 2)},{'Blue' * (at % 3 > 0)},{at}\n" for at in range(12))
+    assert [row[3] for row in read(top + "".join(rows)).frame.rows()] == [*range(12)]

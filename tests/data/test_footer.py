@@ -49,6 +49,9 @@ def test_subtotals_among_the_rows(tmp_path):
         ["Count,8,8", "Median,20.5,15.5", "Mean,26,15.5", "Std. dev.,22.6,2.4"],
         ["Minimum,1,12", "Maximum,64,19"],
         ["TOTAL,204,15.5"],
+        ["Averages,25.5,15.5", "Highest,64,19", "Lowest,1,12"],
+        ["Mean,25.5,15.5", "SEM,8,0.87", "Q1,7.75,13.75"],
+        ["Media,25.5,15.5", "Mínimo,1,12", "Máximo,64,19"],
     ],
 )
 def test_a_block_of_summaries(footer, tmp_path):
@@ -105,3 +108,10 @@ def test_hundreds_of_subtotals_and_a_total_in_each_file(tmp_path):
             "\n".join(["name,x,y", *ROWS, "Sum,204,124", "Mean,25.5,15.5"])
         )
     assert pt.read_table(tmp_path).frame["x"].count() == 16
+
+
+@pytest.mark.parametrize("name", ["Total", "World"])
+def test_a_first_row_of_sums_over_several_files(name, tmp_path):
+    (tmp_path / "u.csv").write_text("\n".join(["name,x,y", *ROWS[5:]]))
+    read(tmp_path, [f"{name},204,124", *ROWS[:5]])
+    assert pt.read_table(tmp_path).frame["x"].to_list() == [None, *(at * at for at in range(1, 9))]

@@ -34,7 +34,7 @@ Sheet = Annotated[
 ]
 Encoding = Annotated[
     str | None,
-    option("--encoding", "NAME", READING, "If not Unicode or Western: cp1250, gb18030..."),
+    option("--encoding", "NAME", READING, "If the letters look wrong: cp1250, gb18030..."),
 ]
 Separator = Annotated[
     str | None, option("--separator", "MARK", READING, "Between cells: , ; | tab or space.")

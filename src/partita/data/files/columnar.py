@@ -13,6 +13,7 @@ import polars as pl
 
 from partita.blocks.kernel import Array
 from partita.data.files.content import Content
+from partita.data.files.forks import require_live_polars
 from partita.data.files.grid import check_size
 
 #: In the Parquet files that partita writes, the decimal mark of the columns of text.
@@ -43,6 +44,7 @@ class Slice(NamedTuple):
         return np.load(self.path, mmap_mode="r")[self.start : self.start + self.length]
 
     def columns(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        require_live_polars()
         if self.is_array:
             return frame_of_array(self.array()).to_dict()
         wanted = pl.selectors.by_name(names, require_all=False)
@@ -97,7 +99,7 @@ def arrow_frames(content: Content, kind: str) -> Iterator[tuple[pl.DataFrame, Ab
             for batch in batches:
                 columns = map(_from_arrow, batch.columns, schema)
                 yield pl.DataFrame(dict(zip(schema.names, columns, strict=True))), about
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, TypeError) as error:
         raise ValueError(f"it is damaged {kind.title()} ({str(error).splitlines()[0]})") from None
 
 

@@ -20,12 +20,17 @@ _TAB_BETWEEN_CELLS = re.compile(r"[^,;|\s] *\t[\t ]*[^,;|\s]")
 _QUOTED = re.compile(r'"(?<![^,;\t|\n ]")(?:[^"]++|"")*+(?:"(?![^,;\t|\r\n ])|\Z)')
 _HEAD_LINES, _HEAD_BYTES = 100, 1 << 22
 _SNIFFED_CHARACTERS = 20_000
-# Told apart from a few letters among numbers, other code pages come out wrong more often than not.
-_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
-_MOST_MESS = 10.0
+# What Excel writes.
+_ENCODINGS = ["ascii", "utf-16", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"]
+_ENCODINGS += [f"cp{page}" for page in range(1250, 1257)]
+# Digits and lone signs such as £ mislead the detector, so it sees only words. Where they are too
+# few to tell, some English tips it towards Windows-1252.
+_ENGLISH = b"the names of the columns and the values in this table "
+_WORDS = re.compile(rb"[@-\xff]{3,}")
 #: In place of an encoding: the bytes are known to be UTF-8, and need no decoding.
 _CHECKED_UTF8 = ""
 _NAME_THE_ENCODING = Advice("Name it with ", Option("encoding"), ", such as cp1250 or gb18030")
+_NOT_TEXT = Advice("it is not text, or its encoding is unclear. ", _NAME_THE_ENCODING)
 CHECK_THE_SEPARATOR = Advice(
     "Put quotes round cells that hold the separator, or check ", Option("separator")
 )
@@ -34,9 +39,9 @@ CHECK_THE_SEPARATOR = Advice(
 def text_grids(content: Content, options: Options, usual: str | None, size: int) -> Iterator[Grid]:
     """About `size` bytes at a time, or all at once for -1. `usual` separated the earlier files."""
     encoding = options.encoding or _encoding_of(content)
-    guessed = not options.encoding and encoding == "cp1252"
+    guessed = not options.encoding and encoding[:3].upper() not in (_CHECKED_UTF8, "UTF")
     remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
-    notices = (Notice("Read the text as Windows-1252.", remark),) * guessed
+    notices = (Notice(f"Read the text as {encoding}.", remark),) * guessed
     separator, width, line = options.separator and _checked(options.separator), 0, 1
     # Polars maps a plain file, where a piece would be a copy.
     whole = size < 0 and encoding == _CHECKED_UTF8
@@ -62,14 +67,14 @@ def _encoding_of(content: Content) -> str:
             try:
                 _ = block.isascii() or (block := block + stream.readline(1 << 26)).decode()
             except UnicodeDecodeError:
-                from charset_normalizer import from_bytes
+                from chardet import detect
 
-                whole_units = block[: len(block) // 4 * 4] if b"\0" in block else block
-                found = from_bytes(whole_units, cp_isolation=_ENCODINGS, threshold=_MOST_MESS)
-                if (best := found.best()) is None:
-                    fault = "it is not text, or its encoding is unclear. "
-                    raise ValueError(Advice(fault, _NAME_THE_ENCODING)) from None
-                return best.encoding
+                words = _ENGLISH + b" ".join(_WORDS.findall(block))
+                sample = block[: len(block) // 4 * 4] if b"\0" in block else words
+                found = detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
+                if found["encoding"] is None:
+                    raise ValueError(_NOT_TEXT) from None
+                return found["encoding"]
     return _CHECKED_UTF8
 
 
@@ -102,7 +107,7 @@ def _head(piece: Content) -> list[str]:
         lines = [*stream.readlines(_HEAD_BYTES), *islice(stream, 2)]
     text = b"".join(lines[: 20 * _HEAD_LINES]).decode("utf-8-sig", "replace")
     if 4 * text.count("\0") > len(text):
-        raise ValueError(Advice("it is not text, or its encoding is unclear. ", _NAME_THE_ENCODING))
+        raise ValueError(_NOT_TEXT)
     text = re.sub(r'\A"(sep=.)"', r"\1", text)
     return _QUOTED.sub("q", text).removesuffix("\n").split("\n")[:_HEAD_LINES]
 

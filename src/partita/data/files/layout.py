@@ -196,7 +196,11 @@ class _Head:
             return False
         alone = all(is_missing(row[c]) for c in self.used if c not in self.numeric)
         bracketed = all(word[0] + word[-1] in ("()", "[]") for word in words.values())
-        return alone or bracketed or len({*words.values()}) > 2
+        # A heading may span several columns, which this row then names.
+        spanned = any(row[c] and not self.rows[at - 1][c] for c in range(1, len(row)))
+        unnumbered = len(words) < len(self.numeric) and not row[0]
+        asked = all(word.endswith("?") for word in words.values())
+        return alone or bracketed or asked or (spanned and unnumbered) or len({*words.values()}) > 2
 
     def require_no_split_numbers(self, top: int, separator: str | None) -> None:
         """One heading over pairs of whole numbers may be one column with decimal commas."""

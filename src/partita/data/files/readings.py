@@ -195,8 +195,8 @@ def _magnitudes(forms: Mapping[Form, Span], suffixes: set[str], expected: bool) 
     sure = expected or any(currency for currency, _ in forms)
     ladder = len({_POWERS[letter] for letter in letters}) > 1 and letters & {"k", "K", "M"}
     abridged = BARE in forms and suffixes <= {"K", "M"} and forms[BARE].high < 1e6
-    if "B" in letters and any(s.high >= 100 for f, s in forms.items() if f[1].strip() == "B"):
-        return suffixes if sure else set()  # As in 512B and 4K, which are sizes of files.
+    if any(span.high >= 100 for form, span in forms.items() if form[1].strip() in ("B", "m")):
+        return suffixes if sure else set()  # 512B and 4K are sizes of files, 800m and 5k races.
     return suffixes if sure or ladder or abridged or letters <= {"k", "mn", "bn"} else set()
 
 

@@ -48,7 +48,7 @@ def settle(files: Parts, roles: Mapping[str, str], missing: Sequence[str]) -> Se
             more = f" Nor are {len(totals) - 1:,} more of totals or other summaries."
             notices.insert(0, Notice(fact + more * (len(totals) > 1)))
         if doubtful:
-            fact = "is named like a summary, but its numbers are not one, so it is clustered."
+            fact = "is named like a summary, but is no sum or mean, so it is clustered."
             notices.append(Notice(f"The last row {fact}", f"See {reader.place(doubtful[0])}."))
     return Settled(parts, plan, [*files.notices.values(), *notices])
 

@@ -19,18 +19,22 @@ _NO_NUMBER = frozenset([*NO_ANSWER, "none", "missing", "nil", "unknown", "..", "
 # The same syntax serves Python and Polars.
 #: Statistical offices put these after a value, or after the colon that stands for none.
 FLAGS = r" [bcdefinprsuz]{1,3}"
+# These point to a footnote, and are never a unit.
+_FOOTNOTE = r" ?(?:\*{1,3}|[†‡]|\([bepru]\)|\[(?:[bceprsuxz]|(?:note )?[0-9]{1,2})\])"
 #: What a spreadsheet would run.
 FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
 _DECORATED = (
-    r"^(?P<sign>[-+−(]?)(?P<currency>[$€£¥₹]?) ?(?P<inner>-?)"
+    r"^(?P<sign>[-+−–(]?)(?P<currency>[$€£¥₹]?) ?(?P<inner>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?(?:[eE][-+]?[0-9]+)?|(?i:infinity|inf))\)?"
-    r"(?:\.|(?P<outer>-)|(?P<suffix> ?(?:[%$€£¥₹]|°?[A-Za-zμ]{1,5}(?:/[A-Za-z]{1,3})?|°)))?$"
+    r"(?:\.|(?P<outer>-)|(?P<suffix> ?(?:[%$€£¥₹]|°?[A-Za-zμ]{1,5}(?:/[A-Za-z]{1,3})?|°)))?"
+    rf"(?:{_FOOTNOTE})?$"
 )
+_FLAGGED_GAP = rf"^(:{FLAGS}|\[[cuxz]\])$"
 _NUMBER = re.compile(_DECORATED)
 _GAPS = "|".join(map(pl.escape_regex, sorted(_NO_NUMBER)))
 #: A quick test that all numbers and gaps pass, and few words.
 NUMBER_OR_GAP = (
-    r"^\W*\d[\d.,'’\s]*([eE][-+]?\d+)?\D{0,12}$|[\uff00-\uffef]"
+    r"^\W*\d[\d.,'’\s]*([eE][-+]?\d+)?(\D{0,12}|.{0,12}\])$|[\uff00-\uffef]"
     rf"|(?i:^\W*(inf(inity)?|[a-z]{{0,3}}|{_GAPS})\W*$)"
 )
 _CELLS_AT_ONCE = 1 << 19
@@ -43,7 +47,7 @@ def _written_with(point: str) -> str:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.casefold() in _NO_NUMBER or bool(re.fullmatch(f":{FLAGS}", cell))
+    return cell.casefold() in _NO_NUMBER or bool(re.match(_FLAGGED_GAP, cell))
 
 
 def looks_numeric(cell: str) -> bool:
@@ -71,9 +75,10 @@ def bare_numbers(text: pl.Series, mark: str) -> pl.Series:
 
 def parsed(text: pl.Series) -> pl.DataFrame:
     """Each cell's `currency` and `suffix`, and its value if "." or if "," marks decimals."""
-    tidy = tidied(text).str.normalize("NFKC")
+    # Normalising alone would make 103 of 10³.
+    tidy = tidied(text).str.replace_all(r"\p{No}", "^$0").str.normalize("NFKC")
     cell, digits = pl.col("cell"), pl.col("digits")
-    negative = pl.col("sign").is_in(["-", "−", "("]) | (pl.col("inner") == "-")
+    negative = pl.col("sign").is_in(["-", "−", "–", "("]) | (pl.col("inner") == "-")
     negative |= pl.col("outer").is_not_null()
     typed = cell.str.strip_suffix(TYPED).cast(pl.Float64, strict=False)
 
@@ -85,9 +90,9 @@ def parsed(text: pl.Series) -> pl.DataFrame:
         return pl.when(cell.str.ends_with(TYPED)).then(typed).otherwise(spelled).alias(mark)
 
     # Capturing costs ten times what matching does.
-    numeric = pl.when(cell.str.contains(_DECORATED)).then(cell)
+    numeric = pl.when(cell.str.contains(_DECORATED) & ~cell.str.contains(r"^\([^)]*$")).then(cell)
     groups = numeric.str.extract_groups(_DECORATED).struct.unnest()
-    gap = cell.str.to_lowercase().is_in(list(_NO_NUMBER)) | cell.str.contains(f"^:{FLAGS}$")
+    gap = cell.str.to_lowercase().is_in(list(_NO_NUMBER)) | cell.str.contains(_FLAGGED_GAP)
     parts = tidy.to_frame("cell").lazy().with_columns(groups)
     affixes = pl.col("currency", "suffix").fill_null("")
     return parts.select(cell, affixes, value("."), value(","), gap=gap).collect()

@@ -19,6 +19,7 @@ from partita.data.chunked import Scan
 from partita.data.files.columnar import Slice
 from partita.data.files.content import Content, content_of
 from partita.data.files.folders import files_of, partition_values, root_of
+from partita.data.files.forks import require_live_polars
 from partita.data.files.grid import Options
 from partita.data.files.parts import File, Parts, Scratch
 from partita.data.files.settle import Settled, settle
@@ -30,7 +31,6 @@ from partita.data.schema import Schema
 Source = str | os.PathLike[str] | BinaryIO
 
 _CELLS_FOR_ROLES = 1 << 19
-_used_in: set[int] = set()
 
 
 class Table:
@@ -91,6 +91,7 @@ class Table:
         return self.frame if len(positions) == len(self) else self.frame[positions]
 
     def _blank(self, names: Iterable[str]) -> pl.DataFrame:
+        require_live_polars()
         schema = {name: self.plan.origins[name].dtype for name in names}
         return self.plan.with_units(pl.DataFrame(schema=schema))
 
@@ -173,7 +174,7 @@ def read_table(
         source: A file, a folder, a glob or a binary stream. It may hold CSV or its kin, Parquet,
             Feather, a workbook or a `.npy` array, compressed or not.
         sheet: A workbook's sheet, by name or by number from 1.
-        encoding: Needed only if the text is not UTF-8, UTF-16 or Windows-1252.
+        encoding: Of text that is not Unicode, if the one that a notice names is wrong.
         separator: The character between cells, or "tab" or "space".
         decimal: "." or ",".
         header: Whether the columns are named.
@@ -271,12 +272,7 @@ def _settled(
     missing: Collection[float | str],
     scratch: Scratch | None,
 ) -> Settled:
-    if _used_in - {os.getpid()}:
-        raise RuntimeError(
-            "this process was forked from one that had read a table, and Polars would hang in it. "
-            "Start it with multiprocessing's 'spawn' or 'forkserver' method"
-        )
-    _used_in.add(os.getpid())
+    require_live_polars()
     if not isinstance(roles, Mapping | None):
         raise TypeError(f"roles must map columns to roles, not be {roles!r}")
     given = [missing] if isinstance(missing, str | int | float) else missing

@@ -14,9 +14,9 @@ from partita.data.files.spelling import NUMBER_OR_GAP, bare_numbers, in_batches,
 #: A currency sign before the digits, and whatever follows them.
 Form = tuple[str, str]
 BARE: Form = ("", "")
-#: A step of a scale with its wording, as in "1 - Never" or "I love it!+5".
+#: A step of a scale with its wording, as in "1 - Never", "I love it!+5" or "4+".
 WORDED_STEP = (
-    r"^\(?([-+]?[0-9]{1,2})[-–.:=)( ]+[^0-9]*[^\W\d]{3}[^0-9]*$"
+    r"^\(?([-+]?[0-9]{1,2})[-–.:=)( ]+[^0-9]*[^\W\d]{3}[^0-9]*$|^([0-9]{1,2})\+$"
     r"|^[^\W\d]{3}[^0-9]*?(?:[ (=:!]([-+]?[0-9]{1,2})|([-+][0-9]{1,2}))\)?$"
     r"|^[^\W\d] [^0-9]{3,}?(?:[ (=:!]([-+]?[0-9]{1,2})|([-+][0-9]{1,2}))\)?$"
 )

@@ -15,14 +15,16 @@ from partita.blocks import pool
 from partita.blocks.kernel import Array
 
 _SUM = r"(grand |sub[- ]?)?totals?|totaux|totale|totaal|sum|summe|suma|gesamt|insgesamt|overall|all"
-_SUM += "|zwischensumme|合计|总计|小计|合計|итого"
-_OTHER = r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|平均|median|count|n|sd|std"
-_OTHER += r"|st(andar)?d?\.? ?dev(iation)?|variance|range|min(imum)?|max(imum)?|[0-9]{2}%"
-_SUMMARY = rf"(?i)^\W*({_SUM}|{_OTHER})\W*$"
-_MENTION = r"(?i)total|\bsum\b|summe|gesamt|ergebnis|\b(average|mean)\b|合计|总计|小计"
+_SUM += "|zwischensumme|somme|soma|summa|razem|celkem|toplam|合计|总计|小计|合計|합계|итого|всего"
+_OTHER = r"means?|averages?|avg|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|średnia|среднее"
+_OTHER += r"|平均|median[ae]?|count|st(andar)?d?\.? ?(dev(iation)?|err(or)?)|std|variance|skew\w*"
+_OTHER += r"|kurtosis|iqr|m([ií]n|[aá]x)(imum|imo)?|highest|lowest"
 # These are answers as often as labels, so they only count beside other summaries.
-_COMMON = re.compile(r"(?i)\W*(n|sd|range|[0-9]{2}%)\W*")
-_EXTREME = re.compile(r"(?i)\W*m(in|ax)")
+_ALSO_ANSWERS = r"n|sd|sem?|cv|mode|range|q[13]|[0-9]{2}%"
+_SUMMARY = rf"(?i)^\W*({_SUM}|{_OTHER}|{_ALSO_ANSWERS})\W*$"
+_MENTION = r"(?i)total|\bsum\b|summe|gesamt|ergebnis|\b(average|mean)\b|合计|总计|小计"
+_COMMON = re.compile(rf"(?i)\W*({_ALSO_ANSWERS})\W*")
+_EXTREME = re.compile(r"(?i)\W*(m[ií]n|m[aá]x|highest|lowest)")
 _LONGEST_BLOCK, _LONGEST_FOOT, _GROUPS_BACK, _TRIAL = 12, 24, 100, 200
 _LEAST_ROWS_UNLABELLED = 5
 
@@ -49,6 +51,7 @@ class _Run(NamedTuple):
     last: bool
 
 
+@np.errstate(all="ignore")
 def find_totals(chunks: Iterable[Rows]) -> tuple[list[int], list[int]]:
     """The positions of summaries, and of last rows that are called one but do not add up."""
     runs = list(_runs(chunks))
@@ -87,7 +90,7 @@ def _runs(chunks: Iterable[Rows]) -> Iterator[_Run]:
             named = _suspects(column, numbers, ends_file) | named
         foot = np.asarray(np.isfinite([column[-_LONGEST_FOOT:] for column in numbers]).any(axis=0))
         last = n - 1 - int(foot[::-1].argmax()) if ends_file and foot.any() else -1
-        single = np.array([*named, *[last] * (last >= 0)], int)
+        single = np.array([*named, *[0] * (not start), *[last] * (last >= 0)], int)
         cuts = np.setdiff1d([0, *single, *(single + 1)], [n])
         by_cut = np.array(pool.run(partial(_stats, cuts), numbers)).T
         for cut, stats in zip(cuts.tolist(), by_cut, strict=True):
@@ -96,6 +99,7 @@ def _runs(chunks: Iterable[Rows]) -> Iterator[_Run]:
         start += n
 
 
+@np.errstate(all="ignore")
 def _stats(cuts: Array, column: Array) -> list[Array]:
     edges, gaps = np.append(cuts, len(column)), np.flatnonzero(np.isnan(column))
     counts = np.diff(edges - gaps.searchsorted(edges))
@@ -116,7 +120,7 @@ def _summaries(runs: Sequence[_Run], strict: bool = False) -> set[int]:
         if (run.label or run.last) and _sums_up(block, _scopes(groups, whole), strict):
             found |= {each.start for each in block}
             at += len(block) - 1
-        elif run.label and not strict and _heads(run, runs[at + 1 : at + 3]):
+        elif (not at or (run.label and not strict)) and _heads(runs, at):
             found.add(run.start)
         else:
             groups[-1], whole = _merged(groups[-1], run.stats), _merged(whole, run.stats)
@@ -162,8 +166,7 @@ def _sums_up(block: Sequence[_Run], scopes: Array, strict: bool) -> bool:
         if _EXTREME.match(run.label):
             extremes += any(((row == end).sum(axis=1) == given).any() for end in (lows, highs))
             continue
-        with np.errstate(invalid="ignore"):
-            averaged = _close(row, sums / counts) & (counts > 1)
+        averaged = _close(row, sums / counts) & (counts > 1)
         # A row of totals often has a mean or a ratio in some columns.
         telling = (summed & (busy > 1) & (np.abs(row) > np.fmax(highs, np.abs(lows)))).any(axis=1)
         enough = run.exact | (2 * (summed | averaged).sum(axis=1) >= given)
@@ -175,22 +178,18 @@ def _sums_up(block: Sequence[_Run], scopes: Array, strict: bool) -> bool:
     return extremes > 1
 
 
-def _heads(run: _Run, below: Sequence[_Run]) -> bool:
+def _heads(runs: Sequence[_Run], at: int) -> bool:
     """Whether the row is the sum of those under it, as in a pivot table."""
-    stats = _nothing(run.stats)
-    for later in below:
-        if later.label:
-            break
-        stats = _merged(stats, later.stats)
-    row = run.stats[3]
-    return bool(
-        stats[2].max() > 1 and run.stats[2].any() and (_close(row, stats[0]) | np.isnan(row)).all()
-    )
+    run, stats = runs[at], _nothing(runs[at].stats)
+    while (at := at + 1) < len(runs) and not runs[at].label:
+        stats = _merged(stats, runs[at].stats)
+    row, busy = run.stats[3], stats[2] * run.stats[2]
+    enough = busy.max() >= (2 if run.label else _LEAST_ROWS_UNLABELLED)
+    return bool(enough and (_close(row, stats[0]) | np.isnan(row)).all())
 
 
 def _close(row: Array, exact: Array) -> Array:
     """A summary may be shown rounded, as may the cells that it was made from."""
     digits = sum(np.abs(np.round(row, places) - row) > 1e-9 for places in range(6))
     rounding = np.minimum(0.5 * 0.1**digits, 0.02 * np.abs(row))
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.abs(row - exact) <= np.maximum(rounding, 1e-3 * np.abs(row)) + 1e-12)
+    return np.asarray(np.abs(row - exact) <= np.maximum(rounding, 1e-3 * np.abs(row)) + 1e-12)
