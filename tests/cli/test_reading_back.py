@@ -132,3 +132,17 @@ def test_scoring_written_labels_says_how_to_get_the_reports_figure(run, table):
     assert silhouette == pytest.approx(fitted.score()["silhouette"])
     assert silhouette != pytest.approx(raw.json["scores"]["silhouette"])
     assert "raw units" not in judged.err
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ("-k 400", "-k 400 asks for more"),
+        ("-k 3 --min-size 200", "-k 3 clusters of --min-size 200 need"),
+        ("-k 3 --criterion ward --min-size 50", "--min-size 50. Try --outliers"),
+        ("--min-size 0", "--min-size must be"),
+        ("-k 2 --metric precomputed", "with --metric precomputed,"),
+    ],
+)
+def test_errors_name_flags(options, advice, run):
+    assert advice in run(f"cluster --example iris {options}").err

@@ -7,6 +7,7 @@ from typing import Any
 from partita.api import request
 from partita.api.clustering import Clustering
 from partita.blocks.blas import single_threaded_blas
+from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import weights_for
 from partita.measures.precomputed import warn_if_distances
@@ -63,7 +64,8 @@ def cluster(
     request.require_ordered_columns(rows, metric)
     warn_if_distances(rows, kind)
     if metric_options and kind.is_euclidean:
-        raise TypeError(f"cluster got an unknown argument {next(iter(metric_options))!r}")
+        unknown = Option(next(iter(metric_options)), bare=True)
+        raise TypeError(Advice("cluster got an unknown argument '", unknown, "'"))
     given = Problem(
         rows=rows,
         k=1,

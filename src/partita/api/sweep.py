@@ -12,6 +12,7 @@ from partita.api.request import counts_from
 from partita.api.score import default_indices, dimensions_from, names_its_indices
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
+from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of, whole_number
 from partita.data.distinct import distinct_rows
 from partita.data.labels import as_labels
@@ -191,5 +192,5 @@ def _possible_counts(k: int | Iterable[int], rows: Rows) -> list[int]:
     ks = counts_from(_USUAL_COUNTS if k is None else k, None).ks
     most = distinct_rows(rows, ks[-1])
     if ks[0] > most:
-        raise ValueError(f"k={ks[0]} is more than the {most} distinct rows")
+        raise ValueError(Advice(Option("k", ks[0]), f" is more than the {most} distinct rows"))
     return [each for each in ks if each <= most]

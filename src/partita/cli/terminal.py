@@ -36,9 +36,10 @@ def note(message: object) -> None:
 
 def as_flag(option: Option) -> str:
     name, value = _FLAGS.get(option.name, option.name).replace("_", "-"), option.value
+    flag = f"-{name}" if len(name) == 1 else f"--{'no-' * (value is False)}{name}"
     if value is None or isinstance(value, bool):
-        return f"--{'no-' * (value is False)}{name}"
-    return f"--{name} {value if str(value).isalnum() else repr(value)}"
+        return flag
+    return f"{flag} {value if str(value).isalnum() else repr(value)}"
 
 
 def say_json(answer: dict[str, Any]) -> None:

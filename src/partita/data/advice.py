@@ -9,10 +9,13 @@ class Option(NamedTuple):
 
     name: str
     value: object = None
+    #: Whether Python, too, shows the name alone.
+    bare: bool = False
 
 
 def as_keyword(option: Option) -> str:
-    return f"{option.name}={'' if option.value is None else repr(option.value)}"
+    value = "" if option.value is None else repr(option.value)
+    return option.name if option.bare else f"{option.name}={value}"
 
 
 class Advice(str):

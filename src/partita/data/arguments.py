@@ -4,6 +4,8 @@ import difflib
 import numbers
 from collections.abc import Collection
 
+from partita.data.advice import Advice, Option
+
 
 def one_of(argument: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
@@ -18,5 +20,6 @@ def whole_number(argument: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{argument} must be a whole number, not {value!r}")
     if int(value) < least:
-        raise ValueError(f"{argument} must be at least {least}, not {value}")
+        fault = f" must be at least {least}, not {value}"
+        raise ValueError(Advice(Option(argument, bare=True), fault))
     return int(value)

@@ -18,6 +18,7 @@ from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array
 from partita.blocks.pool import run
 from partita.blocks.runner import spans
+from partita.data.advice import Advice, Option
 from partita.data.schema import TICKS, Column, Schema
 
 Series = nw.Series[Any]
@@ -133,8 +134,11 @@ def encode(cells: Series, column: Column) -> Array:
         return _positions(cells, column)
     if not _is_numeric(cells):
         raise TypeError(
-            f"column {column.name!r} holds {cells.dtype}, not numbers. "
-            "Leave it out, or use metric='gower' for mixed columns"
+            Advice(
+                f"column {column.name!r} holds {cells.dtype}, not numbers. Leave it out, or use ",
+                Option("metric", "gower"),
+                " for mixed columns",
+            )
         )
     numbers = (cells if cells.dtype.is_float() else cells.cast(nw.Float64)).to_numpy()
     return without_codes(numbers, column)

@@ -8,10 +8,12 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import run
+from partita.data.advice import Advice, Option
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.metric import Metric
 from partita.measures.tiles import Pairs, fills
 
+_OPTION = Option("metric", "precomputed")
 _SIDE = 64
 _PROBED, _MANY_ZEROS, _UNLIKE = 16, 0.1, 0.5
 
@@ -44,7 +46,7 @@ class Precomputed(Metric):
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         super().check(rows, weights, name)
         if fault := _fault(rows.array):
-            raise ValueError(f"with metric='precomputed', {name} must {fault}")
+            raise ValueError(Advice("with ", _OPTION, f", {name} must {fault}"))
 
     def points(self, values: Matrix) -> Matrix:
         """Unlike other metrics' points, these need the whole matrix at once."""
@@ -83,8 +85,11 @@ def warn_if_distances(rows: Rows, metric: type[Metric] | Metric) -> None:
     plausible = rows.n == rows.d > 2 and values[0, 0] == 0 and values[0].any()
     if plausible and np.isfinite(values).all() and not _fault(values):
         warnings.warn(
-            "X is square, symmetric and zero on the diagonal, but is being read as rows of "
-            "features. If it holds distances, pass metric='precomputed'",
+            Advice(
+                "X is square, symmetric and zero on the diagonal, but is being read as rows of "
+                "features. If it holds distances, pass ",
+                _OPTION,
+            ),
             stacklevel=3,
         )
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.data.advice import Advice, Option
 from partita.data.labels import Headcount
 from partita.data.rows import Rows, as_rows, dense
 from partita.indices.evaluate import evaluate
@@ -92,9 +93,12 @@ def require_sizes(problem: Problem, sizes: Array) -> None:
     """`sizes` are those of the clusters that have rows."""
     if (least := int(sizes.min()) if len(sizes) == problem.k else 0) < problem.min_size:
         raise ValueError(
-            f"the smallest of {problem.k} clusters has {least} rows, fewer than "
-            f"min_size={problem.min_size}, and rows that come in chunks cannot be moved one by "
-            "one. Ask for fewer clusters or a lower min_size"
+            Advice(
+                f"the smallest of {problem.k} clusters has {least} rows, fewer than ",
+                Option("min_size", problem.min_size),
+                ", and rows that come in chunks cannot be moved one by one. "
+                "Ask for fewer clusters or a lower size",
+            )
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
+from partita.data.advice import Advice, Option
 from partita.data.chunked import vetted
 from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
@@ -172,12 +173,12 @@ def _feasible(counts: Counts, problem: Problem) -> Counts:
         raise ValueError(f"too few rows: clustering needs at least 2 that it can use, and has {n}")
     distinct = distinct_rows(problem.rows, min(counts.most, n))
     if distinct < least:
-        raise ValueError(f"k={least} asks for more clusters than the {distinct} distinct rows")
+        fault = f" asks for more clusters than the {distinct} distinct rows"
+        raise ValueError(Advice(Option("k", least), fault))
     if least * problem.min_size > n:
-        raise ValueError(
-            f"k={least} clusters of min_size={problem.min_size} need {least * problem.min_size} "
-            f"rows, and there are {n}"
-        )
+        size = Option("min_size", problem.min_size)
+        fault = f" need {least * problem.min_size} rows, and there are {n}"
+        raise ValueError(Advice(Option("k", least), " clusters of ", size, fault))
     if problem.start_labels is not None and not cluster_sums(problem.start_labels, least).all():
         raise ValueError("a cluster of init has only rows with weight 0 or missing cells")
     most = min(distinct, n // problem.min_size)

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.advice import Advice, Option
 from partita.data.rows import Rows
 from partita.measures.geometric import Euclidean
 from partita.measures.registry import fit_metric
@@ -35,8 +36,15 @@ def search(method: Linkage, problem: Problem) -> Solution:
     sizes = np.bincount(labels)
     if sizes.min() < problem.min_size:
         raise ValueError(
-            f"the {method.name} tree cut at k={k} has a cluster of {sizes.min()} rows, and cannot "
-            f"be bent to min_size={problem.min_size}. Try outliers=True, or the criterion medoid"
+            Advice(
+                f"the {method.name} tree cut at ",
+                Option("k", k),
+                f" has a cluster of {sizes.min()} rows, and cannot be bent to ",
+                Option("min_size", problem.min_size),
+                ". Try ",
+                Option("outliers", True),
+                ", or the criterion medoid",
+            )
         )
     value = float(merges[1 - k, 2]) if k > 1 else 0.0
     return Solution(labels, value, _rule(space, method, labels, sizes), (value,))

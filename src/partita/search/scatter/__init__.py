@@ -12,6 +12,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
+from partita.data.advice import Advice, Option
 from partita.data.rows import dense
 from partita.models.centres import NearestCentre
 from partita.models.tiles import lens_for
@@ -59,7 +60,8 @@ def search(form: Form, problem: Problem) -> Solution:
 def _check(form: Form, problem: Problem) -> None:
     name, rows = problem.criterion.name, problem.rows
     if form.two_clusters and problem.k != 2:
-        raise ValueError(f"{name} compares two clusters, so it needs k=2, not k={problem.k}")
+        fault = f"{name} compares two clusters, so it needs "
+        raise ValueError(Advice(fault, Option("k", 2), ", not ", Option("k", problem.k)))
     if rows.sparse and rows.n * rows.d > MOST_DENSIFIED_CELLS:
         raise ValueError(
             f"{name} centres the rows, which would fill in all {rows.n:,} × {rows.d:,} cells of "
@@ -77,8 +79,11 @@ def _with_room(form: Form, problem: Problem, rank: int) -> Problem:
     needed = problem.k * (rank + 1) if separate else problem.k + rank
     if problem.rows.n < needed:
         raise ValueError(
-            f"too few rows for a span of {rank}: {problem.criterion.name} with k={problem.k} "
-            f"needs {needed} rows, but there are {problem.rows.n}. Use j_w, or fewer columns"
+            Advice(
+                f"too few rows for a span of {rank}: {problem.criterion.name} with ",
+                Option("k", problem.k),
+                f" needs {needed} rows, but there are {problem.rows.n}. Use j_w, or fewer columns",
+            )
         )
     return replace(problem, min_size=max(problem.min_size, rank + 1)) if separate else problem
 

@@ -10,6 +10,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row
+from partita.data.advice import Advice, Option
 from partita.data.labels import NOISE, cluster_sums
 from partita.data.positions import subsample
 from partita.data.rows import dense
@@ -57,8 +58,11 @@ def _check(problem: Problem) -> None:
         raise ValueError(f"{name} takes up to {MOST_COLUMNS} columns, not {d}. Reduce them first")
     if n < problem.k * (needed := d + geometry.extra_rows):
         raise ValueError(
-            f"a {geometry.noun} in {d} columns takes {needed} rows to fix, so k={problem.k} needs "
-            f"{problem.k * needed} rows, but there are {n}"
+            Advice(
+                f"a {geometry.noun} in {d} columns takes {needed} rows to fix, so ",
+                Option("k", problem.k),
+                f" needs {problem.k * needed} rows, but there are {n}",
+            )
         )
 
 
