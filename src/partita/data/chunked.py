@@ -36,14 +36,6 @@ class Scan(ABC):
         raise TypeError("roles needs a table with named columns")
 
 
-def comes_in_chunks(X: Any, streams: bool = True) -> bool:
-    """A mapped array can also be used whole, so it comes in chunks only to work that `streams`."""
-    X = X.values if isinstance(X, Rows) else X
-    if type(X) is np.ndarray:
-        return False
-    return isinstance(X, Chunked | Scan) or is_dask(X) or (streams and is_large_map(X))
-
-
 def rows_from(
     X: Any,
     *,
@@ -53,19 +45,12 @@ def rows_from(
     like: Schema | None = None,
     name: str = "X",
 ) -> Rows:
-    """`as_rows`, for callers that also take rows in chunks."""
-    if comes_in_chunks(X, streams):
-        return chunked_rows(X, allow_missing=allow_missing, like=like, name=name)
-    return as_rows(X, allow_missing=allow_missing, categories=categories, like=like, name=name)
-
-
-def chunked_rows(
-    X: Any, *, allow_missing: bool = False, like: Schema | None = None, name: str = "X"
-) -> Rows:
-    """As `as_rows`, except that each chunk is converted and checked when a pass reads it."""
+    """As `as_rows`, except that a chunk is converted and checked when a pass reads it."""
+    source = chunks_of(X.values if isinstance(X, Rows) else X, name, like, streams)
+    if source is None:
+        return as_rows(X, allow_missing=allow_missing, categories=categories, like=like, name=name)
     if isinstance(X, Rows):
         return as_rows(X, like=like, check=False)
-    source = chunks_of(X, name, like)
     if is_sparse(source.blank):
         raise TypeError(f"{name} has sparse chunks. Make them dense, or pass one sparse matrix")
     empty = as_rows(source.blank, like=like, check=False, name=name)
@@ -84,7 +69,7 @@ def alongside(column: Any, rows: Chunked | OneChunk, name: str) -> PerRow:
     """One entry for each of the rows, in chunks like theirs."""
     if column is None or isinstance(rows, OneChunk):
         return column
-    own = chunks_of(column, name) if comes_in_chunks(column, streams=False) else None
+    own = chunks_of(column, name, streams=False)
     entries = column if isinstance(column, np.ndarray) or own is not None else _entries(column)
     count = len(own) if own is not None else len(entries) if entries.ndim else 1
     if count != len(rows):
@@ -96,12 +81,26 @@ def alongside(column: Any, rows: Chunked | OneChunk, name: str) -> PerRow:
     return own.map(np.asarray, blank=np.asarray(own.blank)).recut(rows.lengths)
 
 
-def chunks_of(X: Any, name: str, like: Schema | None = None) -> Chunked:
-    """The chunks as they are stored. Where Dask does not know their lengths, a pass counts them."""
+def chunks_of(
+    X: Any, name: str, like: Schema | None = None, streams: bool = True
+) -> Chunked | None:
+    """The chunks as they are stored, or None for what is used whole.
+
+    A mapped array can be used either way, so it comes in chunks only to work that `streams`.
+    """
+    if type(X) is np.ndarray or X is None:
+        return None
     if isinstance(X, Chunked):
         return X
-    if not is_dask(X):
-        return X.chunks(like) if isinstance(X, Scan) else mapped_chunks(X)
+    if isinstance(X, Scan):
+        return X.chunks(like)
+    if is_dask(X):
+        return _dask_chunks(X, name, like)
+    return mapped_chunks(X) if streams and is_large_map(X) else None
+
+
+def _dask_chunks(X: Any, name: str, like: Schema | None) -> Chunked:
+    """Where Dask does not know their lengths, a pass counts them."""
     if like and like.names and set(like.names) <= set(getattr(X, "columns", ())):
         X = X[like.names]  # So that Dask need not read the others.
     if getattr(X, "ndim", 0) not in (1, 2):

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
 from partita.data.chunked import (
     NEEDS_MEMORY,
     alongside,
     checked,
     chunks_of,
-    comes_in_chunks,
     vetted,
     weights_for,
 )
@@ -94,10 +94,12 @@ def crossed(
 ) -> tuple[Contingency, float, bool]:
     """The table, the share of the weight that is not noise, and if any weight is fractional."""
     fractional, streams = None, noise != "singletons"
-    chunked = [each for each in (reference, labels, weights) if comes_in_chunks(each, streams)]
-    if chunked:
-        lead = max(chunked, key=is_dask)
-        reference, labels, weights, fractional = _as_cells(lead, reference, labels, weights, noise)
+    given = reference, labels, weights
+    for lead in sorted(given, key=is_dask, reverse=True):
+        if (rows := chunks_of(lead, "labels", streams=streams)) is not None:
+            columns = [rows if each is lead else each for each in given]
+            reference, labels, weights, fractional = _as_cells(rows, columns, noise)
+            break
     first = as_labels(reference, name="reference")
     second = as_labels(labels, len(first.codes))
     weights = as_weights(weights, len(first.codes))
@@ -109,13 +111,9 @@ def crossed(
     return contingency(a.codes, b.codes, b.k, weights), coverage, fractional
 
 
-def _as_cells(
-    lead: Any, reference: Any, labels: Any, weights: Any, noise: str
-) -> tuple[Any, Any, Array, bool]:
+def _as_cells(rows: Chunked, columns: list[Any], noise: str) -> tuple[Any, Any, Array, bool]:
     """Each pair of labels once, with its weight; and whether rows have fractional weights."""
-    given = [reference, labels, weights]
-    rows = chunks_of(lead, "labels")
-    first, second, third = (rows if each is lead else each for each in given)
+    first, second, third = columns
     first, second = alongside(first, rows, "reference"), alongside(second, rows, "labels")
     cells = Cells(Counter(), False)
     if len(rows):

@@ -12,6 +12,7 @@ import polars as pl
 
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array
+from partita.data.chunked import alongside
 from partita.data.files.columnar import DECIMAL_KEY, scan
 from partita.data.files.parts import Columns, Part
 from partita.data.files.plan import Plan
@@ -38,7 +39,7 @@ def write_labelled(path: Path, table: Table, k: int, *results: PerRow) -> Writte
     """
     # Each part is written by whichever process reads it, and the pieces are joined afterwards.
     parts, task = table.each_part(), partial(_write_piece, path.resolve(), table.plan, k)
-    beside = parts.first_rows(), *map(table.by_part, results)
+    beside = parts.first_rows(), *(alongside(each, parts, "labels") for each in results)
     (first, *later), counts = zip(*parts.each(task, *beside, stage="writing"), strict=True)
     if later and path.suffix == ".parquet":
         with path.open("wb") as file:

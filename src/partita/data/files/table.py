@@ -74,11 +74,6 @@ class Table:
         """What stands for the table in `cluster` and its kin."""
         return self.frame
 
-    def by_part(self, values: Any) -> Chunked:
-        """Something with an entry for each row, cut where the parts are."""
-        parts = self.each_part()
-        return values if isinstance(values, Chunked) else parts.split(values)
-
     def each_part(self) -> Chunked:
         return Chunked(self.parts, tuple(map(len, self.parts)), self.on_dask)
 
