@@ -16,12 +16,13 @@ from partita.blocks.kernel import Array
 from partita.blocks.pool import thread_limit
 from partita.data.arguments import one_of, whole_number
 from partita.data.labels import as_labels
+from partita.data.magnitude import scaled
 from partita.data.rows import as_rows, is_sparse
 from partita.indices import external
 from partita.indices.evaluate import evaluate
 from partita.indices.registry import by_name
 from partita.indices.sampled import sampled_silhouettes
-from partita.indices.scaling import safe_exponent, scaled
+from partita.indices.scaling import safe_exponent
 from partita.indices.silhouettes import row_widths
 from partita.measures.geometric import Euclidean
 from partita.measures.precomputed import warn_if_distances

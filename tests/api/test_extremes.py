@@ -93,3 +93,35 @@ def test_true_zeros_are_distances(blobs):
     rounded = np.floor(cdist(X, X) / 3)
     assert (rounded == 0).mean() > 0.15
     assert pt.score(rounded, labels, metric="precomputed")["silhouette"] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("metric", "power"), [("euclidean", 1), ("manhattan", 1), ("cosine", 0), ("mahalanobis", 0)]
+)
+def test_measures_of_tiny_rows(metric, power, blobs):
+    def measures(X):
+        return [
+            pt.pairwise(X, metric=metric),
+            pt.pairwise(X[:9], X[9:], metric),
+            pt.linkage(X, "average", metric)[:, 2],
+            pt.point_to_set(X[:2], X[2:], "min", metric=metric),
+            pt.between_sets(X[:9], X[9:], "average", metric=metric),
+        ]
+
+    for found, plain in zip(measures(blobs[0] * TINY), measures(blobs[0]), strict=True):
+        np.testing.assert_allclose(found / TINY**power, plain, atol=1e-9)
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda X: da.from_array(X, chunks=(50, -1))])
+def test_scatter_and_trees_of_tiny_rows(form, blobs):
+    X, labels = blobs
+    found, plain = pt.scatter(form(X * TINY), labels), pt.scatter(X, labels)
+    np.testing.assert_allclose(found.eigenvalues, plain.eigenvalues)
+    np.testing.assert_allclose(found.mean / TINY, plain.mean)
+    np.testing.assert_allclose(found.axes[:, :2] * TINY, plain.axes[:, :2])
+    assert (
+        pt.select_features(X * TINY, labels, 2).columns == pt.select_features(X, labels, 2).columns
+    )
+    np.testing.assert_allclose(
+        pt.linkage(X * TINY, "ward") / [1, 1, TINY, 1], pt.linkage(X, "ward")
+    )

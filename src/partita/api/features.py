@@ -38,14 +38,14 @@ def select_features(
     """
     one_of("criterion", criterion, MERIT_OF)
     rows = as_rows(X)
-    kept = partition_with_rows(rows, labels, weights)
+    kept, _ = partition_with_rows(rows, labels, weights)
     if whole_number("n", n, 1) > rows.d:
         raise ValueError(f"n={n} is more than the {rows.d} columns of X")
     if kept.k < 2:
         raise ValueError("labels must hold at least 2 clusters for the columns to separate")
     with single_threaded_blas():
         positions, exact = select(kept.scatter, n, criterion)
-        chosen = as_rows(rows.values[:, positions], check=False)
+        chosen = as_rows(kept.space.rows.values[:, positions], check=False)
         value = criterion_value(criterion, chosen, kept.codes, kept.k, kept.space.weights)
     names = rows.schema.names
     columns = positions if names is None else [names[at] for at in positions]

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
 from partita.data.arguments import one_of
+from partita.data.magnitude import at_any_scale
 from partita.data.rows import Rows, as_rows
 from partita.measures.matching import SIMILARITIES, Likeness
 from partita.measures.matrix import Grid
@@ -30,7 +32,7 @@ def pairwise(X: Any, Y: Any = None, metric: str = "euclidean", **metric_options:
     `minkowski` takes the option `p`. `mahalanobis` takes `covariance`, and otherwise uses that
     of X. `gower` takes its ranges from X and Y together.
     """
-    return _grid(X, Y, metric, metric_options).matrix(symmetric=Y is None)
+    return _matrix(X, Y, metric, metric_options)
 
 
 def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
@@ -40,7 +42,7 @@ def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
     """
     measure = _SIMILARITY_SYNONYMS.get(measure, measure)
     if one_of("measure", measure, [*_ONE_MINUS_A_METRIC, *SIMILARITIES]) in _ONE_MINUS_A_METRIC:
-        return _grid(X, Y, measure, {}).matrix(symmetric=Y is None, from_one=True)
+        return _matrix(X, Y, measure, {}, from_one=True)
     rows = as_rows(X)
     others = None if Y is None else as_rows(Y, like=rows.schema, name="Y")
     likeness = Likeness(rows.d, measure)
@@ -70,11 +72,15 @@ def point_to_set(
     rows = _other_rows(metric, points, "points", group)
     if model == "mean" and (group.schema.categories or group.incomplete().any()):
         raise ValueError("members with categories or missing cells have no mean. Use medoid")
-    fitted = learn_metric(metric, group, None, metric_options)
-    fitted.check(group, name="members")
-    fitted.check(rows, name="points")
-    with single_threaded_blas():
-        return sets.distances_to_set(rows, group, model, fitted)
+
+    def measure(group: Rows, rows: Rows) -> Array:
+        fitted = learn_metric(metric, group, None, metric_options)
+        fitted.check(group, name="members")
+        fitted.check(rows, name="points")
+        with single_threaded_blas():
+            return sets.distances_to_set(rows, group, model, fitted)
+
+    return _measured(metric, measure, group, rows)
 
 
 def between_sets(
@@ -89,12 +95,15 @@ def between_sets(
     first = _some_rows(metric, A, "A")
     second = _nonempty(_other_rows(metric, B, "B", first), "B")
     learns = bool(fields(metric_class(metric)))
-    fitted = learn_metric(
-        metric, _stacked(first, second) if learns else first, None, metric_options
-    )
-    fitted.check(first, name="A")
-    fitted.check(second, name="B")
-    return sets.distance_between_sets(first, second, how, fitted)
+
+    def measure(first: Rows, second: Rows) -> Array:
+        both = _stacked(first, second) if learns else first
+        fitted = learn_metric(metric, both, None, metric_options)
+        fitted.check(first, name="A")
+        fitted.check(second, name="B")
+        return np.asarray(sets.distance_between_sets(first, second, how, fitted))
+
+    return float(_measured(metric, measure, first, second))
 
 
 def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: Any) -> Array:
@@ -121,7 +130,11 @@ def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: An
     if rows.n < 2:
         raise ValueError(f"a hierarchy needs at least 2 rows, but X has {rows.n}")
     warn_if_distances(rows, kind)
-    return tree(Space(rows, fit_metric(metric, rows, None, metric_options)), how)
+
+    def measure(rows: Rows) -> Array:
+        return tree(Space(rows, fit_metric(metric, rows, None, metric_options)), how)
+
+    return _measured(metric, measure, rows)
 
 
 def _could_be_condensed(length: int) -> bool:
@@ -158,16 +171,23 @@ def _stacked(first: Rows, second: Rows) -> Rows:
     return replace(first, values=np.concatenate([first.values, second.values]))
 
 
-def _grid(X: Any, Y: Any, metric: str, options: dict[str, Any]) -> Grid:
+def _measured(metric: str, measure: Callable[..., Array], *tables: Rows) -> Array:
+    plain = metric_class(metric).takes_categories
+    return measure(*tables) if plain else at_any_scale(measure, *tables)
+
+
+def _matrix(X: Any, Y: Any, metric: str, options: dict[str, Any], from_one: bool = False) -> Array:
+    def measure(rows: Rows, others: Rows | None = None) -> Array:
+        fitted = fit_metric(metric, rows, None, options)
+        if others is not None:
+            fitted.check(others, name="Y")
+            if fitted.takes_mixed:
+                fitted = fit_metric(metric, _stacked(rows, others))
+        return _between(fitted, rows, others).matrix(symmetric=others is None, from_one=from_one)
+
     rows = _some_rows(metric, X, "X")
-    if Y is None:
-        return _between(fit_metric(metric, rows, None, options), rows)
-    others = _other_rows(metric, Y, "Y", rows)
-    fitted = fit_metric(metric, rows, None, options)
-    fitted.check(others, name="Y")
-    if fitted.takes_mixed:
-        fitted = fit_metric(metric, _stacked(rows, others))
-    return _between(fitted, rows, others)
+    others = [] if Y is None else [_other_rows(metric, Y, "Y", rows)]
+    return _measured(metric, measure, rows, *others)
 
 
 def _between(metric: Metric, rows: Rows, others: Rows | None = None) -> Grid:

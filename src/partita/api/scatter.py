@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
 from partita.data.chunked import rows_from
+from partita.data.magnitude import SQUARABLE, exponents_for, scaled
 from partita.data.notebook import html_table
 from partita.data.rows import Rows
 from partita.summaries import scatter as sums
@@ -18,26 +19,27 @@ from partita.summaries.partition import Partition
 class ScatterMatrices:
     """S_W, S_B and S_T = S_W + S_B, each a scatter sum divided by the total weight `n`."""
 
-    def __init__(self, summary: sums.Scatter, coverage: float) -> None:
-        self._sums = summary
+    def __init__(self, summary: sums.Scatter, coverage: float, exponent: int = 0) -> None:
+        """The summary is of the rows times 2**exponent."""
+        self._sums, self._exponent = summary, exponent
         self.n = float(summary.moments.n)
         self.coverage = coverage
-        self.mean = summary.moments.grand_mean
+        self.mean = np.ldexp(summary.moments.grand_mean, -exponent)
         #: Of S_W⁻¹S_B, descending: one for each dimension that the centred data span.
         self.eigenvalues = summary.eigenvalues
         #: One discriminant axis per column. `(X - mean) @ axes` has variance 1 along each.
-        self.axes = summary.unit_axes()
+        self.axes = np.ldexp(summary.unit_axes(), exponent)
 
     # For wide data these d×d matrices are formed only if they are read.
     @cached_property
     def within(self) -> Array:
         with single_threaded_blas():
-            return self._sums.within / self.n
+            return np.ldexp(self._sums.within / self.n, -2 * self._exponent)
 
     @cached_property
     def between(self) -> Array:
         with single_threaded_blas():
-            return self._sums.between / self.n
+            return np.ldexp(self._sums.between / self.n, -2 * self._exponent)
 
     @cached_property
     def total(self) -> Array:
@@ -55,12 +57,16 @@ class ScatterMatrices:
 def scatter(X: Any, labels: Any, *, weights: Any = None) -> ScatterMatrices:
     """The scatter within and between the clusters of X. Rows labelled -1 are left out."""
     with single_threaded_blas():
-        found = partition_with_rows(rows_from(X), labels, weights)
-        return ScatterMatrices(found.scatter.detached(), found.coverage)
+        found, exponent = partition_with_rows(rows_from(X), labels, weights)
+        return ScatterMatrices(found.scatter.detached(), found.coverage, exponent)
 
 
-def partition_with_rows(rows: Rows, labels: Any, weights: Any) -> Partition:
+def partition_with_rows(rows: Rows, labels: Any, weights: Any) -> tuple[Partition, int]:
+    """With the power of two that the rows were multiplied by, if they are too small to square."""
     found = labelled(rows, labels, weights, grams="pooled")
     if found.k == 0:
         raise ValueError("no rows are left: X is empty, or every row is noise or has weight 0")
-    return found
+    exponent = exponents_for(rows, found.glimpse(), SQUARABLE)
+    if exponent is None:
+        return found, 0
+    return labelled(scaled(rows, exponent), labels, weights, grams="pooled"), int(exponent[0])

@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.blas import single_threaded_blas
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import rows_from, weights_for
+from partita.data.magnitude import scaled
 from partita.data.rows import Rows
 from partita.indices.evaluate import (
     evaluate,
@@ -18,7 +19,7 @@ from partita.indices.evaluate import (
 )
 from partita.indices.registry import Index, requested
 from partita.indices.sampled import SAMPLED
-from partita.indices.scaling import at_true_scale, safe_exponent, scaled
+from partita.indices.scaling import at_true_scale, safe_exponent
 from partita.indices.scores import Scores
 from partita.indices.streamed import can_stream
 from partita.measures.precomputed import warn_if_distances

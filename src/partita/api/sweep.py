@@ -16,12 +16,13 @@ from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of, whole_number
 from partita.data.distinct import distinct_rows
 from partita.data.labels import as_labels
+from partita.data.magnitude import scaled
 from partita.data.notebook import html_table
 from partita.data.rows import Rows
 from partita.data.weights import as_weights
 from partita.indices.evaluate import refuse_past_limits
 from partita.indices.registry import requested
-from partita.indices.scaling import at_true_scale, safe_exponent, scaled
+from partita.indices.scaling import at_true_scale, safe_exponent
 from partita.indices.scores import ByIndex, Scores
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import metric_class, rows_for

@@ -1,9 +1,15 @@
 """Cells too small or large to square are multiplied by a power of two, which rounds nothing."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.rows import Matrix, Rows, is_sparse
+
+SQUARABLE = 2.0**-400, np.inf
 
 
 def exponents_for(
@@ -32,6 +38,24 @@ def magnified(exponents: Array, values: Matrix) -> Matrix:
     values = values.copy()
     values.data = np.ldexp(values.data, exponents[values.indices % len(exponents)])
     return values
+
+
+def scaled(rows: Rows, exponents: Array) -> Rows:
+    return replace(rows, values=rows.map(partial(magnified, exponents)))
+
+
+def at_any_scale(measure: Callable[..., Array], *tables: Rows) -> Array:
+    """`measure(*tables)`, each of whose entries goes as some power of the cells' scale."""
+    if all(exponents_for(rows, rows.head(), SQUARABLE) is None for rows in tables):
+        return measure(*tables)
+    largest = max(_largest(rows.values).max() for rows in tables)
+    if largest > SQUARABLE[0]:
+        return measure(*tables)
+    exponent = -np.frexp([largest])[1]
+    near, doubled = (measure(*(scaled(rows, exponent + e) for rows in tables)) for e in (0, 1))
+    with np.errstate(all="ignore"):
+        powers = np.nan_to_num(np.rint(np.log2(doubled / near)), posinf=0, neginf=0)
+        return np.asarray(np.ldexp(near, -exponent[0] * powers.astype(int)))
 
 
 def _largest(values: Matrix) -> Array:

@@ -5,14 +5,11 @@ values at two safe scales give that at the true one.
 """
 
 import math
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.magnitude import exponents_for, magnified
-from partita.data.rows import Rows
+from partita.data.magnitude import exponents_for
 from partita.indices.scores import Scores
 from partita.summaries.partition import Partition
 
@@ -27,10 +24,6 @@ def safe_exponent(partition: Partition) -> Array | None:
         if space.metric.takes_categories
         else exponents_for(space.rows, partition.glimpse(), _SAFE)
     )
-
-
-def scaled(rows: Rows, exponent: Array) -> Rows:
-    return replace(rows, values=rows.map(partial(magnified, exponent)))
 
 
 def at_true_scale(near: Scores, doubled: Scores, exponent: Array) -> Scores:

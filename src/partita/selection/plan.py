@@ -14,7 +14,7 @@ from partita.data.chunked import vetted
 from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
 from partita.data.labels import Headcount, cluster_sums
-from partita.data.magnitude import exponents_for
+from partita.data.magnitude import SQUARABLE, exponents_for
 from partita.data.rows import Matrix, Rows, dense, rows_with_gaps
 from partita.measures.registry import fit_metric
 from partita.models.model import Model
@@ -26,8 +26,6 @@ from partita.selection.choice import Choice, Counts
 from partita.selection.units import standardised, standardiser
 from partita.summaries.moments import moments
 
-_SQUARABLE = 2.0**-400, np.inf
-
 
 def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
     """A choice that has centres and a label for every row, learnt from or not."""
@@ -37,7 +35,7 @@ def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Ch
     exponents = (
         None
         if whole.metric_class.takes_categories
-        else exponents_for(rows, rows.head(), _SQUARABLE, by_column)
+        else exponents_for(rows, rows.head(), SQUARABLE, by_column)
     )
     if exponents is None:
         return _partitioned(whole, counts, may_have_gaps)
