@@ -3,8 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ContextDecorator
 from functools import cache
 from typing import Any
 
@@ -36,19 +35,20 @@ def _restore() -> None:
         library.set_num_threads(limit)
 
 
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
+class single_threaded_blas(ContextDecorator):
     """The limit is process-wide, so callers are counted and the last one out restores it."""
-    global _holders
-    with _lock:
-        for library in _libraries("scipy.linalg" in sys.modules):
-            if library.filepath not in _earlier_limits:
-                _earlier_limits[library.filepath] = library, library.get_num_threads()
-                library.set_num_threads(1)
-        _holders += 1
-    try:
-        yield
-    finally:
+
+    def __enter__(self) -> None:
+        global _holders
+        with _lock:
+            for library in _libraries("scipy.linalg" in sys.modules):
+                if library.filepath not in _earlier_limits:
+                    _earlier_limits[library.filepath] = library, library.get_num_threads()
+                    library.set_num_threads(1)
+            _holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        global _holders
         with _lock:
             _holders = max(_holders - 1, 0)
             if not _holders:

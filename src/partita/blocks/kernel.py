@@ -38,5 +38,5 @@ bare_kernel = _compiler(fastmath=False, _nrt=False)
 def frozen(array: Array, dtype: Any = None) -> Array:
     """A read-only C-ordered view or copy: each other layout or flag is another compilation."""
     view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

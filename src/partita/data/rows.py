@@ -4,6 +4,7 @@ import operator
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -55,6 +56,7 @@ Matrix: TypeAlias = Array | Sparse
 _FRAME_TYPES: dict[type, bool] = {}
 
 _LARGEST = 1e150
+_unnamed = lru_cache(maxsize=16)(Schema)
 
 Summary = TypeVar("Summary")
 
@@ -70,7 +72,7 @@ class Rows:
     @classmethod
     def of(cls, values: Matrix) -> "Rows":
         """Cells that need no converting or checking, in columns without names."""
-        return cls(values, Schema(values.shape[1]))
+        return cls(values, _unnamed(values.shape[1]))
 
     @property
     def n(self) -> int:
@@ -190,7 +192,7 @@ def as_rows(
     if like is not None:
         if rows.d != like.width:
             raise ValueError(f"{name} has {rows.d} columns, but {like.width} are expected")
-        rows = replace(rows, schema=like)
+        rows = Rows(rows.values, like)
         if like.has_missing_codes:
             rows, allow_missing = rows if is_frame(X) else _without_codes(rows), True
     if check:
@@ -208,8 +210,8 @@ def _without_codes(rows: Rows) -> Rows:
 
 
 def is_sparse(X: object) -> "TypeIs[Sparse]":
-    sparse = sys.modules.get("scipy.sparse")
-    return not isinstance(X, np.ndarray) and sparse is not None and sparse.issparse(X)
+    sparse = not isinstance(X, np.ndarray) and sys.modules.get("scipy.sparse")
+    return sparse.issparse(X) if sparse else False
 
 
 def is_dask(X: Any) -> bool:

@@ -1,6 +1,7 @@
 """What the columns of a matrix of rows stand for."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 Role = Literal["number", "ordinal", "category", "code", "date"]
@@ -41,7 +42,7 @@ class Schema:
         """Positions of the columns whose cells can only be equal or unequal."""
         return [at for at, column in enumerate(self.columns or ()) if column.role == "category"]
 
-    @property
+    @cached_property
     def has_missing_codes(self) -> bool:
         return any(column.missing for column in self.columns or ())
 

@@ -103,7 +103,8 @@ class _Reader:
                     strays[name] += len(odd)
                     cell = columns[name][int(odd[0])][:40]
                     examples.setdefault(name, f"{cell!r} in {self.place(start + int(odd[0]))}")
-                numbers[name] = pl.Series(name, values, nan_to_null=bool(np.isnan(values.min())))
+                gaps = bool(len(odd)) or tallies[name].numbers < self.starts[-1]
+                numbers[name] = pl.Series(name, values, nan_to_null=gaps)
             done.append(replace(part, numbers=part.kept(numbers)))
         for name, count in strays.items():
             if count > 1 and count == tallies[name].filled - tallies[name].gaps:
