@@ -23,10 +23,13 @@ if TYPE_CHECKING:
     from partita.data.files.table import read_table as read_table
     from partita.data.files.table import scan_table as scan_table
     from partita.estimators import AutoClustering as AutoClustering
+    from partita.estimators import DensityClustering as DensityClustering
+    from partita.estimators import GraphClustering as GraphClustering
     from partita.estimators import KMeans as KMeans
     from partita.estimators import KMedoids as KMedoids
     from partita.estimators import KPlanes as KPlanes
     from partita.estimators import KShells as KShells
+    from partita.estimators import Mixture as Mixture
     from partita.estimators import ScatterClustering as ScatterClustering
     from partita.estimators import ScatterProjection as ScatterProjection
     from partita.estimators import ScatterSelector as ScatterSelector
@@ -36,6 +39,9 @@ if TYPE_CHECKING:
 # Names load on first use, so that `import partita` and `partita --help` need no NumPy or Numba.
 _HOMES = {
     "AutoClustering": "estimators",
+    "DensityClustering": "estimators",
+    "GraphClustering": "estimators",
+    "Mixture": "estimators",
     "KMeans": "estimators",
     "KMedoids": "estimators",
     "KPlanes": "estimators",

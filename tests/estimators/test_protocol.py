@@ -20,6 +20,9 @@ CLUSTERERS = [
     pt.KPlanes,
     pt.KShells,
     pt.AutoClustering,
+    pt.DensityClustering,
+    pt.GraphClustering,
+    pt.Mixture,
 ]
 ESTIMATORS = [*CLUSTERERS, pt.ScatterSelector, pt.ScatterProjection]
 

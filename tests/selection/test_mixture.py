@@ -37,14 +37,14 @@ def test_one_step_gives_the_weighted_means_and_blended_covariances(climb):
     pulls = (state.members[:3] * state.pulls)[:, : sample.n]
     own = np.array([np.cov(sample.rows.T, aweights=pull, bias=True) for pull in pulls])
     pooled = np.average(own, axis=0, weights=pulls.sum(axis=1))
-    kept = (sizes / (sizes + family.pooling(7)))[:, None, None]
+    kept = (sizes / (sizes + family.pooling(7, sizes.mean())))[:, None, None]
     expected = kept * own + (1 - kept) * pooled
     if family.form == DIAGONAL:
         expected *= np.eye(7)
     if family.form == ROUND:
         expected = np.array([np.trace(pooled) / 7 * np.eye(7)] * 3)
     data = sample.columns, sample.padded_weights, sample.background
-    iterate(*data, state, family.form, family.pooling(7), sample.dof, 1)
+    iterate(*data, state, family.form, family.pooling(7, sizes.mean()), family.ridge, sample.dof, 1)
     mixture = climb.fit().mixture
     np.testing.assert_allclose(mixture.means, pulls @ sample.rows / pulls.sum(axis=1)[:, None])
     np.testing.assert_allclose(mixture.covariances(), expected, atol=1e-5)

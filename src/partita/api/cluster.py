@@ -13,6 +13,7 @@ from partita.data.chunked import weights_for
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import metric_class
 from partita.search.problem import EFFORTS, Problem
+from partita.selection.alternatives import Offer
 from partita.selection.criteria import criterion_named
 from partita.selection.plan import partitioned
 from partita.selection.units import advice_on_units
@@ -40,7 +41,7 @@ def cluster(
 
     Args:
         X: An array, a list of rows, a frame, a sparse matrix, or a Dask array or frame.
-        k: A number of clusters, a range to choose from, or None for 1 to 12 and more if needed.
+        k: A number of clusters, a range to choose from, or None to leave it open.
         criterion: What to optimise on X as given. "auto" chooses it, whatever the columns' units.
         metric: The distance between rows. Its options, such as `p`, are further keywords.
         weights: One number per row. A row of weight 0 is labelled but not learnt from.
@@ -93,4 +94,5 @@ def cluster(
         choice, headcount = partitioned(whole, counts, gaps)
         if advice := advice_on_units(whole.rows, metric, not (standardise or record.unit_free)):
             choice = replace(choice, notices=(*choice.notices, *advice))
-        return Clustering.of(given, choice, headcount, settings)
+        offer = Offer.of(whole, counts, gaps, choice)
+        return Clustering.of(given, choice, headcount, settings, offer)

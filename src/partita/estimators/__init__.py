@@ -2,9 +2,12 @@
 
 from partita.estimators.clusterers import (
     AutoClustering,
+    DensityClustering,
+    GraphClustering,
     KMedoids,
     KPlanes,
     KShells,
+    Mixture,
     ScatterClustering,
 )
 from partita.estimators.features import ScatterProjection, ScatterSelector
@@ -13,10 +16,13 @@ from partita.estimators.scoring import make_scorer
 
 __all__ = [
     "AutoClustering",
+    "DensityClustering",
+    "GraphClustering",
     "KMeans",
     "KMedoids",
     "KPlanes",
     "KShells",
+    "Mixture",
     "ScatterClustering",
     "ScatterProjection",
     "ScatterSelector",

@@ -10,8 +10,8 @@ from partita.data.frames import named_series
 from partita.estimators.base import Clusterer
 
 
-class AutoClustering(Clusterer):
-    """Chooses the criterion and, unless it is given, the number of clusters."""
+class _Choosing(Clusterer):
+    """Chooses the number of clusters, unless it is given."""
 
     _takes_sparse = True
 
@@ -34,14 +34,51 @@ class AutoClustering(Clusterer):
         self.effort = effort
         self.random_state = random_state
 
-    def _takes_words(self, frame: Any) -> bool:
-        """Columns that are not all numbers go to `cluster` as they are."""
-        return not all(cells.dtype.is_numeric() for cells in named_series(frame).values())
-
     @property
     def n_clusters_(self) -> int:
         check_is_fitted(self)
         return self.result_.k
+
+
+class AutoClustering(_Choosing):
+    """Chooses the criterion and, unless it is given, the number of clusters."""
+
+    def _takes_words(self, frame: Any) -> bool:
+        """Columns that are not all numbers go to `cluster` as they are."""
+        return not all(cells.dtype.is_numeric() for cells in named_series(frame).values())
+
+
+class Mixture(AutoClustering):
+    """Elliptical clusters, whatever the columns' units, by a mixture of Student's t distributions.
+
+    >>> from sklearn.datasets import load_wine
+    >>> Mixture().fit(load_wine().data).n_clusters_
+    3
+    """
+
+    _criterion = "mixture"
+
+
+class DensityClustering(_Choosing):
+    """Dense regions of any shape. With `outliers=True`, rows on thin ground get -1, as in HDBSCAN.
+
+    >>> from sklearn.datasets import make_moons
+    >>> DensityClustering().fit(make_moons(400, noise=0.05, random_state=0)[0]).n_clusters_
+    2
+    """
+
+    _criterion = "density"
+
+
+class GraphClustering(_Choosing):
+    """Groups of close neighbours, by a low normalised cut of the nearest-neighbour graph.
+
+    >>> from sklearn.datasets import make_moons
+    >>> GraphClustering(2).fit(make_moons(400, noise=0.05, random_state=0)[0]).result_.sizes
+    (200, 200)
+    """
+
+    _criterion = "graph"
 
 
 class ScatterClustering(Clusterer):

@@ -13,7 +13,16 @@ Direction = Literal["max", "min", "none"]
 Kind = Literal["internal", "several", "external"]
 _Formula = TypeVar("_Formula", bound=Callable[..., Any])
 
-_FAMILIES = ("scatter", "centres", "silhouettes", "pairs", "neighbours", "several", "external")
+_FAMILIES = (
+    "scatter",
+    "centres",
+    "silhouettes",
+    "pairs",
+    "neighbours",
+    "families",
+    "several",
+    "external",
+)
 
 
 class Undefined(Exception):
@@ -81,6 +90,8 @@ class Index:
     grams: Literal["pooled", "each"] = "pooled"
     #: How it chooses k, if that is not by its direction.
     rule: Rule | None = None
+    #: Whether "all" and the listings have it. Otherwise it must be asked for by name.
+    listed: bool = True
 
     @property
     def best(self) -> str:
@@ -118,17 +129,20 @@ def index(name: str, *synonyms: str, **traits: Any) -> Callable[[_Formula], _For
 
 @cache
 def all_indices(*kinds: Kind) -> tuple[Index, ...]:
-    """The indices of these kinds, or of every kind, each once."""
+    """The listed indices of these kinds, or of every kind, each once."""
+    return tuple(e for e in _registered() if e.listed and (not kinds or e.kind in kinds))
+
+
+def _registered() -> list[Index]:
     for family in _FAMILIES:
         import_module(f"partita.indices.{family}")
-    entries = (entry for family in _INDICES.values() for entry in family)
-    return tuple(entry for entry in entries if not kinds or entry.kind in kinds)
+    return [entry for family in _INDICES.values() for entry in family]
 
 
 @cache
 def by_name() -> dict[str, Index]:
     """Every index under each of its names."""
-    return {name: entry for entry in all_indices() for name in entry.names}
+    return {name: entry for entry in _registered() for name in entry.names}
 
 
 _USED_BY = {

@@ -29,8 +29,9 @@ class MixedMixture(Rule):
     mixture: Mixture
     log_probabilities: Array
 
-    def log_odds(self, block: Array) -> Array:
+    def log_odds(self, block: Matrix) -> Array:
         """The log of each cluster's chance of making each row, up to a constant per row."""
+        block = dense(block)
         odds = summed(self.levels.of(block), self.log_probabilities.T)
         if not len(self.numbers.columns):
             return odds + np.log(self.mixture.shares)

@@ -70,6 +70,10 @@ class Rule(Part, ABC):
         """Each row's cluster, as int32."""
         return self.distances(block).argmin(axis=1).astype(np.int32)
 
+    def log_odds(self, block: Matrix) -> Array:
+        """How well each cluster suits each row, up to a constant per row."""
+        return -np.square(self.distances(block))
+
     def certainty(self, block: Matrix, labels: Array) -> Array:
         """From 0 to 1: the share that the row's own cluster takes against its nearest rival."""
         distances = np.array(self.distances(block), np.float64)

@@ -41,6 +41,15 @@ def fences(
     return np.array([of_cluster(own) for own in np.split(rows, np.cumsum(sizes)[:-1])])
 
 
+def sparing(limits: Array, distances: Array, labels: Array, least: int) -> Array:
+    """The limits, widened until each cluster keeps `least` rows."""
+    members = np.split(
+        by_cluster(labels, len(limits)), np.cumsum(cluster_sums(labels, len(limits)))
+    )
+    needed = [np.sort(distances[own])[:least].max(initial=0) for own in members[:-1]]
+    return np.maximum(limits, needed)
+
+
 def fence(distances: Array, weights: Array) -> float:
     """The distance beyond which a row does not belong with the bulk.
 

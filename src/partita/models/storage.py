@@ -35,6 +35,8 @@ _PARTS = {
     "mixed_embedding": "mixed:MixedEmbedding",
     "levels": "coding:Levels",
     "numbers": "coding:Numbers",
+    "prototypes": "prototypes:NearestPrototype",
+    "normalise": "transforms:Normalise",
     "select": "transforms:Select",
     "rescale": "transforms:Rescale",
     "standardise": "transforms:Standardise",

@@ -122,3 +122,15 @@ class Magnify(Step):
         super().check(k, d)
         if self.exponents.dtype.kind != "i" or len(self.exponents) not in (1, d):
             raise ValueError("its exponents do not suit its columns")
+
+
+@dataclass(frozen=True, eq=False)
+class Normalise(Step):
+    """Keeps only each row's direction. Its cells get a mean square of 1, as standardised ones."""
+
+    kind = "normalise"
+
+    def apply(self, block: Matrix) -> Array:
+        block = dense(block)
+        lengths = np.sqrt(np.einsum("ij,ij->i", block, block) / block.shape[1])
+        return block / np.where(lengths > 0, lengths, 1)[:, None]

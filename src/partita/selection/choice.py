@@ -1,8 +1,10 @@
 """What choosing among partitions gives."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from partita.models.parts import Step
+from partita.models.parts import Rule, Step
 from partita.search.problem import Solution
 
 
@@ -33,6 +35,16 @@ class Candidate:
     scored_by: str
 
 
+class Outline(NamedTuple):
+    """A partition as a model alone, before it has labelled the rows."""
+
+    k: int
+    criterion: str
+    steps: tuple[Step, ...]
+    rule: Rule
+    explanation: str
+
+
 @dataclass(frozen=True)
 class Choice:
     """The `solution` is found, and its value measured, in the columns that `steps` make."""
@@ -45,3 +57,5 @@ class Choice:
     candidates: tuple[Candidate, ...] = ()
     explanation: str = ""
     notices: tuple[str, ...] = ()
+    #: Other answers that were fitted on the way, by k and best first.
+    alternatives: Mapping[int, Outline] = field(default_factory=dict)

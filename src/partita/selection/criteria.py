@@ -7,7 +7,7 @@ from partita.data.arguments import one_of
 from partita.search.problem import Criterion
 
 _MODULES = {
-    "selection.auto": ("auto",),
+    "selection.auto": ("auto", "mixture", "density", "graph"),
     "search.kmeans": ("j_w",),
     "search.scatter": ("j_b", "j_b2", "j1", "j2", "j3", "j4", "j5", "j6", "scott_symons"),
     "search.medoids": ("medoid", "median_centre"),

@@ -1,5 +1,6 @@
 """A fitted partition with its rows: what `Clustering`, reports and stability all read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import add
@@ -19,6 +20,7 @@ from partita.measures.registry import metric_class
 from partita.models.model import Model
 from partita.models.reach import fences
 from partita.search.problem import Problem
+from partita.selection.alternatives import Alternatives, Offer
 from partita.selection.choice import Candidate, Choice
 
 _ROWS_FOR_REACHES = 20_000
@@ -61,10 +63,16 @@ class Result:
     row_labels: PerRow = None
     #: For a result that was parted from its rows: some labels, and those rows' own distances.
     own_distances: tuple[Array, Array] | None = None
+    offer: Offer | None = None
 
     @classmethod
     def of(
-        cls, given: Problem, choice: Choice, headcount: Headcount, settings: dict[str, Any]
+        cls,
+        given: Problem,
+        choice: Choice,
+        headcount: Headcount,
+        settings: dict[str, Any],
+        offer: Offer | None = None,
     ) -> Self:
         """Numbers the clusters by falling size."""
         solution, rows, order = choice.solution, given.rows, headcount.order
@@ -91,6 +99,7 @@ class Result:
             rows=rows,
             weights=given.weights,
             search_order=order,
+            offer=offer,
             # Labels that are on disk need not be assigned again by each later pass.
             row_labels=row_labels if rows.source.on_dask else alongside(labels, rows.source, ""),
         )
@@ -108,6 +117,14 @@ class Result:
     def runner_up(self) -> Candidate | None:
         """The best candidate with another number of clusters."""
         return next((other for other in self.candidates if other.k != self.k), None)
+
+    @cached_property
+    def alternatives(self) -> Mapping[int, Self]:
+        """The other answers worth a look, by k and best first. With a range of k, every k in it.
+
+        Each is a whole result. A loaded model has none.
+        """
+        return Alternatives(self)
 
     @property
     def metric_class(self) -> type[Metric]:
@@ -147,7 +164,9 @@ class Result:
 
     def without_rows(self) -> Self:
         """For keeping or passing on. It can still be saved, and say which rows are far."""
-        return replace(self, rows=None, weights=None, own_distances=self._own_distances())
+        return replace(
+            self, rows=None, weights=None, offer=None, own_distances=self._own_distances()
+        )
 
     @cached_property
     def reaches(self) -> Array:

@@ -13,7 +13,11 @@ _LABELLINGS_PER_TASK = 16
 
 
 def adjusted_rand_matrix(labellings: Sequence[Array] | Array) -> Array:
-    """The adjusted Rand index of every two. Labels are small integers; -1 is one like any other.
+    return pair_counts_between(labellings).adjusted_rand
+
+
+def pair_counts_between(labellings: Sequence[Array] | Array) -> PairCounts:
+    """Matrices, with an entry for every two. Labels are small integers; -1 is one like any other.
 
     For m labellings of n rows it takes m²·n/2 steps, however many clusters they have.
     """
@@ -32,7 +36,7 @@ def adjusted_rand_matrix(labellings: Sequence[Array] | Array) -> Array:
     run(count, range(0, m, _LABELLINGS_PER_TASK)[::-1])
     both = np.maximum(together, together.T).astype(np.float64)
     only = both.diagonal()[:, None] - both
-    return PairCounts(both, only, only.T, n * (n - 1) / 2 - both - only - only.T).adjusted_rand
+    return PairCounts(both, only, only.T, n * (n - 1) / 2 - both - only - only.T)
 
 
 @kernel

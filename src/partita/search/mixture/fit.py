@@ -25,16 +25,22 @@ class Family(NamedTuple):
     criterion: str
     form: int
     shared: bool
+    #: Added to every variance, so that columns which nearly restate others cannot decide.
+    ridge: float = 0.0
+    #: Further pooling, as a share of a cluster's mean size.
+    pooled_share: float = 0.0
 
-    def pooling(self, d: int) -> float:
+    def pooling(self, d: int, mean_size: float) -> float:
         """How many rows' worth of the pooled covariance is blended into each cluster's own."""
-        return math.inf if self.shared else 2.0 + (d if self.form == FULL else 1)
+        least = 2.0 + (d if self.form == FULL else 1)
+        return math.inf if self.shared else least + self.pooled_share * mean_size
 
 
 SPHERES = Family("round clusters", "j_w", ROUND, shared=True)
 UPRIGHT = Family("clusters with their own spread in each column", "scott_symons", DIAGONAL, False)
 ALIKE = Family("clusters of one shape", "j4", FULL, shared=True)
 FREE = Family("clusters with shapes of their own", "scott_symons", FULL, shared=False)
+SMOOTH = FREE._replace(description="clusters of similar shapes", ridge=0.01, pooled_share=0.2)
 FAMILIES = (SPHERES, UPRIGHT, ALIKE, FREE)
 
 
@@ -120,13 +126,13 @@ class Climb:
     def advance(self, checks: int = 20) -> "Climb":
         sample, family = self.sample, self.family
         data = sample.columns, sample.padded_weights, sample.background
-        model = family.form, family.pooling(sample.d), sample.dof
+        model = family.pooling(sample.d, sample.total / self.k), family.ridge, sample.dof
         for _ in range(checks):
             if self.settled:
                 break
             checkpoint()
             earlier = self.likelihood
-            self.likelihood = iterate(*data, self.state, *model, _ROUNDS_PER_CHECK)
+            self.likelihood = iterate(*data, self.state, family.form, *model, _ROUNDS_PER_CHECK)
             self.settled = abs(self.likelihood - earlier) < _SETTLED_GAIN_PER_ROW * sample.total
         return self
 
@@ -146,7 +152,7 @@ class Climb:
         """A covariance that is partly pooled counts in part."""
         d, sizes = self.sample.d, self.state.sizes[:-1]
         per_covariance = {ROUND: 1, DIAGONAL: d, FULL: d * (d + 1) / 2}[self.family.form]
-        own = sizes / (sizes + self.family.pooling(d))
+        own = sizes / (sizes + self.family.pooling(d, sizes.mean()))
         return float(self.k * (d + 1) + per_covariance * (1 + own.sum() - own.max()))
 
 

@@ -39,6 +39,7 @@ def iterate(
     state: State,
     form: int,
     pooling: float,
+    ridge: float,
     dof: float,
     rounds: int,
 ) -> float:
@@ -49,7 +50,7 @@ def iterate(
     constant = math.lgamma(power) - math.lgamma(dof / 2) - d / 2 * math.log(dof * math.pi)
     shared = pooling == math.inf
     for _ in range(rounds):
-        total = _estimate(columns, state, form, pooling)
+        total = _estimate(columns, state, form, pooling, ridge)
         log_det = 0.0
         for j in range(k):
             if j == 0 or not shared:
@@ -71,7 +72,7 @@ def iterate(
 
 
 @kernel
-def _estimate(columns: Array, state: State, form: int, pooling: float) -> float:
+def _estimate(columns: Array, state: State, form: int, pooling: float, ridge: float) -> float:
     """Sizes, means and covariances from the memberships. Returns the total weight."""
     members, pulls, sizes, means, covariances = state[:5]
     d, n = columns.shape
@@ -118,7 +119,7 @@ def _estimate(columns: Array, state: State, form: int, pooling: float) -> float:
                 common = mean_variance if form == ROUND and a == b else pooled[a, b]
                 blend = own * covariances[j, a, b] / masses[j] + (1 - own) * common / pooled_mass
                 covariances[j, a, b] = blend
-            covariances[j, a, a] += _LEAST_VARIANCE
+            covariances[j, a, a] += ridge + _LEAST_VARIANCE
     return total
 
 

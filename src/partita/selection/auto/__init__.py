@@ -1,19 +1,18 @@
-"""Chooses the criterion, the columns' transform and k from the data."""
+"""The automatic rule, and its families as criteria of their own."""
 
-import numpy as np
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import Any
 
-from partita.blocks.kernel import Array
-from partita.data.labels import NOISE
-from partita.data.rows import Rows, dense
+from partita.data.rows import Rows
 from partita.measures.registry import metric_class
-from partita.models.mixture import Mixture
-from partita.models.parts import Rule
-from partita.search.problem import Criterion, Problem
-from partita.selection.choice import Choice, Counts
+from partita.search.problem import Criterion
 from partita.selection.criteria import criterion_named
 
 # Sparse rows with more columns than this are not made dense, even a sample at a time.
 _MOST_DENSE_COLUMNS = 2000
+_STREAMED_SAMPLE = 50_000
 
 
 def _resolve(rows: Rows, metric: str) -> tuple[Criterion, str]:
@@ -26,30 +25,36 @@ def _resolve(rows: Rows, metric: str) -> tuple[Criterion, str]:
     return AUTO if kind.is_euclidean else criterion_named("medoid"), metric
 
 
-def _choose(problem: Problem, counts: Counts) -> Choice:
-    from partita.selection.auto.rule import choose
-
-    return choose(problem, counts)
-
-
-def _refit(problem: Problem, rule: Rule) -> Array:
-    from partita.selection.auto.refit import refitted_labels
-    from partita.selection.plan import solved_again
-
-    mixture, values = getattr(rule, "rule", rule), problem.rows.values
-    if not isinstance(mixture, Mixture):
-        return solved_again(problem, rule)
-    found = refitted_labels(dense(values), problem.weights, mixture, problem.seed)
-    return found if mixture is rule else np.where(rule.assign(values) == NOISE, NOISE, found)
+def _lazily(module: str, function: str, *arguments: Any) -> Any:
+    """So that listing the criteria, or a family's plain search, loads none of the rule."""
+    return getattr(import_module(f"partita.{module}"), function)(*arguments)
 
 
 AUTO = Criterion(
     "auto",
-    choose=_choose,
+    choose=partial(_lazily, "selection.auto.rule", "choose"),
     resolve=_resolve,
     no_max_passes="is not a named criterion with a descent to limit",
     unit_free=True,
     takes_chunks=True,
-    refit=_refit,
+    refit=partial(_lazily, "selection.auto.refit", "refitted"),
 )
-CRITERIA = [AUTO]
+MIXTURE = replace(
+    AUTO,
+    name="mixture",
+    choose=partial(_lazily, "selection.auto.rule", "choose_mixture"),
+    resolve=None,
+    no_max_passes="runs EM from several starts until it settles",
+)
+DENSITY = Criterion(
+    "density",
+    search=partial(_lazily, "search.density", "search"),
+    choose=partial(_lazily, "selection.auto.named", "choose"),
+    metrics=("euclidean", "cosine"),
+    no_init="finds its clusters from the rows' neighbours alone",
+    no_max_passes="has no descent to limit",
+    finds_outliers=True,
+    sample_rows=_STREAMED_SAMPLE,
+)
+GRAPH = replace(DENSITY, name="graph", search=partial(_lazily, "search.graph", "search"))
+CRITERIA = [AUTO, MIXTURE, DENSITY, GRAPH]

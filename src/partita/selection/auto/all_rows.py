@@ -1,66 +1,71 @@
-"""Labels all rows by the chosen mixture, and gives the value of those labels."""
+"""Labels all rows by the chosen rule, and gives the value of those labels."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
 from partita.data.rows import Rows
 from partita.indices.evaluate import criterion_value
 from partita.indices.registry import by_name
-from partita.indices.streamed import grams_for
+from partita.indices.streamed import can_stream, grams_for
 from partita.models.model import Model
-from partita.models.reach import fences
+from partita.models.reach import fences, sparing
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Problem, Solution
 from partita.search.sizes import filled
 
 _ROWS_FOR_FENCES = 50_000
+#: An index that finds each row's neighbours is measured on at most this many rows.
+ROWS_FOR_NEIGHBOURS = 5000
 
 
-def on_all_rows(problem: Problem, model: Model, criteria: Sequence[str]) -> tuple[str, Solution]:
-    """Under the first of the criteria that has a finite value."""
-    if not problem.rows.source.in_memory:
-        return _on_chunks(problem, model, criteria)
-    rows = model.transformed_rows(problem.rows)
-    plain, rule, k = replace(model, schema=rows.schema, steps=()), model.rule, model.k
-    labels = plain.assign(rows, complete=True)
+def on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
+    """`criterion` names the index that is the value, in the model's transformed columns."""
+    index = by_name()[criterion]
+    if problem.rows.source.in_memory:
+        rows = model.transformed_rows(problem.rows)
+        solution = _in_memory(problem, rows, replace(model, schema=rows.schema, steps=()))
+        if can_stream(index) or rows.n <= ROWS_FOR_NEIGHBOURS:
+            return _valued(solution, criterion, rows, solution.labels, problem)
+    else:
+        from partita.search.streamed import labelled, require_sizes, value_of
+
+        if problem.outliers:
+            some = problem.sample(_ROWS_FOR_FENCES)
+            model = replace(model, rule=_trimmed(model, some, model.assign(some.rows))[0])
+        solution, partition = labelled(problem, model, grams_for([index]))
+        require_sizes(replace(problem, k=model.k), partition.counts)
+        if can_stream(index):
+            value = value_of(criterion, partition)
+            return replace(solution, value=value, history=(value,))
+    some = problem.sample(ROWS_FOR_NEIGHBOURS)
+    labels = replace(model, rule=solution.rule).assign(some.rows)
+    return _valued(solution, criterion, model.transformed_rows(some.rows), labels, some)
+
+
+def _valued(solution: Solution, criterion: str, rows: Rows, labels: Array, of: Problem) -> Solution:
+    value = criterion_value(criterion, rows, frozen(labels), int(labels.max()) + 1, of.weights)
+    return replace(solution, value=value, history=(value,))
+
+
+def _in_memory(problem: Problem, rows: Rows, model: Model) -> Solution:
+    """For transformed rows, and a model without steps."""
+    rule, k = model.rule, model.k
+    labels = model.assign(rows, complete=True)
     if np.bincount(labels, minlength=k).min() < problem.min_size:
-        costs = -rule.log_odds(rows.values)  # type: ignore[attr-defined]
+        costs = -per_row(rule.log_odds, [rows.values], rule.row_cost() / 16)
         labels = filled(labels, lambda j: costs[:, j], np.ones(rows.n), k, problem.min_size)
     if problem.outliers:
-        rule, labels = _trimmed(plain, rows, labels, problem.min_size)
-    for criterion in criteria:
-        value = criterion_value(criterion, rows, frozen(labels), k, problem.weights)
-        if math.isfinite(value):
-            break
-    return criterion, Solution(labels, value, rule, (value,))
+        rule, labels = _trimmed(model, replace(problem, rows=rows), labels)
+    return Solution(labels, math.nan, rule)
 
 
-def _on_chunks(problem: Problem, model: Model, criteria: Sequence[str]) -> tuple[str, Solution]:
-    from partita.search.streamed import labelled, require_sizes, value_of
-
-    if problem.outliers:
-        rows = problem.rows.sample(_ROWS_FOR_FENCES, problem.seed)
-        least = math.ceil(problem.min_size * rows.n / problem.rows.n)
-        model = replace(model, rule=_trimmed(model, rows, model.assign(rows), least)[0])
-    solution, partition = labelled(problem, model, grams_for([by_name()[criteria[0]]]))
-    require_sizes(replace(problem, k=model.k), partition.counts)
-    for criterion in criteria:
-        value = value_of(criterion, partition)
-        if math.isfinite(value):
-            break
-    return criterion, replace(solution, value=value, history=(value,))
-
-
-def _trimmed(model: Model, rows: Rows, labels: Array, least: int) -> tuple[Trimmed, Array]:
-    distances = model.distances(rows)[np.arange(rows.n), labels]
-    limits = fences(distances, labels, model.k)
-    for cluster in range(model.k):
-        nearest = np.sort(distances[labels == cluster])[:least]
-        limits[cluster] = nearest.max(initial=limits[cluster])
-    rule = Trimmed(model.rule, limits)
-    return rule, np.where(distances > rule.limits[labels], NOISE, labels).astype(np.int32)
+def _trimmed(model: Model, problem: Problem, labels: Array) -> tuple[Trimmed, Array]:
+    distances = model.distances(problem.rows)[np.arange(len(labels)), labels]
+    limits = sparing(fences(distances, labels, model.k), distances, labels, problem.min_size)
+    outlying = distances > limits[labels]
+    return Trimmed(model.rule, limits), np.where(outlying, NOISE, labels).astype(np.int32)

@@ -4,24 +4,48 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from scipy.special import chdtrc, ndtri
 
 from partita.blocks.kernel import Array
 from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, best_fit
+from partita.search.mixture.starts import splits
+from partita.selection.auto.connected import has_gap, is_one_bent_shape
 from partita.selection.auto.gaps import CLEARLY_APART, separations, valleys
+from partita.selection.auto.measures import Field
+from partita.selection.auto.survey import Survey
 from partita.summaries.pca import pca
 
+_ROWS, _RIVALS_FOR_GAPS = 1500, 3
 _TAILS = (3, 10, 100)
 # Fitted to one population, a mixture gains about 1 in log-likelihood per parameter, and rarely 2.
 _PRICE_PER_PARAMETER = 2.0
 # Ranks of rounded or heavy-tailed columns are not quite Gaussian; gains this small come from that.
 _IDLE_GAIN_IN_RANKS = 0.025
 _VALLEY = 0.8
+_MANY_ROWS, _TWO_PEAKS = 3000, 2.6
 # A uniform column is √12 = 3.46 standard deviations wide.
 _FLAT_WIDTH, _LEAST_ROWS_TO_LOOK_FLAT = 3.85, 80
 _CORRELATED = 0.2
 _LEAST_SHARE = 0.025
+
+
+def has_clusters(survey: Survey, field: Field, order: Array) -> bool:
+    """`order` has the positions of the survey's proposals, best first."""
+    best_by_k = order[np.sort(np.unique(field.ks[order], return_index=True)[1])]
+    rivals = [survey.proposals[at].labels for at in best_by_k]
+    if any(has_gap(survey.main, labels) for labels in rivals[:_RIVALS_FOR_GAPS]):
+        return True
+    if is_one_bent_shape(survey.main, field.borders, field.entries[order[0]]):
+        return False
+    scene = max(survey.for_mixtures, key=lambda scene: scene.view.has_logarithms)
+    # A shallow valley shows only among many rows, which the leading rivals then get.
+    for size, tried in [(_ROWS, rivals), (survey.n, rivals[:2] * (survey.n > _ROWS))]:
+        if tried:
+            rows, sample = scene.view.apply(survey.drawn.rows[:size]), scene.sample(size)
+            doubt = _NoClusters(rows, sample, scene.view.continuous)
+            if any(doubt.evidence_against(labels[:size]) > 0 for labels in tried):
+                return True
+    return False
 
 
 class Population:
@@ -33,12 +57,13 @@ class Population:
         self.single = max(fits, key=lambda fit: fit.likelihood)
         self.sample = Sample(rows, weights, min(int(self.single.mixture.dof), 30))
 
-    def challenge(self, rival: Fit) -> tuple[float, Fit]:
+    def challenge(self, rival: Array) -> tuple[float, Fit]:
         """The gain per row, beyond what chance gives, of a mixture started from the rival's labels.
 
         Only families that contain this population compete: others would win on thrift alone.
         """
-        fits = [best_fit(self.sample, family, [rival.labels], rival.k) for family in (ALIKE, FREE)]
+        k = int(rival.max()) + 1
+        fits = [best_fit(self.sample, family, [rival], k) for family in (ALIKE, FREE)]
         return max(((self._surplus(fit), fit) for fit in fits), key=lambda pair: pair[0])
 
     def _surplus(self, fit: Fit) -> float:
@@ -56,20 +81,22 @@ class _Trial(NamedTuple):
     #: The same with each column made Gaussian, which removes skew, flat tops and piles of zeros.
     in_ranks: Population | None
 
-    def gain(self, rival: Fit) -> float:
+    def gain(self, rival: Array) -> float:
         gain, fit = self.as_given.challenge(rival)
         if gain <= 0 or _has_valley(self.as_given.sample, fit, self.telling):
+            return gain
+        if self.telling.any() and _is_plainly_gaussian(self.as_given, fit):
             return gain
         if self.in_ranks is None:
             return -math.inf
         return min(gain, self.in_ranks.challenge(rival)[0] - _IDLE_GAIN_IN_RANKS)
 
 
-class NoClusters:
+class _NoClusters:
     """A partition refutes this if it beats one population, and not by the columns' shapes alone."""
 
-    def __init__(self, rows: Array, blurred: Sample, continuous: Array, rng: Generator) -> None:
-        ranks = np.lexsort(np.stack([rng.uniform(size=rows.shape), rows]), axis=0).argsort(axis=0)
+    def __init__(self, rows: Array, blurred: Sample, continuous: Array) -> None:
+        ranks = np.lexsort(np.stack([blurred.rows, rows]), axis=0).argsort(axis=0)
         scores, weights = ndtri((ranks + 0.5) / len(rows)), blurred.weights
         # A valley in a flat column is luck, and one in a tied column is its rounding, unless
         # other columns go with it.
@@ -84,7 +111,7 @@ class NoClusters:
             in_ranks = None if tied else Population(_leading_axes(scores[:, telling]), weights)
             self._trials.append(_Trial(leading, np.ones(2, bool), in_ranks))
 
-    def evidence_against(self, rival: Fit) -> float:
+    def evidence_against(self, rival: Array) -> float:
         """Per row. Positive if a valley parts the clusters, or if they show in the ranks too."""
         return max(trial.gain(rival) for trial in self._trials)
 
@@ -107,6 +134,15 @@ def _correlated(scores: Array) -> Array:
 
 def _leading_axes(rows: Array) -> Array:
     return pca(rows, 2).scores(rows)
+
+
+def _is_plainly_gaussian(population: Population, fit: Fit) -> bool:
+    """Whether many rows show separate Gaussians, and no more of them. Skew would take more."""
+    sample, rng = population.sample, np.random.default_rng(0)
+    if sample.n < _MANY_ROWS or separations(fit.mixture).min() < _TWO_PEAKS:
+        return False
+    finer = best_fit(sample, FREE, splits(sample, fit, fit.k, rng), fit.k + 1)
+    return fit.family.shared and finer.evidence < fit.evidence
 
 
 def _has_valley(sample: Sample, fit: Fit, continuous: Array) -> bool:

@@ -1,17 +1,30 @@
-"""Fits a chosen kind of mixture again, on other rows."""
+"""Fits the chosen kind of clusters again, on other rows."""
 
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.labels import NOISE
 from partita.models.mixture import Mixture
+from partita.models.parts import Rule
 from partita.search.mixture.fit import Sample, as_evidence, best_fit, family_of
+from partita.search.problem import Problem
 from partita.search.seeding import seeded
-from partita.selection.auto.views import blurred
+from partita.selection.auto.sample import jittered
+from partita.selection.plan import solved_again
 
 _FRESH_STARTS = 2
 
 
-def refitted_labels(rows: Array, weights: Array | None, mixture: Mixture, seed: int) -> Array:
+def refitted(problem: Problem, rule: Rule) -> Array:
+    """A resample's labels, by the family that won. The problem has that family's criterion."""
+    mixture, values = getattr(rule, "rule", rule), problem.rows.array
+    if not isinstance(mixture, Mixture):
+        return solved_again(problem, rule)
+    found = _refitted_mixture(values, problem.weights, mixture, problem.seed)
+    return found if mixture is rule else np.where(rule.assign(values) == NOISE, NOISE, found)
+
+
+def _refitted_mixture(rows: Array, weights: Array | None, mixture: Mixture, seed: int) -> Array:
     """From fresh starts, unless they plainly miss what a start from the mixture itself finds.
 
     That keeps luck in the search out of the answer, without letting an arbitrary cut persist.
@@ -20,7 +33,7 @@ def refitted_labels(rows: Array, weights: Array | None, mixture: Mixture, seed: 
     if k == 1:
         return np.zeros(len(rows), np.int32)
     rng, family = np.random.default_rng(seed), family_of(mixture)
-    sample = Sample(blurred(rows, rng)[0], as_evidence(weights, len(rows)))
+    sample = Sample(jittered(rows), as_evidence(weights, len(rows)))
     fresh = best_fit(sample, family, [seeded(sample.rows, k, rng) for _ in range(_FRESH_STARTS)], k)
     known = best_fit(sample, family, [mixture.assign(rows)], k)
     # By chance alone, moving one cluster changes the likelihood by about its parameters.

@@ -1,8 +1,6 @@
 """Finds far groups that are too rare to show in a sample: down to 0.01% of a long table."""
 
 import math
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,48 +10,20 @@ from partita.blocks.runner import fold
 from partita.data.rows import Matrix, dense
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for
-from partita.search.mixture.fit import ALIKE, Fit, Sample, best_fit
 from partita.search.problem import Problem
-from partita.selection.auto.views import View, continuous_columns
+from partita.selection.auto.columns import continuous_columns
 from partita.summaries.moments import moments
 
 # With this many, a group of 0.01% has 40 rows among them.
 _SCREENED_ROWS = 400_000
 _FRINGE_SHARE, _MOST_FRINGE_ROWS = 0.002, 2000
 _LEAST_ROWS, _MOST_GROUPS = 8, 12
-_KEPT_APART = 0.9
 # A gap must be this wide, in the clusters' deviations and over the group's radius. Were the rows
 # spread evenly along a line, the odds against it would be e to the power of `_SURPRISE`.
 _LEAST_GAP, _LEAST_RATIO, _SURPRISE = 3.0, 1.3, 12.0
 
 
-class Sampled(NamedTuple):
-    """The rows that a mixture was fitted to: as given, and as seen in a view."""
-
-    rows: Array
-    seen: Sample
-    view: View
-
-
-def with_remote_groups(problem: Problem, sampled: Sampled, fit: Fit) -> Fit:
-    """The fit, with one more cluster for each far group that it has none for."""
-    rows, groups, share = _remote_groups(problem, sampled.rows, fit.labels)
-    sizes = np.bincount(groups) * share
-    if not len(sizes) or sizes.min() * problem.rows.n < problem.min_size:
-        return fit
-    # Each counts as a whole row while the shapes are fitted, or the background would take it.
-    seen, k = sampled.seen, fit.k + len(sizes)
-    cells = np.concatenate([seen.rows, sampled.view.apply(rows)])
-    weights = np.append(seen.weights, np.full(len(rows), seen.weights.mean()))
-    starts = [np.append(fit.labels, fit.k + groups)]
-    wider = best_fit(Sample(cells, weights), fit.family if fit.k > 1 else ALIKE, starts, k)
-    shares = np.append(wider.mixture.shares[: fit.k], sizes)
-    mixture = replace(wider.mixture, shares=shares / shares.sum())
-    kept_apart = np.mean(mixture.assign(cells[seen.n :]) == fit.k + groups) > _KEPT_APART
-    return replace(wider, mixture=mixture) if kept_apart else fit
-
-
-def _remote_groups(problem: Problem, sample: Array, labels: Array) -> tuple[Array, Array, float]:
+def remote_groups(problem: Problem, sample: Array, labels: Array) -> tuple[Array, Array, float]:
     """The rows with an empty gap all round, their groups, and the share that each stands for."""
     n, k = problem.rows.n, int(labels.max()) + 1
     summary = moments(frozen(sample), frozen(labels, np.int32), k)

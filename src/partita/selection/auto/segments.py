@@ -5,7 +5,7 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.blocks.pool import run
 from partita.search.mixture.fit import FREE, Fit, Sample, best_fit
-from partita.search.mixture.ladder import first_axis
+from partita.search.mixture.starts import first_axis
 from partita.selection.auto.gaps import separations, valleys
 
 _LEAST_ROWS, _LEAST_SHARE = 12, 0.001
@@ -15,10 +15,10 @@ _MOST_FRINGE_ROWS = 600
 _ROWS_BESIDE_A_VOID, _VOIDS_TRIED = 30, 16
 
 
-def with_segments(sample: Sample, fit: Fit, continuous: Array, least: int, most_k: int) -> Array:
-    """The fit's labels, with a new one for each group that is split off."""
+def with_segments(sample: Sample, labels: Array, continuous: Array, least: int) -> Array:
+    """The labels, with a new one for each group that is split off."""
     least = max(least, _LEAST_ROWS, int(_LEAST_SHARE * sample.n))
-    labels, k = fit.labels.copy(), fit.k
+    labels, k = labels.copy(), int(labels.max()) + 1
     pending = list(range(k))
 
     def segment_of(cluster: int) -> Array:
@@ -28,11 +28,11 @@ def with_segments(sample: Sample, fit: Fit, continuous: Array, least: int, most_
         part = Sample(sample.rows[members], sample.weights[members])
         return members[_segment(part, continuous, least)]
 
-    while pending and k < most_k:
+    while pending:
         found = dict(zip(pending, run(segment_of, pending), strict=True))
         pending = []
         for cluster, rows in found.items():
-            if len(rows) and k < most_k:
+            if len(rows):
                 labels[rows] = k
                 pending += [cluster, k]
                 k += 1

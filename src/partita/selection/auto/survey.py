@@ -1,47 +1,136 @@
-"""Fits every family of mixture at every k, in every view of a sample."""
+"""What the families share: the sample in each view, its neighbours, and the proposals so far."""
 
-import numpy as np
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from partita.blocks.kernel import Array
-from partita.blocks.pool import run
-from partita.blocks.progress import announce
-from partita.search.mixture.fit import FAMILIES, Fit, Sample, best_fit
-from partita.search.mixture.ladder import Ladder
-from partita.selection.auto.views import View, blurred
-from partita.selection.auto.vote import Entry
+from partita.blocks.kernel import Array, frozen
+from partita.models.parts import Rule
+from partita.search.density.tree import DensityTree
+from partita.search.graph.communities import Communities
+from partita.search.mixture.fit import Sample, as_evidence
+from partita.selection.auto.sample import Drawn, jittered
+from partita.selection.auto.views import View, Views
+from partita.summaries.proximity.graph import (
+    NEAR_NEIGHBOURHOOD,
+    WIDE_NEIGHBOURHOOD,
+    Graph,
+    knn_graph,
+)
+from partita.summaries.proximity.knn import Knn, knn
+from partita.summaries.proximity.mst import CORE_NEIGHBOUR, mst
+
+Made = TypeVar("Made")
+#: Gives the rule that assigns rows, from some rows in a view, their weights and their labels.
+Fitter: TypeAlias = Callable[[Array, Array, Array], Rule]
+Task: TypeAlias = Callable[[], list["Proposal"]]
 
 
-class Survey:
-    def __init__(
-        self, rows: Array, weights: Array, views: list[View], effort: str, seed: int
-    ) -> None:
-        self.rows, self.weights, self.views = rows, weights, views
-        self.entries: list[Entry] = []
-        self._ladders: dict[View, Ladder] = {}
-        self._volumes: dict[View, float] = {}
-        for view in views:
-            # Each view draws the same blur, so that chance favours none of them.
-            rng = np.random.default_rng([seed, 1])
-            cells, self._volumes[view] = blurred(view.apply(rows), rng)
-            self._ladders[view] = Ladder(Sample(cells, weights), effort, rng)
+class _Remembering:
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Any] = {}
 
-    def sample(self, view: View) -> Sample:
-        return self._ladders[view].sample
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """No lock: two threads may both make it, and then make the same."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
 
-    def climb(self, ks: range | list[int]) -> None:
-        for done, k in enumerate(ks):
-            announce("trying numbers of clusters", done / len(ks))
-            rungs = run(lambda view, k=k: self._ladders[view].climb(k), self.views)  # type: ignore[misc]
-            for view, rung in zip(self.views, rungs, strict=True):
-                self.entries += [self._entry(view, fit) for fit in rung if k > 1]
-        announce("trying numbers of clusters", 1.0)
 
-    def refine(self, labels: Array, k: int) -> None:
-        for view in self.views:
-            fits = [best_fit(self.sample(view), family, [labels], k) for family in FAMILIES]
-            self.entries += [self._entry(view, fit) for fit in fits]
+class Scene(_Remembering):
+    """The sample in one view. Each part is made when it is first read."""
 
-    def _entry(self, view: View, fit: Fit) -> Entry:
-        total = self.sample(view).total
-        evidence = fit.evidence / total + self._volumes[view] / len(self.rows)
-        return Entry(view, fit, evidence, fit.entropy / total)
+    def __init__(self, view: View, cells: Array, weights: Array) -> None:
+        super().__init__()
+        self.view, self.cells, self.weights = view, frozen(cells), frozen(weights)
+
+    @property
+    def knn(self) -> Knn:
+        return self.once(Knn, lambda: knn(self.cells, WIDE_NEIGHBOURHOOD.size(*self.cells.shape)))
+
+    def graph(self, wide: bool) -> Graph:
+        count = (WIDE_NEIGHBOURHOOD if wide else NEAR_NEIGHBOURHOOD).size(*self.cells.shape)
+        return self.once((Graph, wide), lambda: knn_graph(self.knn, count, self.weights))
+
+    def communities(self, wide: bool, k: int = 2) -> Communities:
+        """A hierarchy that can be cut at k."""
+        usual = self.once((Communities, wide), lambda: Communities(self.graph(wide), 2))
+        if k <= usual.count:
+            return usual
+        most = min(1 << k.bit_length(), len(self.cells))
+        return self.once((Communities, wide, most), lambda: Communities(self.graph(wide), most))
+
+    @property
+    def tree(self) -> DensityTree:
+        def grown() -> DensityTree:
+            cores = frozen(self.knn.distances[:, :CORE_NEIGHBOUR][:, -1])
+            return DensityTree(mst(self.cells, cores, self.knn), cores, self.weights)
+
+        return self.once(DensityTree, grown)
+
+    def sample(self, size: int) -> Sample:
+        """Its first rows, laid out for EM."""
+        cells, weights = self.cells[:size], self.weights[:size]
+        return self.once(
+            (Sample, len(cells)), lambda: Sample(cells, as_evidence(weights, len(cells)))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    family: "Family"
+    #: Which of the family's ways made it. A way gives at most one proposal for each k.
+    way: str
+    scene: Scene
+    labels: Array
+    k: int
+    #: What its clusters are like, to follow their number.
+    description: str
+    fit: Fitter
+    #: The model that gave the labels, if one did, and how many rows that was fitted to.
+    rule: Rule | None = None
+    rows_seen: int = 0
+
+    @property
+    def described(self) -> str:
+        return f"{self.description}, on {self.scene.view.description}"
+
+
+class Survey(_Remembering):
+    def __init__(self, drawn: Drawn, views: Views, effort: str, seed: int) -> None:
+        super().__init__()
+        self.drawn, self.kind, self.effort, self.seed = drawn, views.kind, effort, seed
+        self.proposals: list[Proposal] = []
+        #: A large number of clusters that the rows seem to have, or 0.
+        self.hinted_k = 0
+        self.for_mixtures = [*map(self.scene, views.mixtures)]
+        self.for_neighbours = [*map(self.scene, views.neighbours)]
+
+    @property
+    def n(self) -> int:
+        return len(self.drawn.rows)
+
+    @property
+    def main(self) -> Scene:
+        return self.for_neighbours[0]
+
+    def scene(self, view: View) -> Scene:
+        rows, weights = self.drawn.rows, self.drawn.weights
+        return self.once(view, lambda: Scene(view, jittered(view.apply(rows)), weights))
+
+    def made(self, k: int, *ways: str) -> list[Proposal]:
+        """The proposals for this k that were made in these ways."""
+        return [each for each in self.proposals if each.k == k and each.way in ways]
+
+
+class Family(NamedTuple):
+    """One kind of cluster. It may start from the proposals of those that come before it."""
+
+    #: The criterion that it goes by.
+    name: str
+    #: Separate pieces of work, each of which gives proposals for these k.
+    tasks: Callable[[Survey, Sequence[int]], list[Task]]
+    #: By k, how far each stands out: a cheap look at far more k than are tried.
+    hints: Callable[[Survey], list[Array]] = lambda _: []
+    #: For clusters that a proposal's own kind of rule cannot describe.
+    fallbacks: tuple[Fitter, ...] = ()

@@ -23,6 +23,8 @@ _NEIGHBOURS = 4
 # Up to here Prim is as quick as Borůvka, and has less to compile.
 _FEW_ROWS = 2000
 _FEW_EDGES, _EDGES_PER_TASK = 1000, 40_000
+#: A row's core distance is that to this neighbour, as `min_samples` is in HDBSCAN.
+CORE_NEIGHBOUR = 5
 
 
 class Mst(NamedTuple):
@@ -61,6 +63,22 @@ def reachability_mst(points: Array | KDTree, count: int) -> tuple[Mst, Array]:
     by_slot, cores = lists.distances[:, count - 1].copy(), np.empty(n)
     cores[tree.order] = rescaled(by_slot, -tree.exponent)
     return _in_order(*boruvka(tree, by_slot, lists)), cores
+
+
+def log_reaches(tree: Mst, cores: Array) -> tuple[Array, Array]:
+    """Of the edges and the rows. Copies of a row count as being as near as any two others."""
+    least = min(each.min(initial=np.inf, where=each > 0) for each in (cores, tree.reaches))
+    least = least if least < np.inf else 1.0
+    return np.log(np.maximum(tree.reaches, least)), np.log(np.maximum(cores, least))
+
+
+def mean_depth(tree: Mst, cores: Array, labels: Array, weights: Array | None) -> float:
+    """Over rows: the log of the least edge that leaves its cluster, over its core distance."""
+    heights, log_cores = log_reaches(tree, cores)
+    ends, exits = labels[tree.edges], np.full(labels.max() + 1, np.inf)
+    crossing = np.flatnonzero(ends[:, 0] != ends[:, 1])
+    np.minimum.at(exits, ends[crossing], heights[crossing, None])
+    return float(np.average(exits[labels] - log_cores, weights=weights)) if len(crossing) else 0.0
 
 
 def mst_of(space: Space, rows: Array, cores: Array | None = None) -> Mst:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array
-from partita.search.mixture.ladder import first_axis
 from partita.search.mixture.mixed.em import EM
 from partita.search.mixture.mixed.embedding import embedding_of
 from partita.search.mixture.mixed.sample import Table
+from partita.search.mixture.starts import first_axis
 from partita.search.seeding import seeded
 from partita.summaries.pca import pca
 

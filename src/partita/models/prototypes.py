@@ -1,0 +1,95 @@
+"""The rule for clusters of any shape: a row joins the cluster of its nearest prototype."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen, kernel
+from partita.data.rows import Matrix, dense
+from partita.models.centres import NearestCentre
+from partita.models.parts import Rule
+from partita.summaries.moments import moments
+from partita.summaries.proximity.knn import Knn, knn
+
+_LEAST_ROWS, _USUAL_PROTOTYPES = 3, 2500
+_MOST_DISTANCES = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class NearestPrototype(Rule):
+    """Each prototype is the mean of at least three rows, unless its cluster has fewer."""
+
+    kind = "prototypes"
+    shapes = {"prototypes": "pd", "owners": "p"}
+
+    prototypes: Array
+    #: Each prototype's cluster, ascending.
+    owners: Array
+
+    @classmethod
+    def of(
+        cls, rows: Array, labels: Array, weights: Array | None = None, near: Knn | None = None
+    ) -> Self:
+        """From rows that cover every cluster, and their nearest neighbours if they are known."""
+        n, size = len(rows), max(_LEAST_ROWS, -(-len(rows) // _USUAL_PROTOTYPES))
+        near = near or knn(rows, min(2 * size + 2, n - 1))
+        labels, groups = frozen(labels, np.int32), np.full(n, -1, np.int32)
+        # Dense places first, so that stray rows join groups instead of founding them.
+        order = np.argsort(near.distances[:, :size][:, -1], kind="stable")
+        _group(frozen(near.indices), labels, order, size, groups)
+        for cluster in np.unique(labels[groups < 0]):
+            members = labels == cluster
+            strays, placed = np.flatnonzero(members & (groups < 0)), members & (groups >= 0)
+            groups[strays] = strays[0]
+            if placed.any():
+                groups[strays] = groups[placed][NearestCentre(rows[placed]).assign(rows[strays])]
+        founders, places = np.unique(labels.astype(np.int64) * n + groups, return_inverse=True)
+        means = moments(frozen(rows), frozen(places, np.int32), len(founders), weights).means
+        return cls(means, (founders // n).astype(np.int32))
+
+    def assign(self, block: Matrix) -> Array:
+        return self.owners[self._centres.assign(dense(block))]
+
+    def distances(self, block: Matrix) -> Array:
+        block, step = dense(block), 1 + _MOST_DISTANCES // len(self.owners)
+        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
+        nearest = np.empty((len(block), len(starts)))
+        for first in range(0, len(block), step):
+            to_each = self._centres.distances(block[first : first + step])
+            np.minimum.reduceat(to_each, starts, axis=1, out=nearest[first : first + step])
+        return nearest
+
+    def reordered(self, order: Array) -> Self:
+        owners = np.argsort(order).astype(np.int32)[self.owners]
+        places = np.argsort(owners, kind="stable")
+        return replace(self, prototypes=self.prototypes[places], owners=owners[places])
+
+    def check(self, k: int, d: int) -> None:
+        super().check(k, d)
+        ascending = self.owners.dtype == np.int32 and (np.diff(self.owners) >= 0).all()
+        if not (ascending and np.array_equal(np.unique(self.owners), np.arange(k))):
+            raise ValueError("its prototypes do not match its clusters")
+
+    @cached_property
+    def _centres(self) -> NearestCentre:
+        return NearestCentre(self.prototypes)
+
+
+@kernel
+def _group(neighbours: Array, labels: Array, order: Array, size: int, groups: Array) -> None:
+    """A free row founds a group with its nearest free neighbours, if enough are of its cluster."""
+    for row in order:
+        count, last = 1, 0
+        while groups[row] < 0 and count < size and last < min(neighbours.shape[1], 2 * size):
+            other = neighbours[row, last]
+            count, last = count + (groups[other] < 0 and labels[other] == labels[row]), last + 1
+        for rank in range(last if count >= _LEAST_ROWS else 0):
+            other = neighbours[row, rank]
+            if groups[other] < 0 and labels[other] == labels[row]:
+                groups[other] = groups[row] = row
+    for row in order[::-1]:
+        for other in neighbours[row]:
+            if groups[row] < 0 and labels[other] == labels[row]:
+                groups[row] = groups[other]

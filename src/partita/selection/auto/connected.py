@@ -1,0 +1,65 @@
+"""Whether the rows fall apart, or are one bent shape that a mixture would only slice."""
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.selection.auto.borders import Borders
+from partita.selection.auto.survey import Scene
+from partita.summaries.proximity.graph import FEW_COLUMNS
+
+_LEAST_SHARE = 0.02
+# Links to other clusters, in rows' worth: a cut through a thin curve still leaves half of one.
+_NO_LINK = 0.12
+# Where two clusters lie side by side, many far neighbours are of the other, and no near ones.
+_NEAR_RANKS, _LEAST_FAR_CONTACTS, _NEAR_PER_FAR = 3, 400, 0.002
+# The gain in log-likelihood per row, over one Gaussian, that shows a curve and a sheet to be bent.
+_BENT_CURVE, _BENT_SHEET = 0.25, 0.55
+_PIECES, _FEW_PIECES, _NO_DIP = 6, 4, 0.7
+_FLAT, _THIN_GROUND = 0.25, 6.0
+
+
+def has_gap(scene: Scene, labels: Array) -> bool:
+    """Whether next to nothing joins some cluster to the rest."""
+    if not scene.view.continuous.all():
+        return False
+    k, graph = int(labels.max()) + 1, scene.graph(wide=True)
+    clusters, foreign = graph.coarsened(labels, k), labels[scene.knn.indices] != labels[:, None]
+    near, far = foreign[:, :_NEAR_RANKS].sum(), foreign.sum()
+    if far > _LEAST_FAR_CONTACTS and near <= _NEAR_PER_FAR * far:
+        return True
+    apart = clusters.volumes - clusters.inner < _NO_LINK * graph.volumes.mean()
+    shares = np.bincount(labels) / len(labels)
+    return bool((apart & (np.minimum(shares, 1 - shares) > _LEAST_SHARE)).any())
+
+
+def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
+    """A ring, an arc or a sheet. `entry` is the best partition's place in the borders."""
+    d = scene.view.d
+    if not 1 < d <= FEW_COLUMNS or len(scene.cells) < 10 * _PIECES:
+        return False
+    # Like a z-score: how thin the ground is, by the root of how many links show it.
+    thin = borders.sign("thinness") * np.exp(borders.sign("contact") / 2)
+    if borders.by_partition(thin)[entry] > _THIN_GROUND:
+        return False
+    # Without a dip between its pieces, a curve may be thick enough to be cut along its length.
+    pieces = _PIECES if borders.by_partition(borders.sign("dip"))[entry] > _NO_DIP else _FEW_PIECES
+    gain = borders.full.max() + np.linalg.slogdet(np.cov(scene.cells.T))[1] / 2
+    return bool(
+        (gain > _BENT_CURVE and _is_string(scene, pieces))
+        or (d > 2 and gain > _BENT_SHEET and _is_flat(scene))
+    )
+
+
+def _is_string(scene: Scene, count: int) -> bool:
+    """Whether, cut into a few pieces, none has more than two neighbours."""
+    pieces = scene.communities(True, count).cut(count)
+    graph = scene.graph(wide=False).coarsened(pieces, count)
+    solid = graph.weights > 0.1 * np.median(graph.weights) if len(graph.weights) else []
+    return bool(np.bincount(graph.sources()[solid], minlength=1).max() <= 2)
+
+
+def _is_flat(scene: Scene) -> bool:
+    patches = scene.cells[scene.knn.indices[:400]]
+    patches = patches - patches.mean(axis=1, keepdims=True)
+    variances = np.linalg.eigvalsh(patches.mT @ patches)
+    return bool(np.mean(variances[:, 0] <= _FLAT * variances[:, -1]) > 0.5)

@@ -1,0 +1,105 @@
+"""Mixtures of Student's t clusters, started from the other families' partitions."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.models.parts import Rule
+from partita.search.mixture.fit import (
+    ALIKE,
+    FREE,
+    SMOOTH,
+    UPRIGHT,
+    Fit,
+    Sample,
+    as_evidence,
+    best_fit,
+)
+from partita.search.mixture.fit import Family as Covariance
+from partita.search.mixture.starts import sphered_seeds, splits
+from partita.selection.auto.families import density, graph, kmeans
+from partita.selection.auto.families.neighbours import TIED
+from partita.selection.auto.survey import Family, Proposal, Scene, Survey, Task
+
+_ROWS = {"quick": 1000, "normal": 1500, "thorough": 5000}
+_STARTS = {"quick": 1, "normal": 2, "thorough": 6}
+_ROWS_PER_CLUSTER = 40
+# Beyond this many clusters, a random start has no chance against the other families' partitions.
+_MOST_SEEDED = 12
+#: Ways that only follow other partitions: the covariance, and the ways whose labels start it.
+_FOLLOWERS = {
+    "mixture, smooth from the graph": (SMOOTH, [graph.WIDE]),
+    "mixture, smooth from k-means": (SMOOTH, [kmeans.WAY]),
+    "mixture, diagonal": (UPRIGHT, [graph.WIDE, kmeans.WAY]),
+}
+
+
+def _fit(covariance: Covariance, cells: Array, weights: Array, labels: Array) -> Rule:
+    sample = Sample(cells, as_evidence(weights, len(cells)))
+    return best_fit(sample, covariance, [labels], int(labels.max()) + 1).mixture
+
+
+def _proposal(survey: Survey, way: str, scene: Scene, fit: Fit) -> Proposal:
+    way += "" if scene is survey.for_mixtures[0] else ", second view"
+    labels, refit = fit.mixture.assign(scene.cells), partial(_fit, fit.family)
+    description, seen = fit.family.description, len(fit.labels)
+    return Proposal(MIXTURE, way, scene, labels, fit.k, description, refit, fit.mixture, seen)
+
+
+def _sample(survey: Survey, scene: Scene, k: int) -> Sample:
+    return scene.sample(max(_ROWS[survey.effort], _ROWS_PER_CLUSTER * k))
+
+
+def _starts(survey: Survey, sample: Sample, k: int, *ways: str) -> list[Array]:
+    return [each.labels[: sample.n] for each in survey.made(k, *ways)]
+
+
+def from_labels(survey: Survey, labels: Array, k: int) -> list[Proposal]:
+    """Every kind of mixture that EM reaches from these labels. A label of -1 is left open."""
+    return [
+        _proposal(survey, f"mixture, {kind.description}", scene, best_fit(sample, kind, [start], k))
+        for scene in survey.for_mixtures
+        for sample, start in [(scene.sample(survey.n), labels)]
+        for kind in ((ALIKE,) if k == 1 else (ALIKE, FREE, SMOOTH, UPRIGHT))
+    ]
+
+
+def _climbed(survey: Survey, scene: Scene, ks: Sequence[int]) -> list[Proposal]:
+    """Each k also starts from splits of the fit below it, and from random seeds."""
+    found, count = [], _STARTS[survey.effort]
+    below: dict[tuple[Covariance, int], Fit] = {}
+    for k in ks:
+        sample, rng = _sample(survey, scene, k), np.random.default_rng([survey.seed, k])
+        given = _starts(survey, sample, k, kmeans.WAY, graph.WIDE)
+        starts = given + splits(sample, below.get((ALIKE, k - 1)), count, rng)
+        if k <= _MOST_SEEDED or not starts:
+            starts += sphered_seeds(sample, k, count, rng)
+        tied = below[ALIKE, k] = best_fit(sample, ALIKE, starts, k)
+        starts = [tied.labels, *given, *_starts(survey, sample, k, graph.SECOND)]
+        if scene.view.d <= 3:
+            starts += _starts(survey, sample, k, density.BY_MASS)
+        starts += splits(sample, below.get((FREE, k - 1)), count // 2 + (scene.view.d <= 3), rng)
+        full = below[FREE, k] = best_fit(sample, FREE, starts, k)
+        found += [_proposal(survey, TIED, scene, tied)]
+        found += [_proposal(survey, "mixture, full", scene, full)]
+    return found
+
+
+def _followed(survey: Survey, scene: Scene, way: str, ks: Sequence[int]) -> list[Proposal]:
+    found, (covariance, ways) = [], _FOLLOWERS[way]
+    for k in ks:
+        sample = _sample(survey, scene, k)
+        if starts := _starts(survey, sample, k, *ways):
+            found.append(_proposal(survey, way, scene, best_fit(sample, covariance, starts, k)))
+    return found
+
+
+def _tasks(survey: Survey, ks: Sequence[int]) -> list[Task]:
+    scenes = survey.for_mixtures
+    climbs: list[Task] = [partial(_climbed, survey, scene, ks) for scene in scenes]
+    return climbs + [partial(_followed, survey, s, way, ks) for s in scenes for way in _FOLLOWERS]
+
+
+MIXTURE = Family("mixture", _tasks, fallbacks=(partial(_fit, FREE),))

@@ -1,0 +1,122 @@
+"""The steps that improve the chosen partition, on more rows than it was chosen on."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.models.parts import Rule
+from partita.search.mixture.fit import Sample, as_evidence
+from partita.search.problem import Problem
+from partita.selection.auto.remote import remote_groups
+from partita.selection.auto.sample import Drawn, jittered
+from partita.selection.auto.segments import with_segments
+from partita.selection.auto.survey import Proposal, Scene, Survey
+
+# The share of the rows that must keep their clusters under a new rule.
+_KEPT = 0.85
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A proposal with a rule, and `added` more clusters that the steps have found."""
+
+    proposal: Proposal
+    rule: Rule
+    added: int = 0
+
+    @classmethod
+    def of(cls, proposal: Proposal) -> "Draft":
+        scene = proposal.scene
+        return cls(
+            proposal, proposal.rule or proposal.fit(scene.cells, scene.weights, proposal.labels)
+        )
+
+    @property
+    def k(self) -> int:
+        return self.proposal.k + self.added
+
+
+class Finishing:
+    """The larger sample, whose first rows were surveyed."""
+
+    def __init__(self, problem: Problem, drawn: Drawn, survey: Survey) -> None:
+        self.problem, self.drawn, self.survey = problem, drawn, survey
+        self.n = len(drawn.rows)
+        self.least_rows = math.ceil(problem.min_size * len(drawn.rows) / problem.rows.n)
+        self._cells: dict[Scene, Array] = {}
+
+    def cells(self, scene: Scene) -> Array:
+        if len(self.drawn.rows) == self.survey.n:
+            return scene.cells
+        if scene not in self._cells:
+            self._cells[scene] = jittered(scene.view.apply(self.drawn.rows))
+        return self._cells[scene]
+
+    def labels(self, draft: Draft) -> Array:
+        return draft.rule.assign(self.cells(draft.proposal.scene))
+
+
+def on_more_rows(draft: Draft, finishing: Finishing) -> Draft:
+    """Fits a model of the clusters again. Prototypes have nothing more to learn."""
+    proposal = draft.proposal
+    if proposal.rule is None or proposal.rows_seen >= len(finishing.drawn.rows):
+        return draft
+    cells = finishing.cells(proposal.scene)
+    return _relearnt(draft, cells, finishing.drawn.weights, finishing.labels(draft))
+
+
+def splitting_segments(draft: Draft, finishing: Finishing) -> Draft:
+    """Adds a cluster for any group, however small, that an empty gap parts from its own."""
+    scene, weights = finishing.survey.for_mixtures[0], finishing.drawn.weights
+    sample = Sample(finishing.cells(scene), as_evidence(weights, len(weights)))
+    labels = with_segments(
+        sample, finishing.labels(draft), scene.view.continuous, finishing.least_rows
+    )
+    if labels.max() < draft.k:
+        return draft
+    return _relearnt(draft, finishing.cells(draft.proposal.scene), weights, labels)
+
+
+def adding_remote_groups(draft: Draft, finishing: Finishing) -> Draft:
+    """Adds a cluster for each far group that is too rare to show in the sample."""
+    problem, drawn, scene = finishing.problem, finishing.drawn, draft.proposal.scene
+    if drawn.share == 1:
+        return draft
+    labels = finishing.labels(draft)
+    rows, groups, share = remote_groups(problem, drawn.rows, labels)
+    if not len(groups) or np.bincount(groups).min() * share * problem.rows.n < problem.min_size:
+        return draft
+    # Each counts as a whole row, or a mixture's background would take it.
+    weights = np.append(drawn.weights, np.full(len(rows), drawn.weights.mean()))
+    cells = np.concatenate([finishing.cells(scene), scene.view.apply(rows)])
+    return _relearnt(draft, cells, weights, np.append(labels, draft.k + groups))
+
+
+#: In order.
+STEPS: list[Callable[[Draft, Finishing], Draft]] = [
+    on_more_rows,
+    splitting_segments,
+    adding_remote_groups,
+]
+
+
+def refined(proposal: Proposal, finishing: Finishing, adding: bool = True) -> Draft:
+    """Without `adding`, only the steps that keep the number of clusters."""
+    draft = Draft.of(proposal)
+    for step in STEPS if adding else {on_more_rows} & {*STEPS}:
+        draft = step(draft, finishing)
+    return draft
+
+
+def _relearnt(draft: Draft, cells: Array, weights: Array, labels: Array) -> Draft:
+    """With a rule for these labels, if one can be fitted that keeps most of every cluster."""
+    sizes, proposal = np.bincount(labels), draft.proposal
+    for fit in (proposal.fit, *proposal.family.fallbacks) if sizes.all() else ():
+        rule = fit(cells, weights, labels)
+        kept = np.bincount(labels, rule.assign(cells) == labels)
+        if kept.sum() >= _KEPT * len(labels) and (2 * kept > sizes).all():
+            return replace(draft, rule=rule, added=len(sizes) - proposal.k)
+    return draft
