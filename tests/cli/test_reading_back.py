@@ -146,3 +146,10 @@ def test_scoring_written_labels_says_how_to_get_the_reports_figure(run, table):
 )
 def test_errors_name_flags(options, advice, run):
     assert advice in run(f"cluster --example iris {options}").err
+
+
+def test_prefixes_and_part_numbers_stay_as_written(route, run):
+    rows = [[f"+4{at % 3}", f"1{at}E2", str(at * at)] for at in range(12)]
+    source, labels = route("prefix,part,x", [*map(",".join, rows)])
+    assert run(f"cluster {source} {QUICK} --columns x").status == 0
+    assert pt.read_table(labels).cells[:, :2].rows() == [tuple(row[:2]) for row in rows]

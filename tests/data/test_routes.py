@@ -111,3 +111,18 @@ def test_temporary_files_last_as_long_as_a_result_needs_them(tmp_path, blobs):
     del result
     gc.collect()
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+@pytest.mark.parametrize("read", [pt.read_table, pt.scan_table])
+def test_stored_numbers_beside_a_file_with_decimal_commas(read, tmp_path):
+    (tmp_path / "a.csv").write_text("x;y\n0,5;1\n1,5;4\n")
+    pl.DataFrame({"x": [1.125, np.nan, 2.0], "y": [2, 3, 9]}).write_parquet(tmp_path / "b.parquet")
+    table = read(tmp_path)
+    assert table.frame["x"].to_list() == [0.5, 1.5, 1.125, None, 2]
+    assert table.cells["x"].to_list() == ["0,5", "1,5", "1.125", None, "2.0"]
+
+
+def test_a_short_file_has_the_code_page_of_the_first(tmp_path):
+    (tmp_path / "a.csv").write_text("Город;x\nМосква;1\nКазань;2\nОмск;4\n", "cp1251")
+    (tmp_path / "b.csv").write_text("Уфа;5\n", "cp1251")
+    assert pt.read_table(tmp_path).frame.row(-1) == ("Уфа", 5)

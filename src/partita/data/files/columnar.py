@@ -104,8 +104,6 @@ def arrow_frames(content: Content, kind: str) -> Iterator[tuple[pl.DataFrame, Ab
 
 
 def frame_of_array(array: Array) -> pl.DataFrame:
-    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2):
-        raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not a table of numbers")
     array = array[:, None] if array.ndim == 1 else array
     check_size(rows=array.shape[0], columns=array.shape[1])
     native = np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
@@ -115,11 +113,13 @@ def frame_of_array(array: Array) -> pl.DataFrame:
 
 def _array(content: Content) -> Array:
     try:
-        if isinstance(content.held, Path):
-            return np.atleast_1d(np.load(content.held, mmap_mode="r"))
-        return np.atleast_1d(np.load(content.stored()))
+        held = content.held
+        array = np.load(held, "r") if isinstance(held, Path) else np.load(content.stored())
     except (ValueError, EOFError, MemoryError) as error:
         raise ValueError(f"it is damaged, or holds Python objects ({error})") from None
+    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2):
+        raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not a table of numbers")
+    return array
 
 
 @contextmanager

@@ -36,9 +36,14 @@ CHECK_THE_SEPARATOR = Advice(
 )
 
 
-def text_grids(content: Content, options: Options, usual: str | None, size: int) -> Iterator[Grid]:
-    """About `size` bytes at a time, or all at once for -1. `usual` separated the earlier files."""
-    encoding = options.encoding or _encoding_of(content)
+def text_grids(
+    content: Content, options: Options, usual: str | None, code_page: str | None, size: int
+) -> Iterator[Grid]:
+    """About `size` bytes at a time, or all at once for -1.
+
+    `usual` separated the earlier files, and `code_page` spelled those that were not Unicode.
+    """
+    encoding = options.encoding or _encoding_of(content, code_page)
     guessed = not options.encoding and encoding[:3].upper() not in (_CHECKED_UTF8, "UTF")
     remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
     notices = (Notice(f"Read the text as {encoding}.", remark),) * guessed
@@ -57,16 +62,19 @@ def text_grids(content: Content, options: Options, usual: str | None, size: int)
         widths = [] if width else [each.count(separator) + 1 for each in head]
         width = width or max(widths)
         cells = _cells(piece, separator, width, line)
-        yield Grid(cells, separator, _unknown_rows(piece, separator, cells), widths, notices)
+        unknown = _unknown_rows(piece, separator, cells)
+        yield Grid(cells, separator, unknown, widths, notices, encoding if guessed else None)
         line += 0 if whole else piece.read().count(b"\n")
 
 
-def _encoding_of(content: Content) -> str:
+def _encoding_of(content: Content, code_page: str | None) -> str:
     with content.open() as stream:
         while block := stream.read(1 << 18):
             try:
                 _ = block.isascii() or (block := block + stream.readline(1 << 26)).decode()
             except UnicodeDecodeError:
+                if code_page and b"\0" not in block:
+                    return code_page
                 from chardet import detect
 
                 words = _ENGLISH + b" ".join(_WORDS.findall(block))

@@ -60,6 +60,8 @@ class Grid(NamedTuple):
     #: How many cells each of a text file's first rows was written with.
     widths: Sequence[int] = ()
     notices: tuple[Notice, ...] = ()
+    #: The encoding that was told from the words of a file that is not Unicode.
+    code_page: str | None = None
 
 
 def listed(names: Collection[str], most: int = 8) -> str:

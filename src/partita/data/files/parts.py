@@ -22,7 +22,7 @@ from partita.data.files import columnar
 from partita.data.files.columnar import About, Slice
 from partita.data.files.content import Content
 from partita.data.files.delimited import text_grids
-from partita.data.files.grid import Grid, Notice, Options, check_size, listed
+from partita.data.files.grid import TYPED, Grid, Notice, Options, check_size, listed
 from partita.data.files.layout import HEAD_ROWS, Layout, filled_rows, find_layout, turned
 from partita.data.mapped import LEAST_STREAMED_BYTES, chunk_lengths
 
@@ -82,12 +82,20 @@ class Part:
         for name in self.constants.keys() & types.keys():
             found[name] = pl.repeat(self.constants[name], len(self), dtype=pl.String, eager=True)
         return {
-            name: found[name] if found[name].dtype == kind else found[name].alias("").cast(kind)
+            name: found[name] if found[name].dtype == kind else _cast(found[name], kind)
             for name, kind in types.items()
         }
 
     def kept(self, columns: Columns) -> Stored:
         return self.scratch.kept(columns) if self.scratch else columns
+
+
+def _cast(cells: pl.Series, kind: pl.DataType) -> pl.Series:
+    """Where other files have text, a stored number's point must stay a decimal point."""
+    cells = cells.alias("")
+    if kind == pl.String and (cells.dtype.is_float() or cells.dtype.is_decimal()):
+        return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(kind) + TYPED
+    return cells.cast(kind)
 
 
 def loaded(stored: Stored, names: Sequence[str]) -> Columns:
@@ -105,6 +113,9 @@ class Parts:
         self.types: dict[str, pl.DataType] = {}
         self.notices: dict[str, Notice] = {}
         self.separator: str | None = None
+        self._code_page: str | None = None
+        #: Whether a column of text may hold cells that were stored as numbers.
+        self.has_typed = False
         self.unnamed: set[str] = set()
         self.index: set[str] = set()
         self.kinds: set[str] = set()
@@ -130,10 +141,13 @@ class Parts:
         if kind == "text":
             size = _BYTES_AT_ONCE if self._scratch else -1
             content = content if self._scratch else content.unpacked()
-            self._add_grids(file, text_grids(content, options, self.separator, size))
+            self._add_grids(
+                file, text_grids(content, options, self.separator, self._code_page, size)
+            )
         elif kind == "workbook":
             from partita.data.files.sheets import read_sheet
 
+            self.has_typed = True
             self._add_grids(file, iter([read_sheet(content.unpacked().read(), options.sheet)]))
         else:
             self._add_columnar(file, content.unpacked(), kind)
@@ -145,6 +159,7 @@ class Parts:
             raise ValueError("it is empty")
         first = turned(first) if self.options.transpose else first
         self.separator = self.separator or first.separator
+        self._code_page = self._code_page or first.code_page
         layout = find_layout(first, self.options.header, self._layout)
         if self._layout and (not any(layout.headings) or layout.headings == self._layout.headings):
             if first.cells.width != len(self._names):
@@ -220,6 +235,7 @@ class Parts:
         if self.types and (odd := sorted(types.keys() ^ self.types.keys())):
             raise ValueError(f"it and {self._first} differ in their columns: {', '.join(odd[:8])}")
         known = self.types or types
+        self.has_typed |= known != types
         self.types = {name: _holding(name, kind, types[name]) for name, kind in known.items()}
 
 

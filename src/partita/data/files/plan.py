@@ -37,7 +37,7 @@ class Plan:
     missing: Sequence[str]
     #: The mark that outputs must state, if they are to be read back to the same numbers.
     decimal: str
-    from_sheet: bool
+    has_typed: bool
 
     def frame(self, part: Part, names: Collection[str]) -> pl.DataFrame:
         origins = {name: self.origins[name] for name in names}
@@ -71,7 +71,7 @@ class Plan:
 
     def cells(self, part: Part, names: Collection[str]) -> Columns:
         columns = part.load({name: self.types[name] for name in names})
-        for name, cells in columns.items() if self.from_sheet else ():
+        for name, cells in columns.items() if self.has_typed else ():
             if cells.dtype == pl.String:
                 typed = rf"^([^.]*)\.(.*){TYPED}$"
                 text = cells.alias("").str.replace(typed, f"${{1}}{self.decimal}${{2}}")

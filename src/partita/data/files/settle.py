@@ -121,9 +121,7 @@ class _Reader:
         }
         vectors = _vector_lengths(parts, types)
         origins = self._origins(types | {n: read[n] for n in read if n in types}, vectors, notices)
-        plan = Plan(
-            types, origins, readings, bare, vectors, self.missing, mark, "workbook" in files.kinds
-        )
+        plan = Plan(types, origins, readings, bare, vectors, self.missing, mark, files.has_typed)
         return Settled(done, plan, notices)
 
     def _text(self, part: Part, types: Mapping[str, pl.DataType]) -> Columns:

@@ -23,6 +23,8 @@ WORDED_STEP = (
 MOST_STEPS = 11
 
 _CODE = r"^(0[0-9]+|[0-9]{16,}|[A-Z]{1,2}-?[0-9]{5,})$"
+# These may be a dialling prefix and a part number.
+_BY_HAND = r"^(\+[0-9]+|[0-9]+E[0-9]+)$"
 _PROVES = {
     mark: rf"^-?([0-9]+[{mark}]([0-9]{{1,2}}|[0-9]{{4,}})|0[{mark}][0-9]+)$" for mark in ".,"
 }
@@ -103,7 +105,7 @@ def _count(text: pl.Series, tallies: Sequence[Tally], start: int) -> list[Cast]:
         values = bare_numbers(text, "," if comma.all() else ".").to_numpy().reshape(shape)
     if unproven.any():
         unsure = np.zeros(shape, bool)
-        unsure[unproven] = matching(cells_of(unproven), r"[.eE]|^0[0-9]|[0-9]{16}").reshape(
+        unsure[unproven] = matching(cells_of(unproven), r"[.eE+]|^0[0-9]|[0-9]{16}").reshape(
             -1, height
         )
         values = np.where(unsure, np.nan, values) if unsure.any() else values
@@ -172,7 +174,7 @@ def _count_odd(
         commas=comma.is_not_null() & point.is_null(),
         fractions=(low % 1 > 0) | (low != high),
         codes=cell.str.contains(_CODE),
-        decorated=low.is_not_null() & as_program.is_null(),
+        decorated=low.is_not_null() & (as_program.is_null() | cell.str.contains(_BY_HAND)),
     )
     flags = pl.col("points", "commas", "fractions", "codes", "decorated").any()
     summary = facts.group_by("column").agg(
