@@ -76,6 +76,8 @@ def test_numbers(cells, numbers):
         "536370|536371|536372|536374|C536373",
         "US|GB|NA|DE",
         "10³|10⁴|10⁵",
+        "50-|55-|60-|65+",
+        "5k|5k|5k|5k|marathon",
         "(1.5|(2.5|(4",
         "800m|5k|1500m|10k",
     ],
@@ -339,3 +341,13 @@ def test_the_code_pages_of_excel(encoding, header, words):
 def test_a_second_row_of_headings_is_no_respondent(top):
     rows = (f"{at * at},{'Red' * (at % 2)},{'Blue' * (at % 3 > 0)},{at}\n" for at in range(12))
     assert [row[3] for row in read(top + "".join(rows)).frame.rows()] == [*range(12)]
+
+
+def test_a_few_measurements_are_no_ticks():
+    table = read("x,a,b\n" + "".join(f"{at * at},,\n" for at in range(12)) + "7,45,50\n")
+    assert table.frame.row(-1) == (7, 45, 50)
+
+
+def test_two_years_as_names():
+    table = read("country,1999,2000\nChad,745,1666\nPeru,37737,80488\nIran,212258,213766\n")
+    assert table.frame.columns == ["country", "1999", "2000"]

@@ -240,7 +240,7 @@ class _Head:
             spread = np.fmax.reduce(below) - np.fmin.reduce(below)
             return len(row) > 2 and len(below) > 2 and bool((gap > 10 * spread).all())
         alone = not (np.diff(below) == 1).all(axis=1).any()
-        unlike = len(row) > 5 or apart.all() or (below > np.floor(below)).any()
+        unlike = len(row) > 5 or row[0] > 1000 or apart.all() or (below > np.floor(below)).any()
         return bool(alone and unlike and (row[0] == 0 or row[0] >= 100 or len(row) > 5))
 
 

@@ -19,6 +19,8 @@ _UNITS_LIKE_FLAGS = (" s", " d", " in", " pc", " pcs", " sec", " psi", " ppb", "
 _TICK_MARKS = ("1", "x", "✓", "✔", "y", "yes", "true", "on", "checked", "selected")
 # Fewer blanks than this share are gaps in a constant column.
 _LEAST_UNTICKED = 0.1
+# A box may be ticked with its own number. A larger one is a measurement.
+_MOST_BOXES = 30
 # Without its unit, a number this many times beyond those that have it may be in another.
 _LEEWAY = 3
 
@@ -106,7 +108,9 @@ def _reading(tally: Tally, role: str | None, flagged: bool) -> tuple[Reading, st
     """With what to tell the user, in which {} stands for the columns."""
     known, abridged = tally.filled - tally.gaps, role == ONES
     role = "number" if abridged else role
-    if tally.codes and not (tally.marks or tally.fractions or role == "number"):
+    if (tally.codes or 0 < tally.dashes == tally.numbers) and not (
+        tally.marks or tally.fractions or role == "number"
+    ):
         return WORDS, ""
     if tally.numbers == known and tally.forms.keys() <= {BARE}:
         # A column of None and Unknown alone holds answers.
@@ -117,7 +121,9 @@ def _reading(tally: Tally, role: str | None, flagged: bool) -> tuple[Reading, st
         reading, fact = _by_affixes(tally.forms, flagged, abridged)
     read = sum(tally.forms[form].cells for form, _ in reading.powers if form in tally.forms)
     read += sum(tally.steps[step] for step, _ in reading.steps)
-    if role == "number" or read >= (1 if role else _MOSTLY) * known:
+    # One number among words, as in 5k and marathon, is another word.
+    lone = len({end for span in tally.forms.values() for end in span[1:]}) == 1 and read < known
+    if role == "number" or read >= (1 if role or (lone and not steps) else _MOSTLY) * known:
         return reading, fact
     if tally.initials == tally.filled or tally.initials > max(known, 1):
         return Reading("initials"), ""  # Among US and GB, NA is Namibia.
@@ -205,6 +211,7 @@ def _boxes(tallies: Mapping[str, Tally], rows: int, roles: Mapping[str, str]) ->
     runs: list[list[str]] = [[]]
     for name, tally in tallies.items():
         single = len(tally.distinct) == 1 and not is_missing(tally.distinct[0])
+        single &= all(span.high <= _MOST_BOXES for span in tally.forms.values())
         if single and 0 < tally.filled < rows and name not in roles:
             runs[-1].append(name)
         elif runs[-1] and tally.filled:

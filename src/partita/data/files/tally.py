@@ -59,6 +59,8 @@ class Tally:
     codes: bool = False
     #: How many cells are two capital letters.
     initials: int = 0
+    #: How many numbers end in a dash: a minus, unless all do, as in the bands 50-, 55- and 60-.
+    dashes: int = 0
     #: How often each worded step is given, until there are too many for a scale.
     steps: dict[str, int] = field(default_factory=dict)
     #: Enough of the distinct cells to tell whether there is just one.
@@ -170,6 +172,7 @@ def _count_odd(
     facts = found.with_columns(
         gaps=cells * pl.col("gap"),
         initials=cells * cell.str.contains("^[A-Z]{2}$"),
+        dashes=cells * (low.is_not_null() & cell.str.ends_with("-")),
         points=point.is_not_null() & comma.is_null(),
         commas=comma.is_not_null() & point.is_null(),
         fractions=(low % 1 > 0) | (low != high),
@@ -178,11 +181,12 @@ def _count_odd(
     )
     flags = pl.col("points", "commas", "fractions", "codes", "decorated").any()
     summary = facts.group_by("column").agg(
-        pl.col("gaps", "initials").sum(), flags, least=cell.min(), most=cell.max()
+        pl.col("gaps", "initials", "dashes").sum(), flags, least=cell.min(), most=cell.max()
     )
     for more in summary.iter_rows(named=True):
         tally = tallies[more["column"]]
         tally.gaps += more["gaps"]
+        tally.dashes += more["dashes"]
         tally.initials += more["initials"]
         tally.marks = "".join({*tally.marks, *"." * more["points"], *"," * more["commas"]})
         tally.fractions |= more["fractions"]
