@@ -315,6 +315,7 @@ def test_a_child_is_told_when_only_polars_ran_before_the_fork():
         ("cp1252", "Item;Price (£)", "tea milk bread"),
         ("cp1252", "Site;°C", "north south east"),
         ("cp1252", "Name;Size", "Peña Smith Jones"),
+        ("cp1252", "Shop;Size", "Leeds O’Neill Café £20 " * 50),
         ("cp1253", "Πόλη;Ύψος", "Αθήνα Πάτρα Βόλος"),
         ("cp1250", "Miasto;Długość", "Łódź Kraków Gdańsk"),
         ("cp1251", "Город;Рост", "Москва Казань Омск"),

@@ -23,8 +23,8 @@ _SNIFFED_CHARACTERS = 20_000
 # What Excel writes.
 _ENCODINGS = ["ascii", "utf-16", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"]
 _ENCODINGS += [f"cp{page}" for page in range(1250, 1257)]
-# Digits and lone signs such as £ mislead the detector, so it sees only words. Where they are too
-# few to tell, some English tips it towards Windows-1252.
+# Digits and lone signs such as £ mislead the detector, so it sees each word once. Where they are
+# too few to tell, some English tips it towards Windows-1252.
 _ENGLISH = b"the names of the columns and the values in this table "
 _WORDS = re.compile(rb"[@-\xff]{3,}")
 #: In place of an encoding: the bytes are known to be UTF-8, and need no decoding.
@@ -77,7 +77,7 @@ def _encoding_of(content: Content, code_page: str | None) -> str:
                     return code_page
                 from chardet import detect
 
-                words = _ENGLISH + b" ".join(_WORDS.findall(block))
+                words = _ENGLISH + b" ".join(dict.fromkeys(_WORDS.findall(block)))
                 sample = block[: len(block) // 4 * 4] if b"\0" in block else words
                 found = detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
                 if found["encoding"] is None:
