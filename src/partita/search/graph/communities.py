@@ -14,7 +14,7 @@ from partita.search.solve import solve
 from partita.summaries.proximity.graph import Graph
 
 # A resolution of n / 30 gives communities of a few dozen rows.
-_ROWS_PER_COMMUNITY, _USUAL_RESOLUTION = 30, 120
+_ROWS_PER_COMMUNITY, _USUAL_RESOLUTION, _MOST_LEAVES = 30, 120, 300
 # Links below this share of what chance gives all count as none.
 _NO_LINK = 0.05
 
@@ -26,6 +26,12 @@ class Communities:
         """`most_k` is the greatest k that it will be cut at."""
         resolution = max(min(graph.n / _ROWS_PER_COMMUNITY, _USUAL_RESOLUTION), 2.0 * most_k)
         self.graph, (self.leaves, self.count) = graph, louvain(graph, resolution)
+        # In many columns neighbours share few neighbours, and the communities come out tiny.
+        while (
+            self.count > max(_MOST_LEAVES, 4 * most_k) and (resolution := resolution / 2) > most_k
+        ):
+            merged, self.count = louvain(graph.coarsened(self.leaves, self.count), resolution)
+            self.leaves = merged[self.leaves]
         if self.count < most_k:
             self.leaves, self.count = np.arange(graph.n, dtype=np.int32), graph.n
         self.coarse = coarse = graph.coarsened(self.leaves, self.count)

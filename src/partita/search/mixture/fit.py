@@ -15,6 +15,8 @@ from partita.summaries.likelihood import bic
 _BACKGROUND_WIDTH = 2.5
 _BACKGROUND_DOF = 3
 _ROUNDS_PER_CHECK = 5
+#: Small samples have more local optima, and their starts cost little.
+SMALL_SAMPLE = 1000
 _SETTLED_GAIN_PER_ROW = 5e-4
 
 
@@ -156,8 +158,11 @@ class Climb:
         return float(self.k * (d + 1) + per_covariance * (1 + own.sum() - own.max()))
 
 
-def best_fit(sample: Sample, family: Family, starts: list[Array], k: int) -> Fit:
-    """Tries every start briefly, and finishes the two that lead. A start's -1 is background."""
-    climbs = [Climb(sample, family, labels, k).advance(2) for labels in starts]
-    leaders = sorted(climbs, key=lambda climb: -climb.likelihood)[:2]
-    return max((climb.advance() for climb in leaders), key=lambda climb: climb.likelihood).fit()
+def best_fit(sample: Sample, family: Family, starts: list[Array], k: int, checks: int = 20) -> Fit:
+    """Tries every start briefly, and finishes those that lead. A start's -1 is background."""
+    care = 2 if sample.n <= SMALL_SAMPLE else 1
+    climbs = [Climb(sample, family, labels, k).advance(care) for labels in starts]
+    leaders = sorted(climbs, key=lambda climb: -climb.likelihood)[:care]
+    return max(
+        (climb.advance(checks) for climb in leaders), key=lambda climb: climb.likelihood
+    ).fit()

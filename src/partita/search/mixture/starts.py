@@ -4,19 +4,16 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array
-from partita.search.mixture.fit import Fit, Sample
+from partita.search.mixture.fit import SMALL_SAMPLE, Fit, Sample
 from partita.search.seeding import seeded
 from partita.summaries.pca import pca
-
-# Small samples have more local optima, and their starts cost little.
-_SMALL_SAMPLE = 1000
 
 
 def sphered_seeds(sample: Sample, k: int, count: int, rng: Generator) -> list[Array]:
     """By k-means++ where all directions have equal variance, so that none hides the clusters."""
     _, variances, axes = pca(sample.rows)
     sphered = sample.rows @ axes / np.sqrt(variances + 1e-3)
-    count = 2 * count if sample.n <= _SMALL_SAMPLE else -(-count // 3)
+    count = 2 * count if sample.n <= SMALL_SAMPLE else -(-count // 3)
     return [seeded(sphered, k, rng) for _ in range(count)]
 
 

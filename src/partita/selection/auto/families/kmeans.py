@@ -17,7 +17,7 @@ from partita.search.solve import solve
 from partita.selection.auto.survey import Family, Proposal, Scene, Survey, Task
 from partita.summaries.moments import moments
 
-WAY = "k-means"
+WAY, SECOND = "k-means", "k-means, second view"
 _PASSES = 12
 
 
@@ -51,21 +51,22 @@ def _fit(cells: Array, weights: Array, labels: Array) -> Rule:
     return _solved(cells, weights, labels).rule
 
 
-def _propose(survey: Survey, ks: Sequence[int]) -> list[Proposal]:
-    scene, found = survey.main, []
+def _propose(survey: Survey, way: str, scene: Scene, ks: Sequence[int]) -> list[Proposal]:
+    found = []
     for k in ks:
         merges, leaves, _ = _ward(scene, k)
         best = _solved(scene.cells, scene.weights, cut(merges, k)[leaves])
         description = "round clusters"
         found.append(
-            Proposal(KMEANS, WAY, scene, best.labels, k, description, _fit, best.rule, survey.n)
+            Proposal(KMEANS, way, scene, best.labels, k, description, _fit, best.rule, survey.n)
         )
     return found
 
 
 def _tasks(survey: Survey, ks: Sequence[int]) -> list[Task]:
     _ward(survey.main)
-    return [partial(_propose, survey, ks[turn::2]) for turn in range(2)]
+    ways = zip((WAY, SECOND), survey.for_neighbours, strict=False)
+    return [partial(_propose, survey, *way, ks[turn::2]) for way in ways for turn in range(2)]
 
 
 def _hints(survey: Survey) -> list[Array]:

@@ -10,6 +10,7 @@ from partita.models.parts import Rule
 from partita.search.mixture.fit import (
     ALIKE,
     FREE,
+    SMALL_SAMPLE,
     SMOOTH,
     UPRIGHT,
     Fit,
@@ -22,10 +23,11 @@ from partita.search.mixture.starts import sphered_seeds, splits
 from partita.selection.auto.families import density, graph, kmeans
 from partita.selection.auto.families.neighbours import TIED
 from partita.selection.auto.survey import Family, Proposal, Scene, Survey, Task
+from partita.summaries.proximity.graph import FEW_COLUMNS
 
 _ROWS = {"quick": 1000, "normal": 1500, "thorough": 5000}
 _STARTS = {"quick": 1, "normal": 2, "thorough": 6}
-_ROWS_PER_CLUSTER = 40
+_ROWS_PER_CLUSTER, _CHECKS = 40, 5
 # Beyond this many clusters, a random start has no chance against the other families' partitions.
 _MOST_SEEDED = 12
 #: Ways that only follow other partitions: the covariance, and the ways whose labels start it.
@@ -34,11 +36,17 @@ _FOLLOWERS = {
     "mixture, smooth from k-means": (SMOOTH, [kmeans.WAY]),
     "mixture, diagonal": (UPRIGHT, [graph.WIDE, kmeans.WAY]),
 }
+_IN_SECOND_VIEW = {graph.WIDE: graph.SECOND, kmeans.WAY: kmeans.SECOND}
 
 
 def _fit(covariance: Covariance, cells: Array, weights: Array, labels: Array) -> Rule:
     sample = Sample(cells, as_evidence(weights, len(cells)))
     return best_fit(sample, covariance, [labels], int(labels.max()) + 1).mixture
+
+
+def _tried(sample: Sample, covariance: Covariance, starts: list[Array], k: int) -> Fit:
+    """EM creeps longest where k is too large, and there it matters least."""
+    return best_fit(sample, covariance, starts, k, 20 if sample.n <= SMALL_SAMPLE else _CHECKS)
 
 
 def _proposal(survey: Survey, way: str, scene: Scene, fit: Fit) -> Proposal:
@@ -76,12 +84,14 @@ def _climbed(survey: Survey, scene: Scene, ks: Sequence[int]) -> list[Proposal]:
         starts = given + splits(sample, below.get((ALIKE, k - 1)), count, rng)
         if k <= _MOST_SEEDED or not starts:
             starts += sphered_seeds(sample, k, count, rng)
-        tied = below[ALIKE, k] = best_fit(sample, ALIKE, starts, k)
+        tied = below[ALIKE, k] = _tried(sample, ALIKE, starts, k)
         starts = [tied.labels, *given, *_starts(survey, sample, k, graph.SECOND)]
-        if scene.view.d <= 3:
+        if scene.view.d <= FEW_COLUMNS:
             starts += _starts(survey, sample, k, density.BY_MASS)
-        starts += splits(sample, below.get((FREE, k - 1)), count // 2 + (scene.view.d <= 3), rng)
-        full = below[FREE, k] = best_fit(sample, FREE, starts, k)
+        starts += splits(
+            sample, below.get((FREE, k - 1)), count // 2 + (scene.view.d <= FEW_COLUMNS), rng
+        )
+        full = below[FREE, k] = _tried(sample, FREE, starts, k)
         found += [_proposal(survey, TIED, scene, tied)]
         found += [_proposal(survey, "mixture, full", scene, full)]
     return found
@@ -89,10 +99,12 @@ def _climbed(survey: Survey, scene: Scene, ks: Sequence[int]) -> list[Proposal]:
 
 def _followed(survey: Survey, scene: Scene, way: str, ks: Sequence[int]) -> list[Proposal]:
     found, (covariance, ways) = [], _FOLLOWERS[way]
+    if scene is not survey.for_mixtures[0] and len(survey.for_neighbours) > 1:
+        ways = [_IN_SECOND_VIEW[each] for each in ways]
     for k in ks:
         sample = _sample(survey, scene, k)
         if starts := _starts(survey, sample, k, *ways):
-            found.append(_proposal(survey, way, scene, best_fit(sample, covariance, starts, k)))
+            found.append(_proposal(survey, way, scene, _tried(sample, covariance, starts, k)))
     return found
 
 
