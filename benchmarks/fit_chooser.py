@@ -1,6 +1,6 @@
 """Fits the automatic rule's weights, and reports them cross-validated by set.
 
-    python -m benchmarks.fit_chooser --data DIR [--write] [--ablate] [--cache FOLDER]
+    python -m benchmarks.fit_chooser --data DIR [--write] [--judge] [--ablate] [--cache FOLDER]
 
 First a logistic model of which borders are real; then the weights of the measures, so that a
 softmax over the proposals has the greatest expected adjusted Rand index.
@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 from scipy.optimize import minimize
@@ -264,6 +265,23 @@ def ablate(sets, layout):
         show(f"without {words}", cross_validated([*fewer], layout))
 
 
+def judge(data, folds):
+    """`cluster` itself, each set with the weights that never saw it."""
+    header("sets", "k unknown", "k given", "best of three", "two seeds agree")
+    groups = [corpus.suite(data, "shapes"), corpus.suite(data, "tables"), corpus.classic(data)]
+    with ProcessPoolExecutor() as pool:
+        for cases in map(list, groups):
+            scores = np.array([*pool.map(partial(_judged, folds), cases)])
+            row(cases[0].kind, *scores.mean(axis=0).round(3))
+
+
+def _judged(folds, case):
+    weights = folds[fold_of(case.parent)]
+    with pt.thread_limit(1), mock.patch.object(scorer, "weights_for", weights.get):
+        *scores, result = corpus.judged(case)
+        return *scores, corpus.agreement(result.labels, pt.cluster(case.rows, seed=1).labels)
+
+
 def all_sets(data, cache):
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
         (folder := cache or Path(scratch)).mkdir(exist_ok=True)
@@ -277,6 +295,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder of benchmark sets")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the surveys between runs")
     parser.add_argument("--write", action="store_true", help="replace the package's weights")
+    parser.add_argument("--judge", action="store_true", help="cross-validate `cluster` itself")
     parser.add_argument("--ablate", action="store_true", help="leave out each part in turn")
     arguments = parser.parse_args()
     sets, layout = (
@@ -289,6 +308,8 @@ def main():
         scorer.WEIGHTS_FILE.write_text(
             json.dumps(fitted([*questions(sets)], layout), indent=2) + "\n"
         )
+    if arguments.judge:
+        judge(arguments.data, weights_by_fold([*questions(sets)], layout))
     if arguments.ablate:
         ablate(sets, layout)
 

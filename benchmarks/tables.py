@@ -62,8 +62,8 @@ REAL = [
 ]
 
 
-def real_tables() -> Iterator[Table]:
-    for package, name, label, columns in REAL:
+def real_tables(listed=REAL) -> Iterator[Table]:
+    for package, name, label, columns in listed:
         if package == "sklearn":
             yield Table(name, *getattr(peer("sklearn.datasets"), f"load_{name}")(return_X_y=True))
             continue

@@ -1,8 +1,13 @@
-"""`cluster(X)` beside the loops that users write, HDBSCAN and mclust."""
+"""`cluster(X)` beside the loops that users write, HDBSCAN and mclust.
+
+`benchmarks.fit_chooser` has the cross-validated figures on the public suite.
+"""
 
 import tempfile
 import warnings
+from collections import defaultdict
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from sklearn.cluster import HDBSCAN, KMeans
@@ -11,8 +16,9 @@ from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import scale
 
 import partita as pt
-from benchmarks import tables
-from benchmarks.harness import Skipped, data_folder, header, row, run_r, timed
+from benchmarks import corpus, figures, tables
+from benchmarks.harness import Skipped, header, peer, row, run_r, timed
+from partita.selection.auto import refine
 
 MCLUST = """
 suppressMessages(library(mclust)); set.seed(0)
@@ -58,37 +64,85 @@ PEERS = {
 }
 
 
-def _agreement(method, table):
+def _agreement(method, case):
     try:
         with warnings.catch_warnings(action="ignore"):
-            return adjusted_rand_score(table.classes, method(table.rows))
+            labels = np.unique(method(case.rows), return_inverse=True)[1]
+            return max(corpus.agreement(each, labels) for each in case.references)
     except Skipped:
         return float("nan")
 
 
-def _compare(groups, peers=PEERS):
-    header("table", "classes", "k found", "partita", "partita, k given", *peers)
-    everything = []
-    for title, group in groups.items():
-        scores = []
-        for table in group:
-            k = len(set(table.classes))
-            found, given = pt.cluster(table.rows), pt.cluster(table.rows, k)
-            scores.append([adjusted_rand_score(table.classes, r.labels) for r in (found, given)])
-            scores[-1] += [_agreement(method, table) for method in peers.values()]
-            row(table.name, k, found.k, *np.round(scores[-1], 2))
-        row(f"**mean, {title}**", "", "", *np.mean(scores, axis=0).round(3))
-        everything += scores
-    if len(groups) > 1:
-        row("**mean, all**", "", "", *np.mean(everything, axis=0).round(3))
+def _compare(groups, peers):
+    header("sets", "count", "k unknown", "k given", *peers)
+    for title, cases in groups.items():
+        scores = [
+            [*corpus.judged(case)[:2], *(_agreement(method, case) for method in peers.values())]
+            for case in cases
+        ]
+        row(title, len(scores), *np.mean(scores, axis=0).round(3))
 
 
-def labelled(data):
-    _compare({"classic": tables.tables_in(data_folder(data, "labelled"))})
+def unseen(_):
+    """Sets that had no part in fitting the weights or in choosing the measures."""
+    groups = {
+        "real tables": corpus.unseen_real(),
+        "generated shapes": corpus.generated_shapes(44, seed=1),
+        "generated tables": corpus.generated_tables(42, seed=1),
+    }
+    _compare(groups, {"k-means": kmeans_by_silhouette, "HDBSCAN": hdbscan})
 
 
-def _wider(held_out):
-    _compare({"real": tables.real_tables(held_out), "generated": tables.generated_tables(held_out)})
+def classic(data):
+    _compare({"classic": corpus.classic(data)}, PEERS)
+
+
+def steps(data):
+    """What each refining step earns: on the suite's tables, and on long tables made to need one."""
+    rng, hard = np.random.default_rng(4), defaultdict(list)
+    for d in (3, 6, 12):
+        X, classes = tables.groups(rng, 20_000, d, 4, 3.5)
+        hard["overlapping, 20,000 rows"].append((X, classes))
+        for title, n, size in [("0.3% apart", 15_000, 45), ("0.02% apart", 200_000, 40)]:
+            X, classes = tables.groups(rng, n, d, 3, 7)
+            X[:size] = X.max(axis=0) + 8 + rng.normal(size=(size, d))
+            hard[title].append((X, np.where(np.arange(n) < size, 3, classes)))
+    hard["suite tables"] = [(c.rows, c.references[0]) for c in corpus.suite(data, "tables")]
+    header("adjusted Rand (right k)", *hard)
+    for left_out in (None, *refine.STEPS):
+        with mock.patch.object(refine, "STEPS", [s for s in refine.STEPS if s is not left_out]):
+            cells = []
+            for group in hard.values():
+                found = [(pt.cluster(X), classes) for X, classes in group]
+                mean = np.mean([adjusted_rand_score(classes, r.labels) for r, classes in found])
+                right = sum(r.k == len(set(classes)) for r, classes in found)
+                cells.append(f"{mean:.3f} ({right} of {len(group)})")
+        row(f"without `{left_out.__name__}`" if left_out else "all steps", *cells)
+
+
+def one_shape(_):
+    header("data", "tables", "answered k = 1")
+    for name, make in figures.ONE_SHAPE.items():
+        sizes = (200, 300, 500, 700, 1000, 1500, 2000, 3000, 5000, 8000)
+        ks = [pt.cluster(make(np.random.default_rng([100, n]), n)).k for n in sizes]
+        row(name, len(ks), ks.count(1))
+
+
+def density(_):
+    lumbermark = peer("lumbermark")
+    header("rows", "k", "partita, s", "Lumbermark, s", "ratio", "adjusted Rand", "Lumbermark's")
+    rng = np.random.default_rng(3)
+    for name, (X, classes) in {
+        "300,000 × 2, blobs": tables.groups(rng, 300_000, 2, 8, 7),
+        "300,000 × 2, spirals": figures.spirals(rng, 300_000),
+        "80,000 × 7, blobs": tables.groups(rng, 80_000, 7, 6, 7),
+    }.items():
+        k = int(classes.max()) + 1
+        pt.cluster(X[:5000], k, "density")
+        ours, result = timed(lambda X=X, k=k: pt.cluster(X, k, "density"), 1.5)
+        theirs, labels = timed(lambda X=X, k=k: lumbermark.Lumbermark(k).fit_predict(X), 1.5)
+        found = (adjusted_rand_score(classes, each) for each in (result.labels, labels))
+        row(name, k, ours, theirs, theirs / ours, *found)
 
 
 def no_clusters(_):
@@ -141,9 +195,11 @@ def scaling(_):
 
 
 PARTS = {
-    "labelled": labelled,
-    "tuning": lambda _: _wider(held_out=False),
-    "held_out": lambda _: _wider(held_out=True),
+    "unseen": unseen,
+    "classic": classic,
+    "one_shape": one_shape,
+    "density": density,
+    "steps": steps,
     "no_clusters": no_clusters,
     "speed": speed,
     "scaling": scaling,

@@ -175,7 +175,9 @@ def _hashed(low: Array, scales: Array, block: Matrix) -> Array:
 def _lowest(hashed: partial[Array], seed: int, size: int, values: Matrix, start: int) -> _Lowest:
     keys = per_row(hashed, [values], 4 * values.shape[1]) + _mixed(np.array([seed], np.uint64))
     ordered = np.sort(keys)
-    luck = _told_apart(ordered)
+    # Rows that repeat within a chunk do so across chunks too, and must not all have one luck.
+    repeats = np.count_nonzero(ordered[1:] == ordered[:-1]) > len(keys) / 100
+    luck = _told_apart(ordered + np.uint64(start * repeats))
     chosen = np.sort(np.argpartition(luck, min(size, len(luck)) - 1)[:size])
     # Sorting the positions too would take several times as long, so the few are looked up.
     wanted = np.zeros(1 << 22, bool)
