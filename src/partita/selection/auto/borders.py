@@ -14,7 +14,7 @@ from partita.summaries.proximity.graph import FEW_COLUMNS, Graph
 SIGNS = ("link", "contact", "thinness", "contrast", "dip", "dip_surety", "separation", "share")
 _ROWS, _ROWS_PER_CLUSTER = 1500, 40
 _BINS = 40
-_SIZE, _VOLUME, _RADIUS, _LINK, _CONTACT, _BORDER_RADIUS = range(6)
+_SIZE, _VOLUME, _DENSITY, _LINK, _CONTACT, _BORDER_DENSITY = range(6)
 
 
 class Borders(NamedTuple):
@@ -38,7 +38,7 @@ class Borders(NamedTuple):
 
 
 class _Clusters(NamedTuple):
-    #: A line for each of `_SIZE` to `_BORDER_RADIUS`.
+    #: A line for each of `_SIZE` to `_BORDER_DENSITY`.
     facts: Array
     rivals: Array
     sizes: Array
@@ -51,8 +51,9 @@ def borders_of(survey: Survey, labellings: Sequence[Array]) -> Borders:
     main, ks = survey.main, np.array([labels.max() + 1 for labels in labellings])
     graph, distances = main.graph(wide=True), main.knn.distances
     distances = np.maximum(distances, 1e-9 * distances.max() or 1)
-    radii = frozen(np.log(distances.mean(axis=1)))
-    # The intrinsic dimension (Levina and Bickel, 2004) turns radii into densities.
+    # Means of these are set by the dense rows, so that clutter around a border does not thin it.
+    densities = frozen(distances.mean(axis=1) ** -2.0)
+    # The intrinsic dimension (Levina and Bickel, 2004) turns them into true densities.
     dimension = 1 / max(np.log(distances[:, -1:] / distances[:, :-1]).mean(), 1 / main.view.d / 2)
     size = max(_ROWS, _ROWS_PER_CLUSTER * int(ks.max()))
     cells = main.cells if main.view.d <= FEW_COLUMNS else survey.for_mixtures[0].cells[:size]
@@ -69,7 +70,7 @@ def borders_of(survey: Survey, labellings: Sequence[Array]) -> Borders:
             np.zeros((k, d, d)),
         )
         _add_rows(cells, weights, labellings[at], found)
-        _add_edges(graph, weights, radii, labellings[at], np.zeros((k, k, 3)), found)
+        _add_edges(graph, weights, densities, labellings[at], np.zeros((k, k, 3)), found)
         return found
 
     parts = run(summed, range(len(ks)))
@@ -95,15 +96,16 @@ def borders_of(survey: Survey, labellings: Sequence[Array]) -> Borders:
         return found
 
     dip, surety = np.concatenate(run(dips, range(len(ks)))).T
-    shares, radius, link = facts[:, _SIZE] / survey.n, facts[:, _RADIUS], facts[:, _LINK]
-    thinner = facts[:, _BORDER_RADIUS] / np.maximum(link, 1e-12) - np.maximum(
-        radius, radius[others]
-    )
+    shares, link = facts[:, _SIZE] / survey.n, facts[:, _LINK]
+    inside = dimension / 2 * np.log(facts[:, _DENSITY])
+    between = dimension / 2 * np.log((facts[:, _BORDER_DENSITY] + 1e-300) / np.maximum(link, 1e-12))
     signs = {
         "link": np.log(link / graph.volumes.mean() + 0.05),
         "contact": np.log(facts[:, _CONTACT] + 5),
-        "thinness": np.where(link > 0, np.clip(dimension * thinner, -1, 2), 1),
-        "contrast": np.minimum(dimension * np.abs(radius - radius[others]), 3),
+        "thinness": np.where(
+            link > 0, np.clip(np.minimum(inside, inside[others]) - between, -1, 2), 1
+        ),
+        "contrast": np.minimum(np.abs(inside - inside[others]), 3),
         "dip": np.minimum(dip, 2),
         "dip_surety": np.minimum(surety, 5),
         "separation": np.log(np.clip(2 * lengths / np.maximum(widths, 1e-9), 2.5, 8)),
@@ -143,7 +145,7 @@ def _add_rows(cells: Array, weights: Array, labels: Array, found: _Clusters) -> 
 
 @kernel
 def _add_edges(
-    graph: Graph, weights: Array, radii: Array, labels: Array, between: Array, found: _Clusters
+    graph: Graph, weights: Array, densities: Array, labels: Array, between: Array, found: _Clusters
 ) -> None:
     """A cluster's rival has the strongest link to it or, if none has any, the nearest mean."""
     facts, means, starts, ends = found.facts, found.means, graph.starts, graph.ends
@@ -151,14 +153,14 @@ def _add_edges(
         own, foreign = labels[row], 0
         facts[own, _SIZE] += weights[row]
         facts[own, _VOLUME] += graph.volumes[row]
-        facts[own, _RADIUS] += weights[row] * radii[row]
+        facts[own, _DENSITY] += weights[row] * densities[row]
         for edge in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
             foreign |= labels[np.uintp(ends[edge])] ^ own
         for edge in range(starts[row], starts[row + 1] if foreign else 0):
             other, weight = labels[ends[edge]], graph.weights[edge]
             between[own, other, 0] += weight
             between[own, other, 1] += 1
-            between[own, other, 2] += weight * (radii[row] + radii[ends[edge]]) / 2
+            between[own, other, 2] += weight * np.sqrt(densities[row] * densities[ends[edge]])
     for j in range(len(facts)):
         best, found.rivals[j] = -np.inf, j
         for rival in range(len(facts)):
@@ -169,7 +171,7 @@ def _add_edges(
                 closeness -= (means[j, a] - means[rival, a]) ** 2
             if rival != j and closeness > best:
                 best, found.rivals[j] = closeness, rival
-        facts[j, _RADIUS] /= facts[j, _SIZE]
+        facts[j, _DENSITY] /= facts[j, _SIZE]
         for fact in range(3):
             facts[j, _LINK + fact] = between[j, found.rivals[j], fact]
 

@@ -11,7 +11,7 @@ _LEAST_SHARE = 0.02
 # Links to other clusters, in rows' worth: a cut through a thin curve still leaves half of one.
 _NO_LINK = 0.12
 # Where two clusters lie side by side, many far neighbours are of the other, and no near ones.
-_NEAR_RANKS, _LEAST_FAR_CONTACTS, _NEAR_PER_FAR = 3, 400, 0.002
+_NEAR_RANKS, _FAR_CONTACTS_PER_CLUSTER, _NEAR_PER_FAR = 3, 200, 0.002
 # The gain in log-likelihood per row, over one Gaussian, that shows a curve and a sheet to be bent.
 _BENT_CURVE, _BENT_SHEET = 0.25, 0.55
 _PIECES, _FEW_PIECES, _NO_DIP = 6, 4, 0.7
@@ -25,7 +25,7 @@ def has_gap(scene: Scene, labels: Array) -> bool:
     k, graph = int(labels.max()) + 1, scene.graph(wide=True)
     clusters, foreign = graph.coarsened(labels, k), labels[scene.knn.indices] != labels[:, None]
     near, far = foreign[:, :_NEAR_RANKS].sum(), foreign.sum()
-    if far > _LEAST_FAR_CONTACTS and near <= _NEAR_PER_FAR * far:
+    if far > _FAR_CONTACTS_PER_CLUSTER * k and near <= _NEAR_PER_FAR * far:
         return True
     apart = clusters.volumes - clusters.inner < _NO_LINK * graph.volumes.mean()
     shares = np.bincount(labels) / len(labels)

@@ -58,6 +58,9 @@ class Finishing:
     def labels(self, draft: Draft) -> Array:
         return draft.rule.assign(self.cells(draft.proposal.scene))
 
+    def smallest(self, draft: Draft) -> int:
+        return int(np.bincount(self.labels(draft), minlength=draft.k).min())
+
 
 def on_more_rows(draft: Draft, finishing: Finishing) -> Draft:
     """Fits a model of the clusters again. Prototypes have nothing more to learn."""

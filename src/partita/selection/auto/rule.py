@@ -124,7 +124,7 @@ def _refined(decision: Decision, finishing: Finishing, counts: Counts) -> Draft:
     if counts.open_ended:
         return refined(decision.winner, finishing)
     free = refined(decision.best(range(1, counts.most + 1)) or decision.winner, finishing)
-    if free.added and np.bincount(finishing.labels(free)).min() < _TINY_SHARE * finishing.n:
+    if free.added and finishing.smallest(free) < _TINY_SHARE * finishing.n:
         fewer = decision.best([k - free.added for k in counts.ks])
         draft = free if fewer in (None, free.proposal) else refined(fewer, finishing)
         if draft.k in counts.ks:
