@@ -146,6 +146,38 @@ def found_again(field: Field, _: Array) -> Array:
 
 
 @_measure
+def found_exactly(field: Field, _: Array) -> Array:
+    return field.found_by(None, power=8)
+
+
+@_measure
+def found_by_mixtures(field: Field, _: Array) -> Array:
+    """In few columns this counts against it: mixtures agree on how to slice a curve."""
+    return field.found_by("mixture", power=1)
+
+
+@_measure
+def information_by_neighbours(field: Field, _: Array) -> Array:
+    """The entropy of the labels, as far as both graphs and densities find them too."""
+    support = np.sqrt(field.found_by("graph", power=6) * field.found_by("density", power=6))
+    return support * field.summed(-np.log(field.borders.shares))
+
+
+@_measure
+def real_share(field: Field, real: Array) -> Array:
+    """The share of the rows whose cluster has a real border."""
+    return field.summed(real)
+
+
+@_measure
+def missed_valleys(field: Field, _: Array) -> Array:
+    """The most that a partition with thin borders adds, by only splitting its clusters."""
+    thinness = np.maximum(field.summed(field.borders.sign("thinness")), 0)
+    finer = (field.kept_together > 0.9) & (field.ks > field.ks[:, None])
+    return (finer * thinness * (1 - field.agreement)).max(axis=1)
+
+
+@_measure
 def found_by_graphs(field: Field, _: Array) -> Array:
     return field.found_by("graph")
 
