@@ -12,10 +12,11 @@ _LEAST_SHARE = 0.02
 _NO_LINK = 0.12
 # Where two clusters lie side by side, many far neighbours are of the other, and no near ones.
 _NEAR_RANKS, _FAR_CONTACTS_PER_CLUSTER, _NEAR_PER_FAR = 3, 200, 0.002
-# The gain in log-likelihood per row, over one Gaussian, that shows a curve and a sheet to be bent.
-_BENT_CURVE, _BENT_SHEET = 0.25, 0.55
+# The gain in log-likelihood per row, over one Gaussian, that shows a curve and a sheet to be bent,
+# and up to which a curve is thick.
+_BENT_CURVE, _BENT_SHEET, _THICK = 0.25, 0.55, 1.8
 _PIECES, _FEW_PIECES, _NO_DIP = 6, 4, 0.7
-_FLAT, _THIN_GROUND = 0.25, 6.0
+_FLAT, _THIN_GROUND, _NO_VALLEY, _STEP = 0.25, 6.0, 0.1, 1.6
 
 
 def has_gap(scene: Scene, labels: Array) -> bool:
@@ -37,17 +38,21 @@ def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
     d = scene.view.d
     if not 1 < d <= FEW_COLUMNS or len(scene.cells) < 10 * _PIECES:
         return False
-    # Like a z-score: how thin the ground is, by the root of how many links show it.
-    thin = borders.sign("thinness") * np.exp(borders.sign("contact") / 2)
-    if borders.by_partition(thin)[entry] > _THIN_GROUND:
-        return False
-    # Without a dip between its pieces, a curve may be thick enough to be cut along its length.
-    pieces = _PIECES if borders.by_partition(borders.sign("dip"))[entry] > _NO_DIP else _FEW_PIECES
-    gain = borders.full.max() + np.linalg.slogdet(np.cov(scene.cells.T))[1] / 2
-    return bool(
-        (gain > _BENT_CURVE and _is_string(scene, pieces))
-        or (d > 2 and gain > _BENT_SHEET and _is_flat(scene))
+    link, thinness, contrast, dip = (
+        borders.by_partition(borders.sign(name))[entry]
+        for name in ("link", "thinness", "contrast", "dip")
     )
+    gain = borders.full.max() + np.linalg.slogdet(np.cov(scene.cells.T))[1] / 2
+    # Like a z-score: how thin the ground is, by the root of how many links show it.
+    thin = borders.by_partition(borders.sign("thinness") * np.exp(borders.sign("contact") / 2))
+    # Chance makes deep dips only in a thin curve, and never a step in density at a weak link.
+    if gain < max(_BENT_CURVE, dip / 2) or thin[entry] > _THIN_GROUND or contrast - link > _STEP:
+        return False
+    if dip < _NO_DIP / 2 and thinness < _NO_VALLEY and contrast < _STEP / 2 and gain < _THICK:
+        return True
+    # A thick curve may be cut along its length too, unless the pieces are few.
+    pieces = _FEW_PIECES if dip < _NO_DIP and gain < _THICK else _PIECES
+    return _is_string(scene, pieces) or bool(d > 2 and gain > _BENT_SHEET and _is_flat(scene))
 
 
 def _is_string(scene: Scene, count: int) -> bool:

@@ -15,7 +15,7 @@ from partita.selection.auto.measures import Field
 from partita.selection.auto.survey import Survey
 from partita.summaries.pca import pca
 
-_ROWS, _RIVALS_FOR_GAPS = 1500, 3
+_ROWS, _LEADING = 1500, 3
 _TAILS = (3, 10, 100)
 # Fitted to one population, a mixture gains about 1 in log-likelihood per parameter, and rarely 2.
 _PRICE_PER_PARAMETER = 2.0
@@ -31,9 +31,10 @@ _LEAST_SHARE = 0.025
 
 def has_clusters(survey: Survey, field: Field, order: Array) -> bool:
     """`order` has the positions of the survey's proposals, best first."""
-    best_by_k = order[np.sort(np.unique(field.ks[order], return_index=True)[1])]
-    rivals = [survey.proposals[at].labels for at in best_by_k]
-    if any(has_gap(survey.main, labels) for labels in rivals[:_RIVALS_FOR_GAPS]):
+    likeliest = order[np.argsort(-field.borders.tied[field.entries[order]], kind="stable")]
+    leading, others = (_first_of_each_k(field, each) for each in (order, likeliest))
+    rivals = [survey.proposals[at].labels for at in dict.fromkeys([*leading[:_LEADING], *others])]
+    if any(has_gap(survey.main, labels) for labels in rivals[:_LEADING]):
         return True
     if is_one_bent_shape(survey.main, field.borders, field.entries[order[0]]):
         return False
@@ -46,6 +47,10 @@ def has_clusters(survey: Survey, field: Field, order: Array) -> bool:
             if any(doubt.evidence_against(labels[:size]) > 0 for labels in tried):
                 return True
     return False
+
+
+def _first_of_each_k(field: Field, order: Array) -> Array:
+    return order[np.sort(np.unique(field.ks[order], return_index=True)[1])]
 
 
 class Population:

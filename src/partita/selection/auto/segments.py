@@ -7,10 +7,13 @@ from partita.blocks.pool import run
 from partita.search.mixture.fit import FREE, Fit, Sample, best_fit
 from partita.search.mixture.starts import first_axis
 from partita.selection.auto.gaps import separations, valleys
+from partita.summaries.proximity.graph import FEW_COLUMNS
+from partita.summaries.proximity.knn import knn, knn_among
+from partita.summaries.proximity.mst import CORE_NEIGHBOUR
 
 _LEAST_ROWS, _LEAST_SHARE = 12, 0.001
 _EMPTY_GAP = 0.35
-_FAR_APART = 6.0
+_FAR_APART, _SPACINGS_APART = 6.0, 2.0
 _MOST_FRINGE_ROWS = 600
 _ROWS_BESIDE_A_VOID, _VOIDS_TRIED = 30, 16
 
@@ -48,9 +51,20 @@ def _segment(part: Sample, continuous: Array, least: int) -> Array:
             and split.evidence > whole.evidence
             and separations(split.mixture)[0] > _FAR_APART
             and valleys(part.rows, split.labels, split.mixture, continuous)[0, 1] < _EMPTY_GAP
+            and _is_parted(part.rows, split.labels == 1)
         ):
             return split.labels == 1
     return _beyond_a_void(part.rows[:, continuous], least)
+
+
+def _is_parted(rows: Array, second: Array) -> bool:
+    """In few columns, two sides of a ring pass the other tests, though their ends meet."""
+    if rows.shape[1] > FEW_COLUMNS:
+        return True
+    cores = knn(rows, CORE_NEIGHBOUR).distances[:, -1]
+    spacing = min(np.median(cores[second]), np.median(cores[~second]))
+    gaps = np.sort(knn_among(rows[~second], rows[second], 1).distances[:, 0])
+    return bool(gaps[min(2, len(gaps) // 10)] > _SPACINGS_APART * spacing)
 
 
 def _beyond_a_void(rows: Array, least: int) -> Array:
