@@ -13,7 +13,7 @@ from benchmarks.harness import blobs, header, row, timed
 from partita.api.labelling import write_outputs
 from partita.api.source import Choosing
 from partita.api.tables import features_of
-from partita.report.examination import gather_findings
+from partita.report.examination import Brief, gather_findings
 
 
 def _seconds(*arguments: str) -> float:
@@ -44,7 +44,7 @@ def _steps(path: Path) -> list[float]:
     marks.append(time.perf_counter())
     result = pt.cluster(features.rows, missing="place")
     marks.append(time.perf_counter())
-    findings = gather_findings(result, data=table.frame, roles=features.roles)
+    findings = gather_findings(result, Brief(table.frame, features.roles))
     marks.append(time.perf_counter())
     with tempfile.TemporaryDirectory() as folder:
         write_outputs(Path(folder, "labels.csv"), result, table, findings)

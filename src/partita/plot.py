@@ -10,8 +10,10 @@ from partita.api.clustering import Clustering
 from partita.data.labels import as_labels
 from partita.report import plots
 from partita.report.examination import Examination
+from partita.report.lineage import lineage
 
 __all__ = [
+    "alternatives",
     "categories",
     "dendrogram",
     "evidence",
@@ -26,7 +28,7 @@ _Part = TypeVar("_Part")
 
 
 def projection(result: Clustering, ax: Axes | None = None) -> Axes:
-    """The rows on the discriminant axes, on principal axes if wide, or with their fitted shapes."""
+    """The rows in two dimensions, in the view that the report would choose."""
     laid_out = _had(Examination(result).projection, "no row is complete enough to draw")
     plots.projection(ax := _axes(ax), laid_out, result.criterion)
     return ax
@@ -36,6 +38,14 @@ def evidence(result: Clustering, ax: Axes | None = None) -> Axes:
     """The candidates' scores by k, with the chosen one and the runner-up."""
     _had(result.candidates or None, "k was given, so no candidates were weighed")
     plots.evidence(ax := _axes(ax), result.candidates, result.runner_up)
+    return ax
+
+
+def alternatives(result: Clustering, ax: Axes | None = None) -> Axes:
+    """The result and its alternatives, with how their clusters split and nest."""
+    answers = lineage(Examination(result), result.alternatives)
+    _had(answers or None, "no other number of clusters was weighed")
+    plots.lineage(ax := _axes(ax), answers)
     return ax
 
 
@@ -80,14 +90,21 @@ def stability(result: Clustering, ax: Axes | None = None) -> Axes:
 
 
 def dendrogram(
-    tree: Any, ax: Axes | None = None, *, labels: Any = None, names: Sequence[Any] | None = None
+    tree: Any,
+    ax: Axes | None = None,
+    *,
+    labels: Any = None,
+    names: Sequence[Any] | None = None,
+    branches: int | None = 40,
 ) -> Axes:
-    """The top 40 branches of a matrix from `linkage`, coloured by `labels`, with rows' `names`."""
+    """The top `branches` of a matrix from `linkage`, or all, coloured by `labels`, with `names`."""
     if np.ndim(tree) != 2 or np.shape(tree)[1] != 4:
         raise ValueError("tree must be a linkage matrix, as partita.linkage gives")
     tree = np.asarray(tree, np.float64)
     codes = None if labels is None else as_labels(labels, len(tree) + 1).codes
-    plots.dendrogram(ax := _axes(ax), tree, codes, None if names is None else [*map(str, names)])
+    plots.dendrogram(
+        ax := _axes(ax), tree, codes, None if names is None else [*map(str, names)], branches
+    )
     return ax
 
 

@@ -34,7 +34,12 @@ def test_the_main_job(run, table, blobs):
     assert re.search(r"1 +40 +33% +[01]\.\d\d solid +high x", out)
     assert "Used as number: x, y, z" in out
     assert "Left out (date: years): year" in out
-    assert sorted(os.listdir("t-clusters")) == ["labels.csv", "model.npz", "report.html"]
+    assert sorted(os.listdir("t-clusters")) == [
+        "labels.csv",
+        "model.npz",
+        "profiles.xlsx",
+        "report.html",
+    ]
     rows = written("t-clusters/labels.csv")
     assert [{name: row[name] for name in table.columns} for row in rows] == written("t.csv")
     assert [int(row["cluster"]) for row in rows] == blobs[1].tolist()

@@ -53,7 +53,7 @@ def test_cluster_then_predict(run, frame, mode, blobs, suffix, name):
     answer = run(f"cluster {name} -k 3 --criterion j_w --json").json
     assert (answer["columns"], answer["sizes"], answer["unplaced"]) == (XYZ, [55, 39, 25], 1)
     written = sorted(path.name for path in Path("parts-clusters").iterdir())
-    assert written == ["labels.parquet", "model.npz", "report.html"]
+    assert written == ["labels.parquet", "model.npz", "profiles.xlsx", "report.html"]
     labelled = pl.read_parquet("parts-clusters/labels.parquet")
     assert labelled.drop("cluster", "certainty").rows() == frame.rows()
     assert labelled["cluster"].to_list() == [*blobs[1][:70], None, *blobs[1][71:]]

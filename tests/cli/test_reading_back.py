@@ -111,7 +111,12 @@ def test_overwriting_leaves_one_whole_set(run, table):
     table.write_parquet("in/t.parquet")
     run(f"cluster t.csv {QUICK}")
     assert run(f"cluster in {QUICK} --overwrite").status == 0
-    assert sorted(os.listdir("out")) == ["labels.parquet", "model.npz", "report.html"]
+    assert sorted(os.listdir("out")) == [
+        "labels.parquet",
+        "model.npz",
+        "profiles.xlsx",
+        "report.html",
+    ]
     assert "is the input" in run("predict out/model.npz t.csv --out out --overwrite").err
     Path("model.npz").write_bytes(Path("out/model.npz").read_bytes())
     assert "--overwrite" in run("predict model.npz t.csv --out out").err

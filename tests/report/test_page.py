@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
 import partita as pt
-from partita.report import words
+from partita.report import figures, words
 from partita.report.examination import Examination, gather_findings
 
 NAMES = ["</text><script>alert(1)</script>", "$\\frac{a$ & 客户年龄", "very_long_" * 15]
@@ -46,8 +46,8 @@ def test_profiles_match_their_definitions(blobs):
             np.repeat(a[known], weights[known].astype(int)) for a in (column, result.labels)
         )
         groups = [cells[labels == label] for label in range(3)]
-        assert profile.means[0] == pytest.approx([group.mean() for group in groups], rel=1e-12)
-        assert profile.spreads[0] == pytest.approx([group.std() for group in groups])
+        assert profile.line("mean").values == pytest.approx([g.mean() for g in groups], rel=1e-12)
+        assert profile.spreads == pytest.approx([group.std() for group in groups])
         within = sum(len(group) * group.var() for group in groups)
         assert profile.separation == pytest.approx(1 - within / len(cells) / cells.var())
 
@@ -59,7 +59,8 @@ def test_categories_fall_across_clusters(blobs):
     )
     (tree,) = (p for p in Examination(pt.cluster(X, 3, "j_w"), data).profiles if p.levels)
     assert (tree.levels, tree.used) == (("ash", "oak", "yew"), False)
-    assert tree.means == pytest.approx(np.array([[0, 0.8, 0.8], [1, 0, 0], [0, 0.2, 0.2]]))
+    shares = np.array([line.values for line in tree.lines])
+    assert shares == pytest.approx(np.array([[0, 0.8, 0.8], [1, 0, 0], [0, 0.2, 0.2]]))
 
 
 def test_silhouettes_are_exact_for_a_small_table(blobs):
@@ -157,7 +158,7 @@ def test_a_loaded_model_has_a_notebook_table_but_no_report(tmp_path, blobs):
     ],
 )
 def test_numbers_keep_the_digits_that_differ(value, spread, text):
-    assert words.rounded(value, spread) == text
+    assert figures.rounded(value, spread) == text
 
 
 def test_the_page_fits_a_phone(page, tmp_path):

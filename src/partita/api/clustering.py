@@ -2,24 +2,39 @@
 
 import os
 import warnings
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from numbers import Integral
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+from unicodedata import category
 
 import numpy as np
 
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.chunked import source_of
 from partita.blocks.kernel import Array
+from partita.data.arguments import whole_number
 from partita.data.chunked import alongside, delivered
+from partita.data.labels import Headcount
+from partita.data.output import written_whole
 from partita.models.model import Model
 from partita.models.storage import read_model, write_model
 from partita.selection.choice import Candidate
 from partita.selection.result import Result
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from partita.indices.scores import Scores
+    from partita.models.baseline import Baseline
+    from partita.report.drift import Drift
+    from partita.report.rules import Rules
+
+_LONGEST_NAME = 200
+_ROWS_TO_CHECK = 20
 
 #: What a saved model holds besides its parts and candidates, and the type of each.
 _FACTS: dict[str, Any] = {
@@ -39,6 +54,7 @@ _FACTS: dict[str, Any] = {
 _SETTINGS = {"criterion", "metric", "missing", "left_out", "k", "min_size", "outliers", "seed"}
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Result):
     """A partition, the evidence for it, and a model that assigns new rows.
 
@@ -47,10 +63,166 @@ class Clustering(Result):
     per row is a lazy Dask array.
     """
 
+    #: An entry per cluster, which is "" where the user gave no name. Empty if none was given.
+    given_names: tuple[str, ...] = ()
+    #: These two are worked out from the rows, unless they are given.
+    default_names: tuple[str, ...] = ()
+    saved_baseline: "Baseline | None" = None
+
     @property
     def columns(self) -> list[str] | None:
         """The names of the columns that were clustered, if they had names."""
         return self.model.schema.names
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """A name for each cluster: the one given by `renamed`, or one from what marks it out."""
+        given = self.given_names or [""] * self.k
+        return tuple(own or usual for own, usual in zip(given, self._usual_names, strict=True))
+
+    def renamed(self, names: Mapping[int, str]) -> Self:
+        """The same result with other names, which its report, profile, rules and `save` keep.
+
+        Args:
+            names: From a cluster's number to its new name. The other clusters keep theirs.
+
+        Returns:
+            A new `Clustering`. Nothing is clustered again.
+
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "j_w").renamed({0: "Savers"}).names[0]
+        'Savers'
+        """
+        if not isinstance(names, Mapping):
+            raise TypeError("names must map clusters' numbers to text, such as {0: 'Savers'}")
+        given = list(self.given_names or [""] * self.k)
+        for label, name in names.items():
+            if not isinstance(label, Integral) or not 0 <= int(label) < self.k:
+                raise ValueError(f"there is no cluster {label!r}: they are 0 to {self.k - 1}")
+            text = " ".join(name.split()) if isinstance(name, str) else ""
+            if not 0 < len(text) <= _LONGEST_NAME or any(category(c) in ("Cc", "Cs") for c in text):
+                raise ValueError(
+                    f"the name of cluster {label} must be text of 1 to {_LONGEST_NAME} characters"
+                )
+            given[label] = text
+        result = replace(self, given_names=tuple(given), default_names=self._usual_names)
+        if (commonest := Counter(result.names).most_common(1)[0])[1] > 1:
+            raise ValueError(f"several clusters would be called {commonest[0]!r}")
+        return result
+
+    def profile(self, data: Any = None) -> "pl.DataFrame":
+        """Describes the clusters by every column, clustered or not.
+
+        Numbers get means, skewed amounts medians too, scales top-two shares, categories each
+        answer's share, and free text the shares of its telling words. Nothing is withheld.
+
+        Args:
+            data: A frame of the same rows with further columns. A loaded model labels its rows.
+
+        Returns:
+            A Polars frame with a row for each `column`, `level`, `statistic` and `cluster`. It has
+            the `value`, the `overall` one, and an `index` on which that is 100. For a column that
+            was not `clustered`, `p_value` tests the cluster against the rest, adjusted for all the
+            tests (Holm), and `significant` says if it is under 0.05. The first rows have no
+            `column`: they are the clusters' sizes.
+
+        >>> import partita as pt
+        >>> table = pt.cluster([0, 1, 2, 8, 10], 2, "j_w").profile()
+        >>> table.filter(statistic="mean")["value"].to_list()
+        [1.0, 9.0]
+        """
+        from partita.report.description import Description
+        from partita.report.sheets import profile_frame
+
+        result = self._on(data)
+        described = Description(result, data, details=True, unabridged=True)
+        return profile_frame(
+            described.profiles, self.names, result.sizes, described.weighted_shares
+        )
+
+    def typical(self, n: int = 5) -> dict[int, Array]:
+        """Each cluster's most typical rows: the complete ones that lie nearest its middle.
+
+        Args:
+            n: The most rows to give for a cluster.
+
+        Returns:
+            From each cluster to positions among the clustered rows, the most typical first. Of
+            rows in chunks, a sample from every cluster is searched.
+
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 9, 13], 2, "j_w").typical(1)
+        {0: array([1]), 1: array([4])}
+        """
+        from partita.report.members import typical_rows
+
+        part, positions, _ = self._fitted("typical rows").excerpt
+        with single_threaded_blas():
+            found = typical_rows(part, whole_number("n", n, 1))
+        return {label: positions[own] for label, own in found.items()}
+
+    def rules(self) -> "Rules":
+        """A few if-then rules in the original units that come close to the labels.
+
+        They are the leaves of a pruned classification tree (Breiman and others, 1984). They leave
+        out a column whose answers may be people's names.
+
+        Returns:
+            `Rules`, with `.text`, `.sql`, `.predict(X)`, and `.agreement` with the labels of rows
+            that the tree did not see.
+
+        >>> import partita as pt
+        >>> print(pt.cluster([0, 1, 2, 8, 10], 2, "j_w").rules().sql)
+        CASE
+          WHEN ("column 0" <= 5.0 OR "column 0" IS NULL) THEN 0
+          WHEN "column 0" > 5.0 THEN 1
+        END
+        """
+        from partita.report.description import Description
+        from partita.report.rules import rules_for
+
+        return rules_for(Description(self._fitted("rules")), self.names)
+
+    def methods(self) -> str:
+        """A paragraph for a paper that says what this run did: data, preparation, method and k.
+
+        >>> import partita as pt
+        >>> "k-means" in pt.cluster([0, 1, 2, 8, 10], 2, "j_w").methods()
+        True
+        """
+        from partita.report.description import Description
+        from partita.report.methods import methods
+
+        return methods(Description(self._fitted("an account of its fit")))
+
+    def drift(self, X: Any) -> "Drift":
+        """How new rows differ from those that were clustered.
+
+        Args:
+            X: New rows, as for `predict`.
+
+        Returns:
+            A `Drift`, which is true if anything has changed. It has the clusters' shares `.before`
+            and `.now`, the `.columns` that have shifted, changed scale or gone blank, and
+            `.notices`. A model of format 1 knows only its shares.
+
+        >>> import numpy as np, partita as pt
+        >>> X = np.random.default_rng(0).lognormal(size=(300, 2))
+        >>> pt.cluster(X, 2, "j_w").drift(X * [1, 1000]).columns
+        {1: 'scale'}
+        """
+        from partita.report.drift import drift_of
+
+        rows = self.rows_like(X)
+        sizes = Headcount.of_all(self.assigned(rows), self.k).sizes
+        return drift_of(self, self.baseline, rows, sizes)
+
+    @cached_property
+    def baseline(self) -> "Baseline | None":
+        """What the clustered columns were like, which `drift` compares new rows with."""
+        from partita.report.drift import baseline_of
+
+        return self.saved_baseline or baseline_of(self)
 
     def certainty(self, X: Any = None, labels: Any = None) -> Array:
         """How sure each row's label is, from 0 to 1: of the clustered rows, or of those in X."""
@@ -83,8 +255,17 @@ class Clustering(Result):
             return delivered(self.model.probabilities(self.rows_like(X)))
 
     def predict(self, X: Any) -> Array:
-        """The cluster of each row. A frame's columns are matched by name."""
-        return delivered(self.assigned(self.rows_like(X)))
+        """The cluster of each row. A frame's columns are matched by name.
+
+        It warns of a column that has gone blank or is in another unit. `drift` says more.
+        """
+        rows = self.rows_like(X)
+        if rows.n >= _ROWS_TO_CHECK and (self.rows or self.saved_baseline):
+            from partita.report.drift import can_glance, faults_in
+
+            for fault in faults_in(rows, self.baseline) if can_glance(self, rows) else ():
+                warnings.warn(fault, stacklevel=2)
+        return delivered(self.assigned(rows))
 
     def distances(self, X: Any) -> Array:
         """From each row to each cluster, as `predict` measures it."""
@@ -113,11 +294,46 @@ class Clustering(Result):
         options = self.metric_options
         return score(rows, labels, indices, metric=self.metric, weights=weights, **options)
 
-    def report(self, path: str | os.PathLike[str], **options: Any) -> None:
-        """Writes one HTML page that explains the result."""
-        from partita.report.examination import write_report
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        data: Any = None,
+        title: str = "",
+        details: bool = False,
+        describe: str | Iterable[str] = (),
+        name_by: str | None = None,
+        workbook: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Writes one HTML page that explains the result, and works offline.
 
-        write_report(self, path, **options)
+        Args:
+            path: The file to write.
+            data: A frame of the same rows, whose other columns then describe the clusters.
+            title: What the rows are, for the heading.
+            details: Whether to show what could reveal single rows: the picture's scales, clusters
+                of under five rows, rare answers, and columns that may name people.
+            describe: Columns of `data` to show whatever they seem to hold, such as free text.
+            name_by: The column of `data` that names the rows, to list each cluster's members.
+            workbook: An `.xlsx` file to write the whole of the profiles to.
+        """
+        from partita.report.examination import Brief, gather_findings
+        from partita.report.page import render
+        from partita.report.sheets import sheets_of, write_workbook
+
+        if data is not None and self.rows and self.excerpt.result is not self:
+            raise ValueError("data cannot describe rows that come in chunks. Leave it out")
+        wanted = [describe] if isinstance(describe, str) else list(describe)
+        given = {label: name for label, name in enumerate(self.given_names) if name}
+        brief = Brief(
+            data, title=title, details=details, describe=wanted, name_by=name_by, names=given
+        )
+        with written_whole(path) as draft:
+            findings = gather_findings(self, brief)
+            draft.write_bytes(render(findings))
+            if workbook is not None:
+                with written_whole(workbook) as sheets:
+                    write_workbook(sheets, sheets_of(findings))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model, without the rows' labels, to exactly this path."""
@@ -128,7 +344,31 @@ class Clustering(Result):
             )
         facts = {name: getattr(self, name) for name in _FACTS}
         facts |= {"candidates": [*map(asdict, self.candidates)], "saved_reaches": self.reaches}
+        facts |= {"given_names": self.given_names, "default_names": self._usual_names}
+        facts |= {"saved_baseline": self.baseline}
         write_model(path, self.model, facts)
+
+    @cached_property
+    def _usual_names(self) -> tuple[str, ...]:
+        if self.default_names or self.rows is None:
+            return self.default_names or tuple(f"Cluster {label}" for label in range(self.k))
+        from partita.report.description import Description
+
+        return Description(self).names()
+
+    def _fitted(self, wanted: str) -> Self:
+        if self.rows is None:
+            raise ValueError(f"a loaded model holds no rows, so it cannot give {wanted}")
+        return self
+
+    def _on(self, data: Any) -> Self:
+        """A loaded model takes these rows for its own."""
+        if self.rows is not None or data is None:
+            return self._fitted("a profile without data")
+        rows = self.rows_like(data)
+        labels = self.assigned(rows)
+        sizes = tuple(Headcount.of_all(labels, self.k).sizes.tolist())
+        return replace(self, rows=rows, labels=labels, row_labels=labels, sizes=sizes)
 
     def _repr_html_(self) -> str:
         from partita.report.notebook import notebook_html
@@ -159,6 +399,11 @@ def _restored(model: Model, facts: dict[str, Any]) -> Clustering:
     for name, shape in shapes.items():
         if facts[name] is not None and np.shape(facts[name]) != shape:
             raise ValueError(f"{name} has the wrong shape, {np.shape(facts[name])}")
+    for names in (result.given_names, result.default_names):
+        if len(names) not in (0, k) or not all(isinstance(name, str) for name in names):
+            raise ValueError("its names do not match its clusters")
+    if result.saved_baseline is not None:
+        result.saved_baseline.check(k, model.schema.width)
     if not result.settings.keys() >= _SETTINGS:
         raise ValueError("some of its settings are missing")
     return result

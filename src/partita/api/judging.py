@@ -17,9 +17,12 @@ from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of
 from partita.data.files.table import Table
 from partita.data.roles import ColumnRole, Roles
+from partita.data.rows import Rows
 from partita.indices.registry import all_indices, by_name, requested
 from partita.indices.scores import Scores
-from partita.report.words import counted
+from partita.measures.registry import metric_class
+from partita.report.figures import counted
+from partita.selection.units import advice_on_units
 
 __all__ = ["Judged", "Scores", "Sweep", "all_indices", "by_name", "score_file", "sweep_file"]
 
@@ -55,7 +58,7 @@ def score_file(
     named = [labels, truth] if truth else [labels]
     roles, metric = choosing.reading_roles(named), choosing.metric
     if fitted := load(model) if model else None:
-        if choosing._replace(weights=None) != Choosing():
+        if choosing._replace(weights=None) != Choosing() or method.get("standardise"):
             raise ValueError(Advice(Option("model"), " settles the columns and the metric itself"))
         roles |= reading_roles(fitted.model.schema)
         metric, method = fitted.metric, method | fitted.metric_options
@@ -79,8 +82,10 @@ def score_file(
             if fitted and not fitted.metric_class.is_matrix:
                 rows = fitted.model.transformed_rows(rows)
             scores.append(score(rows, own, internal, metric=metric, weights=kept, **method))
-            if not fitted and _is_our_own(table, labels):
+            if not fitted and not method.get("standardise") and _is_our_own(table, labels):
                 notify(_RAW_UNITS)
+            elif not fitted:
+                _advise(rows, metric, not method.get("standardise"), notify)
         if truth and external != []:
             both: Any = source_of(given[0]).stacked(_both_known, given[1])
             narrowed = source_of(both).where(both)
@@ -109,9 +114,16 @@ def sweep_file(
         features = features_of(table, choosing, names)
         given = [labels_in(table, name) for name in names]
         rows, weights, given = judgeable(features.rows, features.weights, given, metric, notify)
+        is_auto = method.get("clusterer") == "auto"
+        _advise(rows, metric, not (is_auto or method.get("standardise")), notify)
         if given:
             method["clusterer"] = dict(zip(names, given, strict=True))
         return sweep(rows, indices=request, metric=metric, weights=weights, **method), features
+
+
+def _advise(rows: Rows, metric: str, in_raw_units: bool, notify: Notify) -> None:
+    for advice in advice_on_units(rows, metric_class(metric).name, in_raw_units):
+        notify(advice)
 
 
 def _requested(typed: list[str] | None) -> Request:

@@ -1,44 +1,57 @@
 """Labels the rows of a file, by a new fit or by a saved one, and writes a folder of results."""
 
 import warnings
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering, load
 from partita.api.request import can_search
-from partita.api.source import Choosing, Notify, Source
+from partita.api.source import Choosing, Notify, Source, listed
 from partita.api.tables import Features, features_of, has_values, unseen_answers
 from partita.blocks.blas import single_threaded_blas
+from partita.blocks.chunked import PerRow
 from partita.blocks.progress import announce
+from partita.data.advice import Option, as_keyword
 from partita.data.chunked import rows_from
 from partita.data.files.labelled import Written, write_labelled
 from partita.data.files.table import Table
 from partita.data.output import written_together
+from partita.data.rows import Rows
 from partita.data.schema import ONES, TICKS, Schema
-from partita.report.examination import gather_findings
+from partita.report.cart import grower_in_waiting
+from partita.report.drift import Drift, drift_of
+from partita.report.examination import Brief, gather_findings
+from partita.report.figures import counted
 from partita.report.findings import Findings
-from partita.report.words import counted
+from partita.report.sheets import sheets_of, write_workbook
 
-REPORT, MODEL = "report.html", "model.npz"
+LABELS = "labels.csv", "labels.parquet"
+REPORT, PROFILES, MODEL = "report.html", "profiles.xlsx", "model.npz"
 #: All that a run can write. A new run replaces the whole of an earlier one.
-_RESULTS = ("labels.csv", "labels.parquet", REPORT, MODEL)
+_RESULTS = (*LABELS, REPORT, PROFILES, MODEL)
 
 
 class Delivery(NamedTuple):
     folder: Path | None = None
     overwrite: bool = False
     details: bool = False
-    #: The command that repeats this run, for the report.
+    #: The command that repeats this run, and how it spells an option, for the report.
     command: str = ""
+    spell: Callable[[Option], str] = as_keyword
+    #: Further columns beside the labels: each cluster's probability, and the labels for other k.
+    probabilities: bool = False
+    keep: Sequence[int] = ()
 
 
 class Clustered(NamedTuple):
     result: Clustering
     findings: Findings
     features: Features
-    #: The labels, the report and the model.
+    #: The labels, the report, the profiles and the model.
     files: list[Path]
 
 
@@ -46,6 +59,7 @@ class Predicted(NamedTuple):
     result: Clustering
     rows: int
     written: Written
+    drift: Drift
     labels: Path
 
 
@@ -55,25 +69,34 @@ def cluster_file(
     """`method` holds keywords of `cluster`."""
     folder = delivery.folder or source.folder("clusters")
     found = source.located(folder, can_search(method.get("criterion", "auto"), choosing.metric))
-    names = found.labels_name, REPORT, MODEL
+    names = found.labels_name, REPORT, PROFILES, MODEL
     with (
         written_together(folder, names, delivery.overwrite, found.identities(), _RESULTS) as drafts,
+        grower_in_waiting() as grower,
         found.opened(choosing.reading_roles(), notify, drafts) as table,
     ):
         rows, roles, weights = features = features_of(table, choosing)
         result = cluster(rows, weights=weights, missing="place", metric=choosing.metric, **method)
+        kept = {k: _with_count(result, k, weights, method) for k in delivery.keep}
         announce("judging the clusters", 0)
-        described = any(column.left_out and column.levels for column in roles.columns)
-        findings = gather_findings(
-            result,
-            data=table.rows_at(result.excerpt.positions) if described else None,
+        has_more = bool(roles.left_out)
+        brief = Brief(
+            data=table.rows_at(result.excerpt.positions) if has_more else None,
             roles=roles,
             title=source.name,
             command=delivery.command,
-            notices=[str(each) if delivery.details else each.fact for each in table.notices],
+            notices=[each.text if delivery.details else each.fact for each in table.notices],
             details=delivery.details,
+            describe=[
+                name for name in listed(choosing.describe, table.columns) if name in roles.left_out
+            ],
+            name_by=choosing.name_by,
+            spell=delivery.spell,
         )
-        write_outputs(drafts / found.labels_name, result, table, findings)
+        findings = gather_findings(result, brief, grower)
+        result = replace(result, default_names=findings.names)
+        more = {f"cluster_k{k}": other.row_labels for k, other in kept.items()}
+        write_outputs(drafts / found.labels_name, result, table, findings, delivery, more)
     for notice in result.notices:
         notify(notice)
     if result.model.rule.holds_rows:
@@ -93,14 +116,14 @@ def predict_file(model: Path, source: Source, delivery: Delivery, notify: Notify
         rows = result.rows_like(rows_for(result.model.schema, table, source.name))
         for column, count in unseen_answers(table, rows).items():
             notify(f"Column {column!r} has {counted(count, 'answer')} new to the model.")
-        labels = result.model.assign(rows)
-        results = (
-            labels,
-            result.model.certainty(rows, labels),
-            result.model.beyond(rows, result.reaches),
-        )
-        written = write_labelled(drafts / name, table, result.k, rows.map(has_values), *results)
-    return Predicted(result, rows.n, written, folder / name)
+        results = _results(result, rows, result.model.assign(rows), delivery)
+        results["far"] = result.model.beyond(rows, result.reaches)
+        names = result.names if any(result.given_names) else ()
+        written = write_labelled(drafts / name, table, result.k, results, names)
+        drift = drift_of(result, result.baseline, rows, written.sizes)
+    for notice in drift.notices:
+        notify(notice)
+    return Predicted(result, rows.n, written, drift, folder / name)
 
 
 def reading_roles(schema: Schema) -> dict[str, str]:
@@ -125,20 +148,50 @@ def rows_for(schema: Schema, table: Table, name: str) -> Any:
     return rows_from(cells, allow_missing=True, like=schema, name=name)
 
 
-def write_outputs(path: Path, result: Clustering, table: Table, findings: Findings) -> None:
-    """The labels at `path`, and the rest beside them."""
+def write_outputs(
+    path: Path,
+    result: Clustering,
+    table: Table,
+    findings: Findings,
+    delivery: Delivery | None = None,
+    more: Mapping[str, PerRow] | None = None,
+) -> None:
+    """The labels at `path`, with `more` columns, and the rest beside them."""
     from partita.report.page import render
 
     announce("writing", 0)
-    with warnings.catch_warnings():
-        # The warning names the draft. A notice says the same of the finished file.
-        warnings.filterwarnings("ignore", ".*holds those rows")
-        result.save(path.with_name(MODEL))
-    rows, labels = result.clustered_rows(), result.row_labels
-    results = rows.map(has_values), labels, result.model.certainty(rows, labels)
+    save_quietly(result, path.with_name(MODEL))
+    results = _results(result, result.clustered_rows(), result.row_labels, delivery or Delivery())
     # Drawing holds the interpreter, so it overlaps one long call into Polars, and would hold up
     # the many short ones into NumPy above.
     with ThreadPoolExecutor(1) as beside:
         page = beside.submit(render, findings)
-        write_labelled(path, table, result.k, *results)
+        write_labelled(path, table, result.k, {**results, **(more or {})})
         path.with_name(REPORT).write_bytes(page.result())
+    write_workbook(path.with_name(PROFILES), sheets_of(findings))
+
+
+def save_quietly(result: Clustering, draft: Path) -> None:
+    """The warning that a model holds rows would name the draft, and not the finished file."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*holds those rows")
+        result.save(draft)
+
+
+def _results(
+    result: Clustering, rows: Rows, labels: PerRow, delivery: Delivery
+) -> dict[str, PerRow]:
+    results = {"cluster": labels, "certainty": result.model.certainty(rows, labels)}
+    if delivery.probabilities:
+        results["probability"] = result.model.probabilities(rows)
+    return results | {"placed": rows.map(has_values)}
+
+
+def _with_count(result: Clustering, k: int, weights: PerRow, method: dict[str, Any]) -> Clustering:
+    """The answer that was weighed for this k, if there was one."""
+    if k == result.k or k in result.alternatives:
+        return result.alternatives.get(k, result)
+    given = {"weights": weights, "missing": "place", "metric": result.settings["metric"]}
+    return cluster(
+        result.rows, k, **{name: value for name, value in (method | given).items() if name != "k"}
+    )

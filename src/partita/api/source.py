@@ -120,9 +120,13 @@ class Choosing(NamedTuple):
     roles: Mapping[str, str] = {}
     weights: str | None = None
     metric: str = "euclidean"
+    #: Columns that only describe the clusters, and one that names the rows.
+    describe: list[str] | None = None
+    name_by: str | None = None
 
     def reading_roles(self, labels: Collection[str] = ()) -> dict[str, str]:
         weights = {self.weights: "number"} if self.weights else {}
+        labels = [*labels, *filter(None, [self.name_by])]
         return {**dict.fromkeys(labels, "category"), **weights, **self.roles}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from partita.api.cluster import cluster
 from partita.api.clusterers import for_each_count
 from partita.api.request import counts_from
 from partita.api.score import default_indices, dimensions_from, names_its_indices
@@ -34,6 +35,8 @@ from partita.summaries.noise import NOISE_RULES, settle_noise
 from partita.summaries.partition import Partition
 
 _USUAL_COUNTS = range(2, 11)
+#: These transform the columns, so indices in the raw units would judge something else.
+_OWN_COLUMNS = ("auto", "mixture")
 _MOST_COLUMNS_ACROSS = 7
 
 
@@ -121,6 +124,7 @@ def sweep(
     `clusterer` is a criterion's name, a scikit-learn estimator, a function `(X, k) -> labels`, or
     a mapping from any keys to ready-made labels. By default it is k-means, or medoids under a
     metric that has no means. `references` is the number of reference sets for the gap statistic.
+    Under "auto", every k is judged in the columns as its best partition clustered them.
     The other arguments are those of `score`.
     """
     rows = rows_for(metric, X)
@@ -134,6 +138,17 @@ def sweep(
         X = X if metric_class(metric).takes_mixed else rows.values
     if isinstance(clusterer, Mapping):
         labellings, reference_sets = _ready_made(clusterer, k), None
+    elif isinstance(clusterer, str) and clusterer in _OWN_COLUMNS:
+        ks, options = (
+            _possible_counts(k, rows),
+            {"metric": metric, "weights": weights, "seed": seed},
+        )
+        result = cluster(rows, ks, clusterer, **options, **metric_options)
+        labellings = {each: result.alternatives.get(each, result).labels for each in ks}
+        rows, metric = result.model.transformed_rows(rows), result.metric
+        chosen = requested(indices, default_indices(metric, rows.n), "internal", "several")
+        cluster_uniform = for_each_count(clusterer, ks, effort="quick", **options, **metric_options)
+        reference_sets = References(cluster_uniform, draws, seed, concurrent=True)
     else:
         if clusterer is None:
             clusterer = "j_w" if criterion_named("j_w").takes(metric) else "medoid"

@@ -17,8 +17,9 @@ from partita.data.files.table import Table
 from partita.data.labels import NOISE
 from partita.data.roles import Roles
 from partita.data.rows import Rows, blank_rows, rows_with_gaps
+from partita.measures.haversine import Haversine, coordinates_among
 from partita.measures.registry import metric_class
-from partita.report.words import counted
+from partita.report.figures import counted
 
 
 class Features(NamedTuple):
@@ -82,6 +83,9 @@ def has_values(values: Array) -> Array:
 
 def _roles_of(table: Table, choosing: Choosing, labels: Collection[str]) -> Roles:
     reserved = dict.fromkeys(labels, "the labels")
+    reserved |= dict.fromkeys(_named(table, choosing.describe), "for describing")
+    if choosing.name_by:
+        reserved[choosing.name_by] = "the rows' names"
     if choosing.weights:
         reserved[choosing.weights] = "the weights"
     chosen = _named(table, choosing.columns) if choosing.columns else None
@@ -90,6 +94,8 @@ def _roles_of(table: Table, choosing: Choosing, labels: Collection[str]) -> Role
         # Distances can look like anything, and only an index column comes before them.
         numeric = (name for name, origin in table.plan.origins.items() if origin.dtype.is_numeric())
         chosen = [name for name in numeric if name not in {*reserved, *excluded}][-len(table) :]
+    if chosen is None and metric is Haversine and (places := coordinates_among(table.columns)):
+        chosen = [table.columns[at] for at in places]
     choices = {"columns": chosen, "exclude": excluded, "reserved": reserved}
     return table.choose(choosing.roles, answers=metric.takes_mixed or None, **choices)
 

@@ -9,6 +9,7 @@ from partita.api.source import Choosing, Source
 from partita.cli.columns import say_json_with_columns, say_with_columns
 from partita.cli.terminal import aligned, note, say, working
 from partita.report import words
+from partita.report.figures import joined
 from partita.report.findings import Findings
 
 
@@ -21,20 +22,26 @@ def run_cluster(
         say_json_with_columns(_as_json(result, findings, files), features)
         return
     say_with_columns(_as_lines(findings), features)
-    labels, report, model = files
-    say(f"Wrote {report}, with {labels.name} and {model.name} beside it.")
+    labels, report, *rest = files
+    say(f"Wrote {report}, with {joined(file.name for file in (labels, *rest))} beside it.")
 
 
 def _as_lines(findings: Findings) -> list[str]:
     lines = [f"{words.headline(findings)} of {findings.title}.", *words.answer(findings)]
     if findings.k == 1:
         return lines
-    table = [("cluster", "rows", "share", "stability", "marked by")]
-    table += [
-        (str(line.label), f"{line.size:,}", line.share, line.solidity, ", ".join(line.marks))
-        for line in words.cluster_lines(findings)
-    ]
-    return [*lines, "", *aligned(table, ">>><<"), *words.unlisted(findings)]
+    weighted, most = findings.weighted, words.MOST_CLUSTERS_SHOWN
+    table = [("cluster", "rows", "share", *["weighted"] * weighted, "stability", "marked by")]
+    for line in words.cluster_lines(findings, most):
+        shares = line.share, *[line.weighted_share] * weighted
+        marks = ", ".join(
+            line.portrait.phrases[: 3 if findings.k <= 10 or line.portrait.words else 2]
+        )
+        table.append((str(line.label), f"{line.size:,}", *shares, line.solidity, marks))
+    lines += ["", *aligned(table, f">>>{'>' * weighted}<<"), *words.unlisted(findings, most)]
+    typical = (", ".join(names[:5]) for names in findings.members[:most])
+    listed = [f"Typical of {label}: {names}" for label, names in enumerate(typical)]
+    return [*lines, "", *listed] if listed else lines
 
 
 def _as_json(result: Clustering, findings: Findings, files: list[Path]) -> dict[str, Any]:
@@ -45,6 +52,12 @@ def _as_json(result: Clustering, findings: Findings, files: list[Path]) -> dict[
         "metric": result.metric,
         "value": result.value,
         "sizes": result.sizes,
+        "names": findings.names,
+        "weighted_shares": findings.weighted_shares,
+        "alternatives": [k for k in result.alternatives if k != result.k],
+        "rules": findings.rules
+        and {name: getattr(findings.rules, name) for name in ("text", "sql", "agreement")},
+        "methods": findings.methods,
         "rows": findings.n,
         "outliers": findings.outliers,
         "unplaced": findings.unplaced,

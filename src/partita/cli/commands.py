@@ -9,7 +9,7 @@ import typer
 from partita import __version__
 from partita.cli import options as o
 from partita.cli.options import COLUMNS, METHOD, OUTPUT, option
-from partita.cli.terminal import note, working
+from partita.cli.terminal import as_flag, note, working
 
 app = typer.Typer(
     add_completion=False,
@@ -59,6 +59,7 @@ def cluster(
     ] = "auto",
     metric: o.Metric = "euclidean",
     order: o.Order = None,
+    standardise: o.Standardise = False,
     outliers: Annotated[
         bool, option("--outliers", None, METHOD, "Give -1 to rows that fit no cluster.")
     ] = False,
@@ -73,8 +74,25 @@ def cluster(
     exclude: o.Exclude = None,
     roles: o.As = None,
     weights: o.Weights = None,
+    describe: Annotated[
+        list[str] | None,
+        option(
+            "--describe",
+            "A,B",
+            COLUMNS,
+            "Profile by these, but do not cluster on them. Free text gives telling words.",
+        ),
+    ] = None,
+    name_by: Annotated[
+        str | None, option("--name-by", "COLUMN", COLUMNS, "List the clusters' members by this.")
+    ] = None,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    keep: Annotated[
+        list[str] | None,
+        option("--keep", "K,K", OUTPUT, "Add the labels for these other numbers of clusters."),
+    ] = None,
+    probabilities: o.Probabilities = False,
     details: Annotated[
         bool,
         option(
@@ -93,16 +111,18 @@ def cluster(
 ) -> None:
     """Find the clusters in a table.
 
-    Prints a short answer, and writes labels.csv (each row with its cluster), report.html (to read and pass on) and model.npz (for predict).
+    Prints a short answer, and writes labels.csv (each row with its cluster), report.html (to read and pass on), profiles.xlsx (the clusters by every column) and model.npz (for predict).
     """  # noqa: E501
     if (file is None) == (example is None):
         raise ValueError("give either a FILE or --example iris")
     method = {"k": o.cluster_counts(k), "criterion": criterion, "outliers": outliers, "seed": seed}
-    method |= {"min_size": min_size, "effort": effort, **o.metric_options(order)}
+    method |= {"min_size": min_size, "effort": effort, "standardise": standardise}
+    method |= o.metric_options(order)
     from partita.api.labelling import Delivery
     from partita.cli.clustering import run_cluster
 
-    delivery = Delivery(out, overwrite, details, _repeatable(context, file))
+    command, kept = _repeatable(context, file), o.counts_to_keep(keep)
+    delivery = Delivery(out, overwrite, details, command, as_flag, probabilities, kept)
     run_cluster(o.source_in(context), o.choosing_in(context), method, delivery, json)
 
 
@@ -121,6 +141,7 @@ def score(
     ] = None,
     metric: o.Metric = "euclidean",
     order: o.Order = None,
+    standardise: o.Standardise = False,
     noise: o.Noise = "drop",
     sample: Annotated[
         int | None, option("--sample", "N", METHOD, "Estimate the silhouette from N rows.")
@@ -145,7 +166,13 @@ def score(
     from partita.cli.scoring import say_scores
 
     source, choosing = o.source_in(context), o.choosing_in(context)
-    method = {"noise": noise, "sample": sample, "seed": seed, **o.metric_options(order)}
+    method: dict[str, Any] = {
+        "noise": noise,
+        "sample": sample,
+        "seed": seed,
+        **o.metric_options(order),
+    }
+    method["standardise"] = standardise
     with working():
         judged = score_file(source, choosing, labels, truth, indices, model, note, **method)
     say_scores(judged, json)
@@ -158,6 +185,7 @@ def predict(
     file: o.File,
     out: o.Out = None,
     overwrite: o.Overwrite = False,
+    probabilities: o.Probabilities = False,
     json: o.Json = False,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
@@ -170,11 +198,25 @@ def predict(
 ) -> None:
     """Place new rows in the clusters of a saved model.
 
-    Matches columns by name, and writes labels.csv with a flag on rows far from every cluster.
-    """
+    Matches columns by name, and writes labels.csv with a flag on rows far from every cluster. Says which shares and columns have changed since the fit.
+    """  # noqa: E501
+    from partita.api.labelling import Delivery
     from partita.cli.predicting import run_predict
 
-    run_predict(model, o.source_in(context), out, overwrite, json)
+    delivery = Delivery(out, overwrite, probabilities=probabilities)
+    run_predict(model, o.source_in(context), delivery, json)
+
+
+@app.command(epilog='Example: partita rename segments 0=Savers "2=Young families"')
+def rename(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that cluster wrote.")],
+    names: Annotated[list[str], typer.Argument(metavar="NUMBER=NAME...", help="The new names.")],
+    json: o.Json = False,
+) -> None:
+    """Name the clusters in the labels, report, profiles and model, without clustering again."""
+    from partita.cli.renaming import run_rename
+
+    run_rename(folder, o.new_names(names), json)
 
 
 @app.command(epilog="Example: partita sweep measurements.csv -k 2-8 --indices all")
@@ -192,6 +234,7 @@ def sweep(
     indices: o.Indices = None,
     metric: o.Metric = "euclidean",
     order: o.Order = None,
+    standardise: o.Standardise = False,
     noise: Annotated[
         str | None, option("--noise", "RULE", METHOD, "What becomes of rows labelled -1.")
     ] = None,
@@ -218,6 +261,7 @@ def sweep(
         "clusterer": criterion,
     }
     method |= {"noise": noise, "seed": seed, **o.metric_options(order)}
+    method["standardise"] = standardise
     from partita.api.judging import sweep_file
     from partita.cli.sweeping import say_sweep
 

@@ -76,7 +76,7 @@ Metric = Annotated[
         "NAME",
         METHOD,
         "euclidean (default), manhattan, cosine, correlation, jaccard, gower (mixed columns), "
-        "precomputed (the file holds distances), and others.",
+        "haversine (places), precomputed (the file holds distances), and others.",
     ),
 ]
 Order = Annotated[float | None, option("-p", "ORDER", METHOD, "The order of --metric minkowski.")]
@@ -86,6 +86,13 @@ Indices = Annotated[
 ]
 Noise = Annotated[
     str, option("--noise", "RULE", METHOD, "What becomes of rows labelled -1 (default: drop).")
+]
+
+Standardise = Annotated[
+    bool, option("--standardise", None, METHOD, "Give each column mean 0 and variance 1 first.")
+]
+Probabilities = Annotated[
+    bool, option("--probabilities", None, OUTPUT, "Add each row's chance of being in each cluster.")
 ]
 
 Out = Annotated[
@@ -108,6 +115,23 @@ def cluster_counts(text: str | None) -> int | range | None:
     return range(int(found[1]), int(found[2]) + 1) if found[2] else int(found[1])
 
 
+def counts_to_keep(typed: list[str] | None) -> list[int]:
+    if faulty := [text for text in listed(typed) if not re.fullmatch("0*[1-9][0-9]{0,3}", text)]:
+        raise ValueError(f"--keep takes numbers of clusters, such as 3,5, not {faulty[0]!r}")
+    return sorted({*map(int, listed(typed))})
+
+
+def new_names(typed: list[str]) -> dict[int, str]:
+    pairs = [text.partition("=") for text in typed]
+    if faulty := [
+        t
+        for t, (n, sign, _) in zip(typed, pairs, strict=True)
+        if not (sign and n.strip().isdecimal())
+    ]:
+        raise ValueError(f"a new name is given as NUMBER=NAME, such as 0=Savers, not {faulty[0]!r}")
+    return {int(number): name for number, _, name in pairs}
+
+
 def metric_options(order: float | None) -> dict[str, Any]:
     return {} if order is None else {"p": order}
 
@@ -127,4 +151,5 @@ def choosing_in(context: typer.Context) -> Choosing:
         raise ValueError(f"--as takes COLUMN=ROLE, such as year=number, not {faulty[0]!r}")
     roles = {name.strip(): role.strip() for name, _, role in pairs}
     columns, exclude = (list(given[name] or ()) or None for name in ("columns", "exclude"))
-    return Choosing(columns, exclude, roles, given["weights"], given["metric"])
+    describing = list(given.get("describe") or ()) or None, given.get("name_by")
+    return Choosing(columns, exclude, roles, given["weights"], given["metric"], *describing)

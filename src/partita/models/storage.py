@@ -40,6 +40,7 @@ _PARTS = {
     "select": "transforms:Select",
     "rescale": "transforms:Rescale",
     "standardise": "transforms:Standardise",
+    "baseline": "baseline:Baseline",
     "project": "transforms:Project",
 }
 

@@ -1,33 +1,41 @@
 """Examines a result, and gathers what the report and the plots show."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from partita import __version__
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array, frozen
-from partita.data.frames import encode, named_series
+from partita.data.advice import Advice, Option, as_keyword, worded
+from partita.data.arguments import one_of
 from partita.data.labels import NOISE, cluster_sums
-from partita.data.output import written_whole
-from partita.data.roles import ColumnRole, Roles, assign_roles
+from partita.data.roles import Roles
 from partita.data.rows import Rows
 from partita.data.schema import Column
 from partita.indices.evaluate import evaluate, partition_for
 from partita.indices.registry import requested
 from partita.indices.scores import Scores
 from partita.indices.silhouettes import row_widths
+from partita.measures.haversine import coordinates_among
 from partita.measures.registry import fit_metric
 from partita.report import projection as layout
+from partita.report.cart import Grower, grow
+from partita.report.description import Description
 from partita.report.findings import Findings, Silhouettes
-from partita.report.profiles import LEAST_ROWS, Grouping, Profile, of_levels, profiles
+from partita.report.lineage import MOST_ANSWERS, lineage
+from partita.report.members import dendrogram_of, named_members
+from partita.report.methods import method_of, methods
+from partita.report.picture import best_view
 from partita.report.projection import Projection
+from partita.report.rules import rules_for
+from partita.selection.criteria import criterion_named
 from partita.selection.result import Result
 from partita.selection.stability import resampled, subject_of
+from partita.selection.units import advice_on_units
 from partita.summaries.partition import partition_of
 
 # Up to this many rows are drawn, and have every pair measured. Beyond it a sample stands in.
@@ -36,80 +44,40 @@ _SAMPLE_CELLS = 4_000_000
 _CURVE_POINTS = 40
 _RESAMPLES, _RESAMPLED_PER_CLUSTER = 20, 30
 _LEAST_RESAMPLED, _MOST_RESAMPLED, _RESAMPLED_IN_ALL = 3000, 30_000, 100_000
-_MOST_DESCRIBING_COLUMNS = 30
+#: Beyond this many clusters, rules are no longer a few.
+MOST_CLUSTERS_WITH_RULES = 12
+_CURVED = ("density", "graph", "nearest")
 _MOST_COLUMNS_FOR_SCATTER = 100
 
 
 @dataclass(eq=False)
-class Examination:
-    """Each part is computed when first read. `data` is a frame of the rows with more columns."""
+class Examination(Description):
+    """A description, with the picture and the evidence."""
 
-    result: Result
-    data: Any = None
-    details: bool = False
-    given_roles: Roles | None = None
     notices: list[str] = field(default_factory=list)
-    #: `result` becomes its excerpt, and this is the result on all rows.
-    whole: Result = field(init=False)
-
-    def __post_init__(self) -> None:
-        if self.result.rows is None:
-            raise ValueError("a loaded model holds no rows to report on: use the fitted result")
-        self.whole, self.result = self.result, self.result.excerpt.result
-        self.rows, self.metric = self.result.clustered_rows(), self.result.metric_class
-
-    @cached_property
-    def columns(self) -> tuple[ColumnRole, ...]:
-        """The features, then what was left out."""
-        if self.given_roles is not None:
-            return self.given_roles.columns
-        known = self.rows.schema.columns or [Column(f"column {at}") for at in range(self.rows.d)]
-        columns = {c.name: ColumnRole(c.name, c.role, c.levels, c.missing) for c in known}
-        others = () if self.data is None else assign_roles(self.data, answers=True).columns
-        reasons = self.result.settings["left_out"]
-        for other in others:
-            # Without names on the rows, the frame's numbers are presumably the rows themselves.
-            if other.levels or other.left_out or self.rows.schema.columns:
-                reason = reasons.get(other.name) or other.left_out or "not chosen"
-                columns.setdefault(other.name, replace(other, left_out=reason))
-        return tuple(columns.values())
-
-    @cached_property
-    def profiles(self) -> tuple[Profile, ...]:
-        result = self.result
-        least_rows = 1 if self.details else LEAST_ROWS
-        grouping = Grouping(frozen(result.labels), result.k, result.weights, least_rows)
-        found = [] if self.metric.is_matrix else profiles(self.rows, grouping)
-        series = {} if self.data is None else named_series(self.data)
-        if (n := min(map(len, series.values()), default=self.rows.n)) != self.rows.n:
-            raise ValueError(f"data has {n} rows, but {self.rows.n} were clustered")
-        others = [c for c in self.columns if c.left_out and len(c.levels) > 1]
-        for column in others[:_MOST_DESCRIBING_COLUMNS]:
-            described = of_levels(column, encode(series[column.name], column), grouping)
-            found.append(described._replace(used=False))
-        withheld = self.withheld
-        found = [profile for profile in found if profile.name not in withheld]
-        return tuple(sorted(found, key=lambda profile: -profile.separation))
-
-    @cached_property
-    def withheld(self) -> list[str]:
-        """The columns whose levels the report keeps to itself."""
-        return [] if self.details else [c.name for c in self.columns if c.personal]
 
     @cached_property
     def projection(self) -> Projection | None:
         rows, labels = self._sample
         if rows.n < 2:
             return None
-        result, rng = self.result, np.random.default_rng(0)
-        mixed = self.metric.takes_mixed
-        if rows.d <= 2 and not mixed and not self.metric.is_matrix:
-            plain = layout.as_columns(rows, labels, rng)
-            shapes = result.models if rows.d == 2 else ()
+        result, metric, rng = self.result, self.metric, np.random.default_rng(0)
+        mixed = metric.takes_mixed or bool(rows.schema.categories)
+        if rows.d <= 2 and not mixed and not metric.is_matrix:
+            plain = layout.as_columns(self.shown_rows.take(self._drawn), labels, rng)
+            as_fitted = (
+                rows.d == 2 and not result.model.steps and not coordinates_among(rows.schema.names)
+            )
+            shapes = result.models if as_fitted else ()
             return plain._replace(shapes=shapes) if shapes else layout.shaken(plain, rng)
-        values = layout.as_numbers(self._as_clustered(rows), rescale=mixed)
-        discriminant = not (mixed or result.models or self.metric.is_matrix)
-        return layout.shaken(layout.projected(values, labels, discriminant), rng)
+        clustered = self._as_clustered(rows)
+        if metric.angular:
+            clustered = Rows.of(metric().points(clustered.values))
+        values = layout.as_numbers(clustered, rescale=mixed and not result.model.steps)
+        discriminant = not (metric.takes_mixed or result.models or metric.is_matrix)
+        flat = layout.projected(values, labels, discriminant)
+        given = None if metric.is_matrix or metric.angular else rows
+        return layout.shaken(best_view(given, values, flat, result.criterion in _CURVED), rng)
 
     @cached_property
     def silhouettes(self) -> Silhouettes | None:
@@ -126,7 +94,7 @@ class Examination:
                 widths[own], weights=None if weights is None else weights[own]
             )
             curves[label] = np.quantile(widths[own], np.linspace(1, 0, _CURVE_POINTS))
-        usable = self._usable
+        usable = self.usable
         masses = None if result.weights is None else result.weights[usable]
         sizes = cluster_sums(result.labels[usable], result.k, masses)
         overall = float(np.average(means[found], weights=sizes[found]))
@@ -170,7 +138,7 @@ class Examination:
         return Scores({"silhouette": widths.overall, **others}, others.reasons, others.coverage)
 
     @cached_property
-    def _usable(self) -> Array:
+    def usable(self) -> Array:
         """The positions of the rows that distances can be measured from."""
         kept, weights = self.metric.measurable(self.rows.values), self.result.weights
         return np.flatnonzero(kept if weights is None else kept & (weights > 0))
@@ -179,8 +147,8 @@ class Examination:
     def _drawn(self) -> Array:
         size = _SAMPLE_ROWS if self.rows.sparse else max(500, _SAMPLE_CELLS // self.rows.d)
         rng = np.random.default_rng(0)
-        labels = self.result.labels[self._usable]
-        return self._usable[layout.stratified(labels, min(size, _SAMPLE_ROWS), rng)]
+        labels = self.result.labels[self.usable]
+        return self.usable[layout.stratified(labels, min(size, _SAMPLE_ROWS), rng)]
 
     @cached_property
     def _sample(self) -> tuple[Rows, Array]:
@@ -197,40 +165,48 @@ def _widths(rows: Rows, labels: Array, weights: Array | None, result: Result) ->
     return row_widths(partition_of(rows, frozen(labels), result.k, weights, metric))
 
 
-def gather_findings(
-    result: Result,
-    *,
-    data: Any = None,
-    roles: Roles | None = None,
-    title: str = "",
-    command: str = "",
-    notices: Sequence[str] = (),
-    details: bool = False,
-) -> Findings:
-    """For rows in chunks, `data` holds the rows of the result's excerpt."""
-    examined = Examination(result, data, details, roles, [*notices, *result.notices])
+class Brief(NamedTuple):
+    """What a report is asked to show. For rows in chunks, `data` has those of the excerpt."""
+
+    data: Any = None
+    roles: Roles | None = None
+    title: str = ""
+    command: str = ""
+    notices: Sequence[str] = ()
+    details: bool = False
+    describe: Collection[str] = ()
+    name_by: str | None = None
+    names: Mapping[int, str] = {}
+    #: How a notice names an option.
+    spell: Callable[[Option], str] = as_keyword
+
+
+def gather_findings(result: Result, brief: Brief | None = None, grower: Grower = grow) -> Findings:
+    brief = brief or Brief()
+    examined = Examination(result, brief.data, brief.details, brief.roles, brief.describe)
+    if brief.name_by is not None and brief.data is None:
+        raise ValueError("name_by names a column of data, so pass the frame as data")
+    cells = (
+        None
+        if brief.name_by is None
+        else examined.series[one_of("column", brief.name_by, examined.series)]
+    )
     n, unplaced = result.clustered_rows().n, result.excerpt.unplaced
-    if examined.rows.n < n:
-        examined.notices.append(
-            f"Profiles, the picture, silhouettes and stability rest on {examined.rows.n:,} of the "
-            "rows, drawn from every cluster."
-        )
-    if examined.withheld:
-        examined.notices.append(
-            f"Not shown, in case they name people: {', '.join(map(repr, examined.withheld))}. "
-            "A report with details shows them."
-        )
-    if data is None:
-        reasons = result.settings["left_out"].items()
-        examined.notices += [f"Left out {name!r}: {reason}." for name, reason in reasons]
+    alternatives = result.alternatives
     with single_threaded_blas():
+        names, answers = examined.names(brief.names), lineage(examined, alternatives)
+        has_rules = 1 < result.k <= MOST_CLUSTERS_WITH_RULES and not examined.metric.is_matrix
         return Findings(
-            title=title,
+            title=brief.title,
             n=n,
             sizes=result.sizes,
             outliers=n - sum(result.sizes) - unplaced,
             unplaced=unplaced,
-            weighted=result.weights is not None,
+            weighted_shares=examined.weighted_shares,
+            names=names,
+            portraits=examined.portraits,
+            method=method_of(result),
+            methods=methods(examined),
             criterion=result.criterion,
             metric=result.metric,
             value=result.value,
@@ -239,16 +215,45 @@ def gather_findings(
             runner_up=result.runner_up,
             profiles=examined.profiles,
             projection=examined.projection,
+            drawable=len(examined.usable) * n // examined.rows.n,
             silhouettes=examined.silhouettes,
             stability=examined.stability,
             scores=examined.scores,
+            dendrogram=dendrogram_of(examined.result, cells),
+            members=() if cells is None else named_members(examined.result, cells),
+            answers=answers,
+            further_answers=max(0, len({*alternatives, result.k}) - MOST_ANSWERS),
+            # Last, so that a second process has had the longest to get ready.
+            rules=rules_for(examined, names, grower) if has_rules else None,
             columns=examined.columns,
-            notices=tuple(examined.notices),
-            command=command or _python_call(result, examined.rows.schema.columns or ()),
+            notices=tuple(worded(each, brief.spell) for each in _notices(examined, brief)),
+            command=brief.command or _python_call(result, examined.rows.schema.columns or ()),
             seed=result.settings["seed"],
             version=__version__,
-            details=details,
+            details=brief.details,
+            described=bool(brief.describe),
         )
+
+
+def _notices(examined: Examination, brief: Brief) -> Iterator[str]:
+    result = examined.whole
+    yield from (*brief.notices, *result.notices, *examined.notices)
+    if examined.result is not result:
+        unit_free = criterion_named(result.settings["criterion"]).unit_free
+        raw = not (unit_free or result.settings.get("standardise"))
+        yield from advice_on_units(examined.rows, result.metric, raw)
+        yield (
+            f"Profiles, rules, the picture, silhouettes and stability rest on {examined.rows.n:,} "
+            "of the rows, drawn from every cluster."
+        )
+    if examined.withheld:
+        said = f"Not shown, in case they name people: {', '.join(map(repr, examined.withheld))}. "
+        details, describe = Option("details", True), Option("describe")
+        yield Advice(said, "To show them, use ", details, ", or name them in ", describe, ".")
+    if not examined.metric.is_matrix and examined.rows.d > examined.most_numbers:
+        yield f"Profiles cover the {examined.most_numbers:,} numeric columns that separate most."
+    if brief.data is None and brief.roles is None:
+        yield from (f"Left out {n!r}: {why}." for n, why in result.settings["left_out"].items())
 
 
 def _python_call(result: Result, columns: Sequence[Column]) -> str:
@@ -262,25 +267,3 @@ def _python_call(result: Result, columns: Sequence[Column]) -> str:
         if value is not None
     )
     return f"partita.cluster(X, {', '.join(arguments)})"
-
-
-def write_report(
-    result: Result,
-    path: str | os.PathLike[str],
-    *,
-    data: Any = None,
-    title: str = "",
-    details: bool = False,
-) -> None:
-    """Writes one HTML file that works offline.
-
-    `data` is a frame of the same rows, whose other categories then describe the clusters.
-    `details` lets the page show what could reveal single rows: the scales of the picture, clusters
-    of under five rows, and answers that fewer than five rows gave.
-    """
-    from partita.report.page import render
-
-    if data is not None and result.excerpt.result is not result:
-        raise ValueError("data cannot describe rows that come in chunks. Leave it out")
-    with written_whole(path) as draft:
-        draft.write_bytes(render(gather_findings(result, data=data, title=title, details=details)))

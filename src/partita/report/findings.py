@@ -6,8 +6,12 @@ from typing import NamedTuple
 from partita.blocks.kernel import Array
 from partita.data.roles import ColumnRole
 from partita.indices.scores import Scores
+from partita.report.lineage import Answer
+from partita.report.marks import Portrait
+from partita.report.members import Dendrogram
 from partita.report.profiles import Profile
 from partita.report.projection import Projection
+from partita.report.rules import Rules
 from partita.selection.choice import Candidate
 
 
@@ -28,7 +32,12 @@ class Findings:
     sizes: tuple[int, ...]
     outliers: int
     unplaced: int
-    weighted: bool
+    weighted_shares: Array | None
+    names: tuple[str, ...]
+    portraits: list[Portrait]
+    #: In a phrase, and in a paragraph.
+    method: str
+    methods: str
     criterion: str
     metric: str
     value: float
@@ -40,6 +49,15 @@ class Findings:
     silhouettes: Silhouettes | None
     stability: Array | None
     scores: Scores | None
+    rules: Rules | None
+    dendrogram: Dendrogram | None
+    #: Each cluster's rows by name, the most typical first. Empty unless a column names them.
+    members: tuple[tuple[str, ...], ...]
+    #: This answer and the others, by rising k; and how many more there are.
+    answers: tuple[Answer, ...]
+    further_answers: int
+    #: How many rows have all that the picture needs.
+    drawable: int
     #: The columns that separate the clusters most come first.
     profiles: tuple[Profile, ...]
     columns: tuple[ColumnRole, ...]
@@ -49,7 +67,13 @@ class Findings:
     version: str
     #: Whether scales, tiny clusters and rare answers may be shown.
     details: bool
+    #: Whether any column is shown because it was asked for.
+    described: bool
 
     @property
     def k(self) -> int:
         return len(self.sizes)
+
+    @property
+    def weighted(self) -> bool:
+        return self.weighted_shares is not None

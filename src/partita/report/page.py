@@ -16,13 +16,19 @@ from matplotlib.figure import Figure
 
 from partita.indices.registry import by_name
 from partita.report import plots, style, words
+from partita.report.figures import counted, percent, rounded, shortened
 from partita.report.findings import Findings
-from partita.report.profiles import LEAST_ROWS, Profile
+from partita.report.marks import figure_of
+from partita.report.naming import name_element
+from partita.report.profiles import LEAST_ROWS, Line, Profile
+from partita.report.significance import ALPHA
+from partita.selection.choice import Candidate
 
 # Narrow enough to be read on a phone. On a wider page, two stand side by side.
 _WIDTH = 4.6
 _CHARACTERS_PER_LINE = 72
-_MOST_NUMBERS, _MOST_CATEGORIES = 20, 10
+_MOST_COMPARED, _MOST_PROFILES, _MOST_LEVELS = 16, 30, 12
+_MOST_RANKED, _MOST_CANDIDATES = 10, 8
 _SETTINGS: dict[Any, Any] = {
     # Text stays text, so the reader's browser supplies glyphs that this machine may lack.
     "svg.fonttype": "none",
@@ -34,44 +40,72 @@ _PREAMBLE = re.compile(r"\A.*?<svg[^>]*?(viewBox=\"[^\"]*\")[^>]*>", re.DOTALL)
 
 
 def render(findings: Findings) -> bytes:
-    shown = min(findings.k, words.MOST_CLUSTERS_SHOWN)
-    numbers = [profile for profile in findings.profiles if not profile.levels][:_MOST_NUMBERS]
+    shown = min(findings.k, _MOST_COMPARED)
+    tabled = [profile for profile in findings.profiles if profile.kind != "words"]
+    used, others = (
+        [p for p in tabled if p.used == side][:_MOST_PROFILES] for side in (True, False)
+    )
     page = _template().render(
         f=findings,
         lines=words.cluster_lines(findings),
-        figures=_figures(findings, shown),
-        batches=_batches(shown, numbers),
-        numbers=numbers,
-        categories=[profile for profile in findings.profiles if profile.levels][:_MOST_CATEGORIES],
+        figures=_figures(findings),
+        batches=_batches(shown, used + others),
+        ranking=tabled[:_MOST_RANKED],
+        used=used,
+        others=others,
+        abridged=shown < findings.k or len(used + others) < len(tabled),
+        candidates=_leading(findings),
         indices=by_name(),
     )
     return page.encode(errors="replace")
 
 
-def _batches(clusters: int, numbers: list[Profile]) -> list[range]:
+def _leading(findings: Findings) -> list[Candidate]:
+    """The best few, and the best of each family."""
+    best = {each.criterion: each for each in reversed(findings.candidates)}
+    ranked = enumerate(findings.candidates)
+    return [each for at, each in ranked if at < _MOST_CANDIDATES or each is best[each.criterion]]
+
+
+def _batches(clusters: int, profiles: list[Profile]) -> list[range]:
     """Splits the clusters evenly over tables that each fit the width of a sheet of paper."""
     longest = (
-        words.rounded(np.abs(np.nan_to_num(p.means)).max(), p.overall_spread[0]) for p in numbers
+        figure_of(np.abs(np.nan_to_num(p.lines[0].values)).max(), p.lines[0], p) for p in profiles
     )
     width = 2 + max([6, *map(len, longest)])
     tables = -(-clusters // max(2, _CHARACTERS_PER_LINE // width - 1))
     return [range(clusters * at // tables, clusters * (at + 1) // tables) for at in range(tables)]
 
 
-def _figures(f: Findings, shown: int) -> dict[str, Markup]:
-    figures = {}
+def _commonest(profile: Profile) -> list[Line]:
+    """The lines of a column with levels that the page has room for, in their own order."""
+    least = sorted((line.overall for line in profile.lines), reverse=True)[:_MOST_LEVELS][-1]
+    return [line for line in profile.lines if line.overall >= least][:_MOST_LEVELS]
+
+
+def _figures(f: Findings) -> dict[str, Markup]:
+    figures, shown = {}, min(f.k, words.MOST_CLUSTERS_SHOWN)
     height = 1.3 + max(0.16 * shown, min(0.35 * shown, 2))
     if f.projection is not None:
         draw = partial(plots.projection, laid_out=f.projection, criterion=f.criterion)
         left = 0.9 if f.details else 0.35
-        figures["projection"] = _svg(partial(draw, scales=f.details), 3.9, left, 0.1, left / 1.6)
+        width, tall = (2 * _WIDTH, 7.0) if f.k > _MOST_COMPARED else (_WIDTH, 3.9)
+        draw = partial(draw, scales=f.details)
+        figures["projection"] = _svg(draw, tall, left, 0.1, left / 1.3, width)
     if f.runner_up is not None:
         weigh = partial(plots.evidence, candidates=f.candidates, runner_up=f.runner_up)
-        figures["evidence"] = _svg(weigh, 3.9, 0.85, 0.35)
+        figures["evidence"] = _svg(weigh, 3.3, 0.85, 0.35)
     if f.silhouettes is not None:
         figures["silhouettes"] = _svg(partial(plots.silhouettes, widths=f.silhouettes), height)
     if f.stability is not None:
         figures["stability"] = _svg(partial(plots.stability, jaccards=f.stability), height)
+    if f.answers:
+        split = partial(plots.lineage, answers=f.answers)
+        figures["lineage"] = _svg(split, 0.75 * len(f.answers), 1.05, 0.05, 0.05, 2 * _WIDTH)
+    if tree := f.dendrogram:
+        branches = partial(plots.dendrogram, tree=tree[0], labels=tree[1], names=tree[2], most=None)
+        tall, left = (0.8 + 0.16 * len(tree.labels), 1.8) if tree.names else (4.0, 0.3)
+        figures["dendrogram"] = _svg(branches, tall, left, width=2 * _WIDTH)
     return figures
 
 
@@ -81,18 +115,25 @@ def _svg(
     left: float = 0.6,
     top: float = 0.1,
     bottom: float = 0.55,
+    width: float = _WIDTH,
 ) -> Markup:
     """Margins are in inches. Fixing them spares the second drawing that a layout engine needs."""
     defaults: dict[Any, Any] = dict(matplotlib.rcParamsDefault.items())
     del defaults["backend"]
     with matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((_WIDTH, height))
-        box = left / _WIDTH, bottom / height, 0.96 - left / _WIDTH, 1 - (top + bottom) / height
+        figure = Figure((width, height))
+        box = left / width, bottom / height, 1 - (left + 0.18) / width, 1 - (top + bottom) / height
         draw(figure.add_axes(box))
         text = io.StringIO()
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(text, format="svg", dpi=200, metadata=metadata, transparent=True)
+        figure.savefig(
+            text,
+            format="svg",
+            dpi=200 if width == _WIDTH else 140,
+            metadata=metadata,
+            transparent=True,
+        )
     # Matplotlib has escaped the text within.
     return Markup(_PREAMBLE.sub(r'<svg \1 aria-hidden="true">', text.getvalue()))
 
@@ -112,6 +153,8 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=words, style=style, shade=_shade, least_rows=LEAST_ROWS)
-    environment.filters.update(percent=words.percent, rounded=words.rounded, short=words.shortened)
+    environment.globals.update(words=words, style=style, shade=_shade, commonest=_commonest)
+    environment.globals.update(figure_of=figure_of, name_element=name_element, counted=counted)
+    environment.globals.update(least_rows=LEAST_ROWS, alpha=ALPHA, most_compared=_MOST_COMPARED)
+    environment.filters.update(percent=percent, rounded=rounded, short=shortened)
     return environment.get_template("report.html")

@@ -5,36 +5,36 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from partita.blocks.kernel import Array
+from partita.report.figures import counted
 from partita.report.findings import Silhouettes
-from partita.report.profiles import Profile
+from partita.report.lineage import Answer
+from partita.report.marks import figure_of
+from partita.report.profiles import MEAN, Profile
 from partita.report.projection import Projection
-from partita.report.style import GREY, INK, colour, ink_on, literally, marker, plain, tidy
-from partita.report.words import MOST_CLUSTERS_SHOWN, SOLID, percent, rounded
+from partita.report.style import GREY, INK, LOOKS, colour, ink_on, literally, marker, plain, tidy
+from partita.report.words import MOST_CLUSTERS_LISTED, MOST_CLUSTERS_SHOWN, SOLID
 from partita.selection.choice import Candidate
 
 _MOST_LINES = 20
-_MOST_BRANCHES = 40
 
 
 def projection(ax: Axes, laid_out: Projection, criterion: str, scales: bool = True) -> None:
     points, labels = laid_out.points, laid_out.labels
     size = float(np.clip(5000 / len(points), 5, 26))
-    shown = np.where(labels < MOST_CLUSTERS_SHOWN, labels, -1)
-    clusters = np.unique(shown).tolist()
-    for label in clusters:
-        own = points[shown == label]
-        look: dict[str, Any] = {
-            "color": colour(label),
-            "marker": marker(label),
-            "linewidths": 0.7 * (label < 0),
-        }
-        ax.scatter(own[:, 0], own[:, 1], size, alpha=0.7, rasterized=True, label=str(label), **look)
-        if label >= 0 and len(clusters) > 1:
-            _number(ax, label, own, bool(laid_out.shapes), small=len(clusters) > 12)
+    looks = np.where(labels < 0, -1, labels % LOOKS)
+    for look in np.unique(looks).tolist():
+        own, edge = points[looks == look], 0.7 * (look < 0)
+        marks: dict[str, Any] = {"color": colour(look), "marker": marker(look), "linewidths": edge}
+        ax.scatter(own[:, 0], own[:, 1], size, alpha=0.7, rasterized=True, label=str(look), **marks)
+    clusters = np.unique(labels[labels >= 0])[:MOST_CLUSTERS_LISTED].tolist()
+    for label in clusters if len(clusters) > 1 else ():
+        _number(ax, label, points[labels == label], bool(laid_out.shapes), len(clusters))
+    _tripod(ax, laid_out)
     ax.autoscale_view()
     ax.set_autoscale_on(False)
     for label, (vector, length) in enumerate(laid_out.shapes[:MOST_CLUSTERS_SHOWN]):
@@ -57,11 +57,23 @@ def projection(ax: Axes, laid_out: Projection, criterion: str, scales: bool = Tr
     tidy(ax)
 
 
-def _number(ax: Axes, label: int, points: Array, on_shape: bool, small: bool) -> None:
-    middle = np.median(points, axis=0)
-    if on_shape:
-        # The middle of a ring is off the ring, and lines often cross in theirs.
-        middle = points[np.argsort(((points - middle) ** 2).sum(axis=1))[len(points) * 3 // 4]]
+def _tripod(ax: Axes, laid_out: Projection) -> None:
+    """The three columns' directions, in a corner."""
+    reach = np.ptp(laid_out.points, axis=0)
+    origin = laid_out.points.min(axis=0) - 0.1 * reach
+    for name, direction in laid_out.arrows:
+        tip = origin + 0.16 * reach.mean() * direction
+        ax.plot(*np.array([origin, tip]).T, color=GREY, linewidth=1)
+        ax.text(tip[0], tip[1], plain(name, 16), size=8, va="bottom", **literally())
+
+
+def _number(ax: Axes, label: int, points: Array, on_shape: bool, k: int) -> None:
+    # The middle of a ring is off the ring, so a row stands in. Lines often cross in theirs.
+    order = np.argsort(((points - np.median(points, axis=0)) ** 2).sum(axis=1))
+    middle, small = points[order[len(points) * 3 // 4 * on_shape]], k > 12
+    if k > MOST_CLUSTERS_SHOWN:
+        ax.annotate(str(label), tuple(middle), (4, 2), textcoords="offset points", size=6.5)
+        return
     badge = {"boxstyle": "round,pad=0.25", "fc": colour(label), "ec": "white", "linewidth": 1}
     look: dict[str, Any] = {
         "color": ink_on(label),
@@ -90,6 +102,8 @@ def evidence(ax: Axes, candidates: Sequence[Candidate], runner_up: Candidate | N
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(5))
     ax.set_xlabel("Number of clusters")
+    if min(c.score for c in alike) >= 0 > ax.get_ylim()[0]:
+        ax.set_ylim(bottom=0)
     ax.set_ylabel(plain(chosen.scored_by[:1].upper() + chosen.scored_by[1:], 40), **literally())
     tidy(ax)
 
@@ -133,19 +147,21 @@ def separation(ax: Axes, profiles: Sequence[Profile]) -> None:
 
 
 def profile_table(ax: Axes, profiles: Sequence[Profile]) -> None:
-    """Means or shares by cluster, shaded by their departure from the whole."""
-    lines = [(profile, line) for profile in profiles for line in range(len(profile.means))]
+    """Means, medians or shares by cluster, shaded by their departure from the whole."""
+    lines = [(p, line) for p in profiles for line in (p.lines if p.levels else p.lines[:1])]
     lines = lines[: 2 * _MOST_LINES]
-    departures = np.array([p.departures[line, :MOST_CLUSTERS_SHOWN] for p, line in lines])
+    departures = np.array([line.departures[:MOST_CLUSTERS_SHOWN] for _, line in lines])
     ax.imshow(departures, cmap="PuOr_r", vmin=-4, vmax=4, aspect="auto")
     k = departures.shape[1]
     for row, (profile, line) in enumerate(lines if k <= 10 else ()):
-        for label, mean in enumerate(profile.means[line]):
-            text = percent(mean) if profile.levels else rounded(mean, profile.overall_spread[line])
+        for label, value in enumerate(line.values):
+            text = figure_of(value, line, profile)
             ink = "white" if abs(departures[row, label]) > 2.5 else INK
             ax.text(label, row, text, ha="center", va="center", color=ink, fontsize="small")
     names = [
-        f"{plain(p.name, 24)}: {plain(p.levels[line], 24)}" if p.levels else plain(p.name)
+        plain(p.name)
+        if line.statistic == MEAN
+        else f"{plain(p.name, 24)}: {plain(line.level or line.statistic, 24)}"
         for p, line in lines
     ]
     ax.set_yticks(range(len(lines)), names, **literally())
@@ -153,24 +169,77 @@ def profile_table(ax: Axes, profiles: Sequence[Profile]) -> None:
     ax.set_xlabel("Cluster")
 
 
-def dendrogram(ax: Axes, tree: Array, labels: Array | None, names: Sequence[str] | None) -> None:
-    """With `labels`, a branch that lies within one cluster takes that cluster's colour."""
+def dendrogram(
+    ax: Axes, tree: Array, labels: Array | None, names: Sequence[str] | None, most: int | None
+) -> None:
+    """With `labels`, a branch that lies within one cluster takes that cluster's colour.
+
+    With no limit on the branches it lies on its side, where a long list of names can be read.
+    """
     from scipy.cluster import hierarchy
 
     n = len(tree) + 1
     owners = [-1] * n if labels is None else labels.tolist()
     for left, right in tree[:, :2].astype(int).tolist():
         owners.append(owners[left] if owners[left] == owners[right] else -1)
-    drawn = hierarchy.dendrogram(tree, _MOST_BRANCHES, "lastp", no_plot=True, labels=names)
+    cut = most or n, "lastp"
+    drawn = hierarchy.dendrogram(tree, *cut, no_plot=True, labels=names)
     hierarchy.dendrogram(
         tree,
-        _MOST_BRANCHES,
-        "lastp",
+        *cut,
         ax=ax,
+        orientation="top" if most else "right",
         no_labels=True,
         link_color_func=lambda link: colour(owners[link]),
     )
     leaves = [plain(leaf, 24) for leaf in drawn["ivl"]]
-    ax.set_xticks(5 + 10 * np.arange(len(leaves)), leaves, rotation=90, size=7, **literally())
-    ax.set_ylabel("Distance at which groups merge")
+    places, distance = 5 + 10 * np.arange(len(leaves)), "Distance at which groups merge"
+    if most:
+        ax.set_xticks(places, leaves, rotation=90, size=7, **literally())
+        ax.set_ylabel(distance)
+    else:
+        ax.set_yticks(places if names else [], leaves if names else [], size=9, **literally())
+        ax.set_xlabel(distance)
     tidy(ax)
+
+
+def lineage(ax: Axes, answers: Sequence[Answer]) -> None:
+    """A bar for each answer, cut into its clusters, and ribbons for the rows between two bars."""
+    ribbons, fills, half = [], [], 0.17
+    down = np.linspace(0, 1, 16)
+    bend = down**2 * (3 - 2 * down)
+    for level, answer in enumerate(answers):
+        starts, width = _along(answer)
+        spans = list(zip(starts, answer.shares * width, strict=True))
+        ax.broken_barh(spans, (level - half, 2 * half), color=[*map(colour, answer.colours)])
+        for label, (start, length) in enumerate(spans):
+            if length > 0.012 * len(str(label)):
+                look: dict[str, Any] = {"color": ink_on(answer.colours[label]), "size": 9}
+                ax.text(start + length / 2, level, str(label), ha="center", va="center", **look)
+        above = answers[max(level - 1, 0)]
+        tops, top_width = _along(above)
+        heights = level - 1 + half + down * (1 - 2 * half)
+        for source in above.order if level else ():
+            for target in answer.order[answer.flows[source, answer.order] > 0]:
+                ends = np.array([tops[source], starts[target]])
+                sizes = answer.flows[source, target] * np.array([top_width, width])
+                left, right = (a + (b - a) * bend for a, b in (ends, ends + sizes))
+                ribbons.append(np.column_stack([[*left, *right[::-1]], [*heights, *heights[::-1]]]))
+                fills.append(colour(above.colours[source]))
+                tops[source], starts[target] = ends + sizes
+    ax.add_collection(PolyCollection(ribbons, facecolors=fills, alpha=0.3, linewidths=0))
+    ticks = ax.set_yticks(range(len(answers)), [counted(each.k, "cluster") for each in answers])
+    for tick, answer in zip(ticks, answers, strict=True):
+        tick.label1.set_fontweight("bold" if answer.chosen else "normal")
+    ax.set(xlim=(0, 1), ylim=(len(answers) - 1 + 2 * half, -2 * half), xticks=[])
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+
+
+def _along(answer: Answer) -> tuple[Array, float]:
+    """Where each cluster starts on a bar of length 1, and how much of the bar is not gaps."""
+    gap = min(0.008, 0.2 / answer.k)
+    width, starts = 1 - gap * (answer.k - 1), np.empty(answer.k)
+    lengths = answer.shares[answer.order] * width + gap
+    starts[answer.order] = np.cumsum(lengths) - lengths
+    return starts, width

@@ -6,6 +6,8 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.rows import Rows, dense, is_sparse
+from partita.measures.haversine import coordinates_among
+from partita.report.figures import percent
 from partita.summaries.moments import moments
 from partita.summaries.pca import pca
 from partita.summaries.scatter import Scatter
@@ -21,10 +23,13 @@ class Projection(NamedTuple):
     points: Array
     labels: Array
     axes: tuple[str, str]
-    #: "columns", "strip" (one column, spread out at random), "discriminant" or "principal".
+    #: "columns", "logged columns", "three columns", "strip" (one column, spread out at random),
+    #: "discriminant", "principal" or "neighbours".
     kind: str
     #: The fitted planes or spheres, when the points are the two columns that they were fitted in.
     shapes: tuple[tuple[Array, float], ...] = ()
+    #: For three columns: each one's name, and its direction on the page.
+    arrows: tuple[tuple[str, Array], ...] = ()
 
 
 def stratified(labels: Array, size: int, rng: np.random.Generator) -> Array:
@@ -42,7 +47,8 @@ def as_columns(rows: Rows, labels: Array, rng: np.random.Generator) -> Projectio
     names = rows.schema.names or ["column 0", "column 1"]
     values = np.asarray(dense(rows.values), np.float64)
     if rows.d == 2:
-        return Projection(values, labels, (names[0], names[1]), "columns")
+        y, x = coordinates_among(names) or (1, 0)
+        return Projection(values[:, [x, y]], labels, (names[x], names[y]), "columns")
     spread = np.column_stack([values, rng.uniform(size=rows.n)])
     return Projection(spread, labels, (names[0], ""), "strip")
 
@@ -60,16 +66,24 @@ def projected(values: Array, labels: Array, discriminant: bool) -> Projection:
         if axes.shape[1] > 1:
             points = centred[:, sums.span.columns] @ axes[:, :2]
             if len(clusters) > 2:
-                names = "First discriminant axis", "Second discriminant axis"
+                names = _axis_names("discriminant", sums.eigenvalues[:2], sums.eigenvalues.sum())
                 return Projection(points, labels, names, "discriminant")
             # Two clusters have one such axis. The other shows the most of what it leaves.
-            first, scaled = points[:, :1], _standardised(centred)
+            first, scaled = points[:, :1], standardised(centred)
             rest = scaled - first @ (first.T @ scaled) / (first.T @ first)
             points[:, 1] = _principal(rest)[:, 0]
             names = "Discriminant axis", "Main remaining variation"
             return Projection(points, labels, names, "discriminant")
-    names = "First principal axis", "Second principal axis"
-    return Projection(_principal(centred), labels, names, "principal")
+    centred = centred / (np.abs(centred).max() or 1)
+    points = _principal(centred)
+    names = _axis_names("principal", points.var(axis=0), centred.var(axis=0).sum())
+    return Projection(points, labels, names, "principal")
+
+
+def _axis_names(kind: str, variances: Array, total: float) -> tuple[str, str]:
+    known = 0 < total < np.inf
+    first, second = (f" ({percent(each / total)})" if known else "" for each in variances)
+    return f"First {kind} axis{first}", f"Second {kind} axis{second}"
 
 
 def as_numbers(rows: Rows, rescale: bool) -> Array:
@@ -84,7 +98,7 @@ def as_numbers(rows: Rows, rescale: bool) -> Array:
     known = ~np.isnan(numbers)
     means = np.nansum(numbers, axis=0) / np.maximum(known.sum(axis=0), 1)
     numbers = np.where(known, numbers - means, 0)
-    parts = [_standardised(numbers) / 2 if rescale else numbers]
+    parts = [standardised(numbers) / 2 if rescale else numbers]
     for at in categories:
         levels, counts = np.unique(values[:, at], return_counts=True)
         commonest = levels[np.argsort(-counts, kind="stable")[:_MOST_INDICATORS]]
@@ -100,7 +114,7 @@ def shaken(projection: Projection, rng: np.random.Generator) -> Projection:
     return projection._replace(points=points + rng.normal(size=points.shape) * points.std(0) / 20)
 
 
-def _standardised(centred: Array) -> Array:
+def standardised(centred: Array) -> Array:
     spread = centred.std(axis=0)
     return centred / np.where(spread > 0, spread, 1)
 

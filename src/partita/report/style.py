@@ -7,12 +7,16 @@ from typing import Any
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 
-from partita.report.words import shortened
+from partita.report.figures import shortened
 
-# Seven colours that people with any common form of colour blindness tell apart (Okabe and Ito's,
-# with an indigo for their yellow). Markers change as colours repeat, and clusters carry numbers.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288")
+# The first seven are told apart under any common form of colour blindness (Okabe and Ito's, with
+# an indigo for their yellow). Markers change as colours repeat, and clusters carry numbers.
+_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288"]
+_COLOURS += ["#999933", "#882255", "#7fd1b9", "#8c5a2b", "#ddcc77", "#b39ddb"]
+_DARK = {"#0072b2", "#332288", "#882255", "#8c5a2b"}
 _MARKERS = "os^Dv"
+#: After so many clusters, a colour and a marker come together again.
+LOOKS = len(_COLOURS) * len(_MARKERS)
 GREY = "#8a9099"
 INK = "#1d2733"
 
@@ -34,7 +38,7 @@ def colour(label: int) -> str:
 
 def ink_on(label: int) -> str:
     """The colour of text on a cluster's colour."""
-    return "#fff" if colour(label) in (_COLOURS[0], _COLOURS[6]) else "#000"
+    return "#fff" if colour(label) in _DARK else "#000"
 
 
 def marker(label: int) -> str:

@@ -8,59 +8,36 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.data.roles import ColumnRole
+from partita.report.figures import counted, joined, percent
 from partita.report.findings import Findings
-from partita.report.profiles import Profile
+from partita.report.marks import Portrait
 
 #: The mean Jaccard similarity under resampling from which a cluster counts as solid.
 SOLID = 0.75
-MOST_CLUSTERS_SHOWN = 40
+#: The most clusters in a chart with a bar for each, and in a list.
+MOST_CLUSTERS_SHOWN, MOST_CLUSTERS_LISTED = 40, 300
 BETTER = {"max": "higher", "min": "lower", "none": "neither"}
 
 _OVERLAPPING_SILHOUETTE = 0.25
-_LEAST_MARK = 0.4  # In standard deviations from the overall mean.
+
+
+class Sureness(NamedTuple):
+    #: "clear", "weak" or "none".
+    verdict: str
+    heading: str
 
 
 class ClusterLine(NamedTuple):
     label: int
+    name: str
     size: int
     share: str
+    #: Empty without weights.
+    weighted_share: str
     #: "solid", "doubtful", or empty if stability was not measured.
     verdict: str
     solidity: str
-    marks: list[str]
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
-def joined(words: Iterable[object]) -> str:
-    *most, last = map(str, words)
-    return f"{', '.join(most)} and {last}" if most else last
-
-
-def shortened(text: str, most: int) -> str:
-    """Long names often differ only at their ends, so the middle goes."""
-    tail = most // 3
-    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
-
-
-def percent(share: float) -> str:
-    if not math.isfinite(share):
-        return "–"
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 < share < 1 - 1e-9 else f"{share:.0%}"
-
-
-def rounded(value: float, spread: float | None = None) -> str:
-    """With as many digits as show differences of a few hundredths of `spread`."""
-    if not math.isfinite(value):
-        return "–" if math.isnan(value) else f"{'-' * (value < 0)}∞"
-    scale = spread or abs(value) / 10 or 10
-    decimals = 1 - math.floor(math.log10(scale))
-    if decimals > 8 or abs(value) >= 1e13:
-        digits = math.floor(math.log10(abs(value) or scale)) + decimals
-        return f"{value:.{min(max(digits, 1), 15)}e}"
-    return f"{round(value, max(decimals, 0)) + 0.0:,.{max(decimals, 0)}f}"
+    portrait: Portrait
 
 
 def headline(findings: Findings) -> str:
@@ -73,6 +50,13 @@ def is_weak(findings: Findings) -> bool:
     return _overlapping(findings) or sum(findings.sizes[c] for c in _doubtful(findings)) > (
         sum(findings.sizes) / 2
     )
+
+
+def sureness(findings: Findings) -> Sureness:
+    """The heading of `answer`."""
+    if findings.k == 1:
+        return Sureness("none", "One population")
+    return Sureness("weak", "Weak") if is_weak(findings) else Sureness("clear", "Clear")
 
 
 def answer(findings: Findings) -> list[str]:
@@ -132,44 +116,23 @@ def _overlapping(findings: Findings) -> bool:
     return widths is not None and widths.overall < _OVERLAPPING_SILHOUETTE
 
 
-def cluster_lines(findings: Findings) -> list[ClusterLine]:
-    lines = []
-    for label, size in enumerate(findings.sizes[:MOST_CLUSTERS_SHOWN]):
+def cluster_lines(findings: Findings, most: int = MOST_CLUSTERS_LISTED) -> list[ClusterLine]:
+    lines, weighted = [], findings.weighted_shares
+    for label, size in enumerate(findings.sizes[:most]):
         jaccard = np.nan if findings.stability is None else findings.stability[label]
         verdict = "" if np.isnan(jaccard) else "solid" if jaccard >= SOLID else "doubtful"
         solidity = f"{math.floor(100 * jaccard + 1e-9) / 100:.2f} {verdict}" if verdict else "–"
-        share = percent(size / findings.n)
-        marks = _marks(findings.profiles, label)[: 3 if findings.k <= 10 else 2]
-        lines.append(ClusterLine(label, size, share, verdict, solidity, marks))
+        shares = percent(size / sum(findings.sizes)), ""
+        shares = shares if weighted is None else (shares[0], percent(weighted[label]))
+        name, portrait = findings.names[label], findings.portraits[label]
+        lines.append(ClusterLine(label, name, size, *shares, verdict, solidity, portrait))
     return lines
 
 
-def unlisted(findings: Findings) -> list[str]:
-    rest = findings.sizes[MOST_CLUSTERS_SHOWN:]
+def unlisted(findings: Findings, most: int = MOST_CLUSTERS_LISTED) -> list[str]:
+    rest = findings.sizes[most:]
     said = f"Not listed: {counted(len(rest), 'smaller cluster')}, with {counted(sum(rest), 'row')}."
     return [said] if rest else []
-
-
-def _marks(profiles: Iterable[Profile], label: int) -> list[str]:
-    """The clustered columns in which the cluster departs most from the whole."""
-    marks, shown = [], False
-    for profile in (profile for profile in profiles if profile.used):
-        departures = profile.departures[:, label]
-        if np.isnan(departures).all():
-            continue
-        shown = True
-        line = int(np.nanargmax(departures))
-        mean, name = profile.means[line, label], shortened(profile.name, 36)
-        if profile.levels:
-            text = f"{name}: {shortened(profile.levels[line], 40)} ({percent(mean)})"
-        else:
-            side = "high" if departures[line] > 0 else "low"
-            text = f"{side} {name} ({rounded(mean, profile.overall_spread[line])})"
-        marks.append((abs(departures[line]), text))
-    strong = [text for size, text in sorted(marks, key=lambda m: -m[0]) if size >= _LEAST_MARK]
-    if not shown:
-        return ["too few rows to describe"] if any(profiles) else []
-    return strong or ["near the overall averages"]
 
 
 def grouped_by_role(columns: Iterable[ColumnRole]) -> dict[str, list[str]]:

@@ -20,6 +20,7 @@ from partita.data.files.spelling import FORMULA, apart, in_batches
 from partita.data.files.table import Table
 from partita.data.labels import NOISE, cluster_sums
 
+NAME = "cluster_name"
 _HARMLESS = r"^\s*(-+|[-+][$€£¥]?[0-9.,' ]+([eE][-+]?[0-9]+)? ?[%€]?)\s*$"
 
 
@@ -32,14 +33,20 @@ class Written(NamedTuple):
     unplaced: int
 
 
-def write_labelled(path: Path, table: Table, k: int, *results: PerRow) -> Written:
+def write_labelled(
+    path: Path, table: Table, k: int, results: Mapping[str, PerRow], names: Sequence[str] = ()
+) -> Written:
     """Parquet if the path says so, and otherwise UTF-8 CSV.
 
-    `results` say whether each row has a value, its label, its certainty, and perhaps if it is far.
+    `results` are the new columns, `cluster` first, and `placed`: whether each row has a value.
+    One with an entry for each cluster becomes a column for each. `names` are the clusters'.
     """
     # Each part is written by whichever process reads it, and the pieces are joined afterwards.
-    parts, task = table.each_part(), partial(_write_piece, path.resolve(), table.plan, k)
-    beside = parts.first_rows(), *(alongside(each, parts, "labels") for each in results)
+    parts, task = (
+        table.each_part(),
+        partial(_write_piece, path.resolve(), table.plan, k, [*results], names),
+    )
+    beside = parts.first_rows(), *(alongside(each, parts, "labels") for each in results.values())
     (first, *later), counts = zip(*parts.each(task, *beside, stage="writing"), strict=True)
     if later and path.suffix == ".parquet":
         with path.open("wb") as file:
@@ -57,18 +64,25 @@ def _write_piece(
     whole: Path,
     plan: Plan,
     k: int,
+    headings: list[str],
+    cluster_names: Sequence[str],
     part: Part,
     start: int,
-    placed: Array,
-    labels: Array,
-    certainty: Array,
-    far: Array | None = None,
+    *columns: Array,
 ) -> tuple[Path, Written]:
     """A row that could not be `placed` gets empty cells, and an outlier the cluster -1."""
-    rounded = np.round(np.where(labels == NOISE, np.nan, certainty), 3)
-    results = {"cluster": pl.Series(labels), "certainty": pl.Series(rounded, nan_to_null=True)}
-    results |= {} if far is None else {"far": pl.Series(far)}
-    results = {name: column.set(pl.Series(~placed), None) for name, column in results.items()}
+    found = dict(zip(headings, columns, strict=True))
+    placed, labels, far = found.pop("placed"), found["cluster"], found.get("far")
+    results = {}
+    for name, column in found.items():
+        column = np.round(column, 3) if column.dtype.kind == "f" else column
+        each = enumerate(column.T) if column.ndim > 1 else [(None, column)]
+        for at, own in each:
+            series = pl.Series(own, nan_to_null=True).set(pl.Series(~placed), None)
+            results[name if at is None else f"{name}_{at}"] = series
+        if name == "cluster" and cluster_names:
+            naming = _named(pl.col("cluster"), cluster_names, whole)
+            results[NAME] = pl.DataFrame(results).select(naming).to_series()
     with (path := whole.with_name(f"piece-{start}")).open("wb") as file:
         if whole.suffix == ".parquet":
             cells = plan.as_stored(part)
@@ -81,6 +95,34 @@ def _write_piece(
             frame.write_csv(file, include_header=not start, decimal_comma=plan.decimal == ",")
     kinds = placed & (False if far is None else far), placed & (labels == NOISE), ~placed
     return path, Written(cluster_sums(labels, k), *(int(np.count_nonzero(each)) for each in kinds))
+
+
+def copy_with_names(source: Path, target: Path, names: Sequence[str], has_names: bool) -> None:
+    """Copies what `write_labelled` wrote. `has_names` says that its column of names is ours."""
+    is_parquet = source.suffix == ".parquet"
+    table = scan(source) if is_parquet else pl.scan_csv(source, infer_schema=False, glob=False)
+    if "cluster" not in (columns := table.collect_schema().names()):
+        raise ValueError(f"{source} has no column 'cluster'")
+    if NAME in columns and not has_names:
+        spare = NAME
+        while spare in columns:
+            spare += "_input"
+        table = table.rename({NAME: spare})
+    table = table.with_columns(_named(pl.col("cluster"), names, target).alias(NAME))
+    with target.open("wb") as file:
+        if is_parquet:
+            with source.open("rb") as stored:
+                decimal = pl.read_parquet_metadata(stored).get(DECIMAL_KEY, ".")
+            table.sink_parquet(file, compression="lz4", metadata={DECIMAL_KEY: decimal})
+        else:
+            table.sink_csv(file)
+
+
+def _named(labels: pl.Expr, names: Sequence[str], path: Path) -> pl.Expr:
+    texts = pl.Series(names, dtype=pl.String)
+    texts = texts if path.suffix == ".parquet" else _defused(texts)
+    numbers = [str(label) for label in range(len(names))]
+    return labels.cast(pl.String).replace_strict(numbers, texts, default=None)
 
 
 def _beside(cells: Columns, names: Sequence[str], results: Mapping[str, pl.Series]) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Settles each column's role, and which columns are features."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, cast, get_args
@@ -105,8 +106,9 @@ def assign_roles(
 
 def _earlier_results(names: Collection[str]) -> dict[str, str]:
     """What an earlier run wrote beside its labels."""
-    stems = ("certainty", "far") if "cluster" in names else ()
-    return {name: "an earlier result" for name in names if name.partition("_input")[0] in stems}
+    ours = re.compile(r"(certainty|far|cluster_name|cluster_k\d+|probability_\d+)(_input)*")
+    found = filter(ours.fullmatch, names) if "cluster" in names else ()
+    return dict.fromkeys(found, "an earlier result")
 
 
 def _mostly_answers(guesses: Collection[Guess]) -> bool:

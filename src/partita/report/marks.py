@@ -1,0 +1,160 @@
+"""What marks each cluster out, and a short name from that."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.report.figures import percent, rounded, shortened
+from partita.report.profiles import MEAN, RARER, TOP_TWO, Line, Profile
+from partita.report.significance import ALPHA
+
+# In standard deviations from the other clusters' rows.
+_LEAST_MARK, _LEAST_ASIDE = 0.4, 0.2
+_MOST_MARKS, _MOST_ASIDES, _MOST_WORDS = 3, 2, 5
+_TELLING_RATIO = 3.0
+_LONGEST_NAME = 48
+
+
+class Mark(NamedTuple):
+    #: Such as "low debt" or "home: rent".
+    phrase: str
+    #: The cluster's own figure and that of all rows, and what they are unless that is plain.
+    figure: str
+    overall: str
+    statistic: str
+
+    def __str__(self) -> str:
+        return f"{self.phrase} ({f'{self.statistic} {self.figure}'.strip()})"
+
+
+class Portrait(NamedTuple):
+    #: From the clustered columns.
+    marks: tuple[Mark, ...]
+    #: Real differences in the other columns.
+    asides: tuple[Mark, ...]
+    words: tuple[str, ...]
+    #: What to say in place of marks.
+    otherwise: str
+
+    @property
+    def phrases(self) -> list[str]:
+        return [*self.words] or [*map(str, self.marks)] or [self.otherwise]
+
+
+def portraits(profiles: Sequence[Profile], shares: Array) -> list[Portrait]:
+    """`shares` are those of the clusters among the rows."""
+    used = [profile for profile in profiles if profile.used]
+    others = [profile for profile in profiles if not profile.used and profile.kind != "words"]
+    marks = _marks(used, shares, _LEAST_MARK, _MOST_MARKS)
+    asides = _marks(others, shares, _LEAST_ASIDE, _MOST_ASIDES)
+    terms = [line for profile in profiles if profile.kind == "words" for line in profile.lines]
+    shown = sum((~np.isnan(profile.lines[0].values) for profile in used), np.zeros(len(shares)))
+    remarks = np.where(shown, "near the overall averages", "too few rows to describe" * bool(used))
+    return [
+        Portrait(marks[label], asides[label], words, str(remarks[label]))
+        for label, words in enumerate(_words(terms, shares))
+    ]
+
+
+def default_names(portraits: Sequence[Portrait]) -> tuple[str, ...]:
+    """As few marks as tell a cluster from the others, and two if they are short."""
+    if len(portraits) == 1:
+        return ("All rows",)
+    names = [_name(portrait, 2, _LONGEST_NAME) for portrait in portraits]
+    taken = Counter(names)
+    names = [
+        name if taken[name] == 1 else _name(portrait, 3, 2 * _LONGEST_NAME)
+        for name, portrait in zip(names, portraits, strict=True)
+    ]
+    taken = Counter(names)
+    return tuple(
+        f"Cluster {label}" if not name else name if taken[name] == 1 else f"{name} ({label})"
+        for label, name in enumerate(names)
+    )
+
+
+def figure_of(value: float, line: Line, profile: Profile) -> str:
+    if line.is_share:
+        return percent(value)
+    # An amount's spread is mostly its tail, and would round its typical values away.
+    typical = profile.line(MEAN).overall if profile.kind == "amount" else np.inf
+    return rounded(value, min(profile.spread, typical) or None)
+
+
+def _name(portrait: Portrait, count: int, longest: int) -> str:
+    if portrait.words:
+        return ", ".join(portrait.words[: count + 1])
+    phrases = [mark.phrase.replace("_", " ") for mark in portrait.marks[:count]]
+    if not phrases:
+        return "Near the average" * portrait.otherwise.startswith("near")
+    name = phrases[0]
+    for earlier, phrase in pairwise(phrases):
+        side, _, rest = phrase.partition(" ")
+        alike = side in ("high", "low") and earlier.startswith(f"{side} ")
+        longer = f"{name} and {rest}" if alike else f"{name}, {phrase}"
+        name = longer if len(longer) <= longest else name
+    return name[:1].upper() + name[1:]
+
+
+def _marks(
+    profiles: Sequence[Profile], shares: Array, least: float, most: int
+) -> list[tuple[Mark, ...]]:
+    """For each cluster, the columns in which it departs most, each by its strongest line."""
+    if not profiles or len(shares) == 1:
+        return [()] * len(shares)
+    by_line = [np.array([_strength(line, p) for line in _marking(p)]) for p in profiles]
+    # A large cluster cannot lie far from a whole that is mostly itself.
+    strengths = np.array([each.max(axis=0) for each in by_line]) / np.maximum(1 - shares, 0.5)
+    return [
+        tuple(
+            _mark(profiles[at], int(by_line[at][:, label].argmax()), label)
+            for at in best
+            if strengths[at, label] >= least
+        )
+        for label, best in enumerate(np.argsort(-strengths, axis=0, kind="stable")[:most].T)
+    ]
+
+
+def _marking(profile: Profile) -> tuple[Line, ...]:
+    return profile.lines if profile.levels else profile.lines[:1]
+
+
+def _strength(line: Line, profile: Profile) -> Array:
+    departures = np.nan_to_num(line.departures) * (line.level != RARER)
+    strength = np.maximum(departures, 0) if line.level else np.abs(departures)
+    if profile.kind == "amount":
+        # Next to none of something is a mark, even where most rows have none of it either.
+        ratios = np.nan_to_num(profile.line(MEAN).indexed, nan=100) / 100
+        sure = strength * np.sqrt(profile.counts) > 2
+        far_below = sure & (ratios < 1 / _TELLING_RATIO) & (departures < 0)
+        strength = np.where(far_below, np.maximum(strength, 0.7 - ratios), strength)
+    return strength if line.p_values is None else strength * (line.p_values < ALPHA)
+
+
+def _mark(profile: Profile, at: int, label: int) -> Mark:
+    line, name = profile.lines[at], shortened(profile.name, 36)
+    side = "high" if line.departures[label] > 0 else "low"
+    phrase = f"{name}: {shortened(line.level, 40)}" if line.level else f"{side} {name}"
+    if profile.kind == "amount" and line.values[label] == line.overall:
+        line = profile.lines[1]
+    own, overall = (figure_of(each, line, profile) for each in (line.values[label], line.overall))
+    statistic = line.statistic * (profile.kind == "amount") + "top two" * (
+        line.statistic == TOP_TWO
+    )
+    return Mark(phrase, own, overall, statistic)
+
+
+def _words(terms: Sequence[Line], shares: Array) -> list[tuple[str, ...]]:
+    """Ranked by their part in the divergence of the cluster's words from everyone's."""
+    own = np.nan_to_num([line.values for line in terms]).reshape(len(terms), len(shares))
+    overall = np.array([line.overall for line in terms])[:, None]
+    telling = own * (1 - shares) > 2 * (overall - own * shares)
+    scores = np.where(telling, own * np.log(np.maximum(own, 1e-9) / overall), 0)
+    return [
+        tuple(dict.fromkeys(terms[at].level for at in best if scores[at, label] > 0))
+        for label, best in enumerate(np.argsort(-scores, axis=0, kind="stable")[:_MOST_WORDS].T)
+    ]

@@ -1,0 +1,144 @@
+"""A paragraph for a paper's methods, made only of what this run did."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from partita import __version__
+from partita.data.rows import rows_with_gaps
+from partita.report.description import Description
+from partita.report.figures import counted, joined
+from partita.selection.result import Result
+
+_MOST_NAMES = 12
+_LINKAGE = "agglomerative hierarchical clustering with {}"
+_SCATTER = "a search for the best value of {}, for the within, between and total scatter W, B and T"
+METHODS = {
+    "j_w": "k-means",
+    "mixture": "a mixture of multivariate t distributions, fitted by EM",
+    "density": "cutting the minimum spanning tree of mutual reachability distances",
+    "graph": "partitioning the graph of each row's nearest neighbours",
+    "medoid": "k-medoids",
+    "median_centre": "clustering around the rows of least median distance",
+    "hyperplane": "fitting a hyperplane to each cluster",
+    "hypersphere": "fitting a hypersphere to each cluster",
+    "scott_symons": "minimising Scott and Symons's criterion, with a covariance for each cluster",
+    "ward": _LINKAGE.format("Ward's linkage"),
+    "nearest": _LINKAGE.format("single linkage"),
+    "farthest": _LINKAGE.format("complete linkage"),
+    **{
+        name: _LINKAGE.format(f"{name} linkage")
+        for name in ("average", "rms", "centroid", "median")
+    },
+}
+_FITTED = {
+    "mixture": METHODS["mixture"],
+    "mixed_mixture": "a latent class mixture of the numbers and answers together, fitted by EM",
+}
+_DISTANCES = {"euclidean": "Euclidean", "gower": "Gower", "haversine": "great-circle"}
+_ROLES = {"number": "numeric", "ordinal": "ordinal", "category": "categorical"}
+
+
+def method_of(result: Result) -> str:
+    """A mixture has a likelihood, and no distance."""
+    if fitted := _FITTED.get(_rule(result).kind):
+        return fitted
+    if result.criterion == "j_w" and result.metric_class.spherical:
+        return "spherical k-means, under cosine distance"
+    if result.criterion not in METHODS:
+        return _SCATTER.format(f"the criterion {result.criterion}")
+    options = "".join(f", p = {p:g}" for name, p in result.metric_options.items() if name == "p")
+    distance = _DISTANCES.get(result.metric, result.metric.replace("_", " "))
+    return f"{METHODS[result.criterion]}, under {distance} distance{options}"
+
+
+def methods(described: Description) -> str:
+    whole = described.whole
+    parts = _data(described), _preparation(whole), _fit(whole), _leftovers(described)
+    return " ".join(sentence for part in parts for sentence in part)
+
+
+def _rule(result: Result) -> Any:
+    return getattr(result.model.rule, "rule", result.model.rule)
+
+
+def _data(described: Description) -> Iterator[str]:
+    whole, schema = described.whole, described.whole.model.schema
+    roles = Counter(_ROLES[c.role] for c in schema.columns or ()) or {"numeric": schema.width}
+    columns = (
+        f"{joined(f'{n:,} {role}' for role, n in roles.items())} column{'s' * (schema.width > 1)}"
+    )
+    if schema.names and schema.width <= _MOST_NAMES:
+        columns += f" ({', '.join(schema.names)})"
+    on = "a matrix of their distances" if described.metric.is_matrix else columns
+    weighted = ", each with a weight," * (whole.weights is not None)
+    rows = counted(whole.clustered_rows().n, "row")
+    tool = f"partita {__version__} (seed {whole.settings['seed']})"
+    yield f"We clustered {rows}{weighted} on {on}, with {tool}."
+
+
+def _preparation(result: Result) -> Iterator[str]:
+    names, said = result.model.schema.names, []
+    for step in result.model.steps:
+        parts = step.contents()
+        if step.kind == "select" and not result.metric_class.is_matrix:
+            names = names and [names[at] for at in parts["columns"]]
+            said.append(f"narrowed to {_some(names, len(parts['columns']))}")
+        elif step.kind == "standardise":
+            said.append("standardised" if parts["centres"].any() else "scaled to unit variance")
+        elif step.kind == "rescale":
+            logged = np.flatnonzero(parts["logged"])
+            which = _some(names and [names[at] for at in logged], len(logged))
+            logs = f"taking logarithms of {which} and " * bool(len(logged))
+            said.append(f"put on a common scale ({logs}pulling in extreme values)")
+        elif step.kind == "project":
+            said.append(f"projected on {parts['axes'].shape[1]} axes")
+            names = None
+        elif step.kind == "normalise":
+            said.append("scaled to give each row length 1")
+        elif step.kind == "mixed_embedding":
+            said.append(f"scored on {parts['number_axes'].shape[1]} numeric axes")
+    if said:
+        yield f"The columns were {joined(said)}."
+    elif _rule(result).kind not in _FITTED and result.metric_class.is_euclidean:
+        yield "The columns were taken in their own units."
+
+
+def _some(names: list[str] | None, count: int) -> str:
+    return joined(names) if names and count <= _MOST_NAMES else f"{count:,} of them"
+
+
+def _fit(result: Result) -> Iterator[str]:
+    candidates, asked = result.candidates, result.settings["k"]
+    if result.k == 1:
+        yield "One cluster was asked for." if asked == 1 else "The rows form a single population."
+    else:
+        yield f"The {result.k:,} clusters come from {method_of(result)}."
+    given = isinstance(asked, int)
+    if given and result.k > 1:
+        yield "Their number was fixed in advance."
+    rivals = [each for each in candidates if each.k > 1]
+    if len(rivals) > 1 and result.k > 1:
+        ks, families = {each.k for each in rivals}, {each.criterion for each in rivals}
+        span = "" if len(ks) == 1 else f" with {min(ks)} to {max(ks)} clusters"
+        of = f" from {len(families)} families of methods" * (len(families) > 1)
+        measure = candidates[0].scored_by
+        yield f"This was chosen among {len(rivals)} partitions{span}{of}, by {measure}."
+    if (least := result.settings["min_size"]) > 1:
+        yield f"Each cluster had to have at least {least:,} rows."
+
+
+def _leftovers(described: Description) -> Iterator[str]:
+    whole, rows = described.whole, described.rows
+    unplaced = whole.excerpt.unplaced
+    gaps = int((rows_with_gaps(rows.values) & (described.result.labels >= 0)).sum())
+    if gaps:
+        which = counted(gaps, "row") if described.result is whole else "Rows"
+        were = "was" if gaps == 1 and described.result is whole else "were"
+        yield f"{which} with missing values {were} assigned by the values present."
+    if unplaced:
+        yield f"{counted(unplaced, 'row')} had no values, and got no label."
+    if outliers := whole.clustered_rows().n - sum(whole.sizes) - unplaced:
+        yield f"{counted(outliers, 'row')} fitted no cluster, and got no label."

@@ -1,0 +1,202 @@
+"""The profiles as tables: one long frame for programs, and a workbook for people."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from partita.blocks.kernel import Array
+from partita.report.findings import Findings
+from partita.report.profiles import SHARE, TOP_TWO, Line, Profile
+from partita.report.significance import ALPHA
+from partita.report.words import cluster_lines
+
+if TYPE_CHECKING:
+    import polars as pl
+
+#: Rows of cells, the first of them headings. An empty cell is "".
+Sheet = list[list[Any]]
+
+ROWS, WEIGHTED_SHARE, DEVIATION = "rows", "weighted share", "standard deviation"
+_KEYS = ["column", "answer", "statistic", "clustered", "all"]
+_BY_CLUSTER = ("Profiles", "Index", "Tests")
+_NOTES = (
+    "Profiles: each cluster's figures, among the rows that have a value. Bold marks a real "
+    "difference from the other clusters.",
+    "Index: the same figures, where all clusters together are 100.",
+    "Tests: each cluster against the rest, with p adjusted for all the tests here (Holm). Numbers "
+    "take the Mann-Whitney test, and shares the G-test. Clustered columns differ by construction, "
+    "so they are not tested.",
+    "A top-two share is that of the two highest points of a scale.",
+)
+
+
+def profile_frame(
+    profiles: Sequence[Profile], names: Sequence[str], sizes: Sequence[int], weighted: Array | None
+) -> "pl.DataFrame":
+    import polars as pl
+
+    k, counts = len(sizes), np.array(sizes, np.float64)
+    totals = [(ROWS, counts), (SHARE, counts / counts.sum()), (WEIGHTED_SHARE, weighted)]
+    entries: list[tuple[Profile | None, Line]] = [
+        (None, _plain(statistic, values, values.sum()))
+        for statistic, values in totals
+        if values is not None
+    ]
+    entries += [(profile, line) for profile in profiles for line in _all_lines(profile)]
+    keys = pl.DataFrame(
+        [(p and p.name, line.level or None, line.statistic, p and p.used) for p, line in entries],
+        {"column": pl.String, "level": pl.String, "statistic": pl.String, "clustered": pl.Boolean},
+        orient="row",
+    )
+    lines, none = [line for _, line in entries], np.full(k, np.nan)
+    numbers = {
+        "value": [line.values for line in lines],
+        "overall": [np.full(k, line.overall) for line in lines],
+        "index": [line.indexed if _is_indexed(line) and p else none for p, line in entries],
+        "p_value": [none if line.p_values is None else line.p_values for line in lines],
+    }
+    return (
+        keys[np.arange(len(lines)).repeat(k)]
+        .with_columns(
+            pl.Series("cluster", np.tile(np.arange(k), len(lines))),
+            pl.Series("name", [*names] * len(lines)),
+            *(
+                pl.Series(name, np.concatenate(parts), nan_to_null=True)
+                for name, parts in numbers.items()
+            ),
+        )
+        .with_columns(significant=pl.col("p_value") < ALPHA)
+    )
+
+
+def sheets_of(findings: Findings) -> dict[str, Sheet]:
+    heading = _KEYS + _headings(findings.names)
+    sheets: dict[str, Sheet] = {"Clusters": _clusters(findings)}
+    sheets |= {name: [heading] for name in _BY_CLUSTER}
+    for profile in findings.profiles:
+        for line in _all_lines(profile):
+            keys = [profile.name, line.level, line.statistic, "yes" if profile.used else "no"]
+            sheets["Profiles"].append([*keys, *_cells([line.overall, *line.values.tolist()])])
+            if _is_indexed(line) and not np.isnan(index := line.indexed).all():
+                sheets["Index"].append([*keys, 100, *_cells(index.tolist())])
+            if line.p_values is not None:
+                sheets["Tests"].append([*keys, "", *_cells(line.p_values.tolist())])
+    weighted = ["Every figure but a count of rows is weighted."] * findings.weighted
+    notes = ("notes", findings.methods, *_NOTES, *weighted, *findings.notices)
+    return sheets | {"Notes": [[str(note)] for note in notes]}
+
+
+def write_workbook(path: Path, sheets: Mapping[str, Sheet]) -> None:
+    """Each cell is written as its own type, so no text is ever taken for a formula or a link."""
+    import xlsxwriter
+
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        looks: dict[tuple[str, bool], Any] = {}
+        top = book.add_format({"bold": True, "text_wrap": True, "bottom": 1, "valign": "top"})
+        tests = {tuple(row[:3]): row for row in sheets["Tests"][1:]}
+        for name, (heading, *rows) in sheets.items():
+            sheet = book.add_worksheet(name)
+            _lay_out(book, sheet, name, heading, len(rows))
+            for at, text in enumerate(heading):
+                sheet.write_string(0, at, text, top)
+            for number, row in enumerate(rows, 1):
+                p_values = tests.get(tuple(row[:3])) if name in ("Profiles", "Index") else None
+                for at, cell in enumerate(row):
+                    if not isinstance(cell, str):
+                        real = bool(p_values and p_values[at] != "" and p_values[at] < ALPHA)
+                        what = heading[at] if name == "Clusters" else row[2]
+                        look = _number_format(name, what, cell), real
+                        if look not in looks:
+                            looks[look] = book.add_format({"num_format": look[0], "bold": real})
+                        sheet.write_number(number, at, cell, looks[look])
+                    elif cell:
+                        _write_text(sheet, number, at, cell)
+
+
+def rename_in_workbook(source: Path, target: Path, names: Sequence[str]) -> None:
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_path(source)
+    sheets: dict[str, Sheet] = {n: book.get_sheet_by_name(n).to_python() for n in book.sheet_names}
+    if [*sheets] != ["Clusters", *_BY_CLUSTER, "Notes"] or len(sheets["Clusters"]) != len(
+        names
+    ) + 1:
+        raise ValueError(f"{source} has been edited, or is of another run. Move it away first")
+    for row, name in zip(sheets["Clusters"][1:], names, strict=True):
+        row[1] = name
+    for name in _BY_CLUSTER:
+        sheets[name][0] = _KEYS + _headings(names)
+    write_workbook(target, sheets)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and leave it unescaped.
+        text += " "
+    sheet.write_string(row, column, text)
+
+
+def _plain(statistic: str, values: Array, overall: float) -> Line:
+    return Line(statistic, "", values.astype(np.float64), float(overall), np.zeros(len(values)))
+
+
+def _all_lines(profile: Profile) -> Iterator[Line]:
+    yield from profile.lines
+    if profile.spreads is not None and profile.kind != "flag":
+        yield _plain(DEVIATION, profile.spreads, profile.spread)
+    yield _plain(ROWS, profile.counts, profile.counts.sum())
+
+
+def _is_indexed(line: Line) -> bool:
+    return line.statistic not in (ROWS, DEVIATION)
+
+
+def _headings(names: Sequence[str]) -> list[str]:
+    return [f"{label}: {name}" for label, name in enumerate(names)]
+
+
+def _cells(values: list[float]) -> list[float | str]:
+    return [value if math.isfinite(value) else "" for value in values]
+
+
+def _clusters(findings: Findings) -> Sheet:
+    weighted, placed = findings.weighted_shares, sum(findings.sizes)
+    sizes = [ROWS, SHARE, *[WEIGHTED_SHARE] * findings.weighted]
+    rows: Sheet = [["cluster", "name", *sizes, "stability", "marked by"]]
+    for line in cluster_lines(findings, findings.k):
+        shares = [line.size / placed, *([] if weighted is None else [weighted[line.label]])]
+        marks = "; ".join(line.portrait.phrases)
+        rows.append([line.label, line.name, line.size, *shares, line.solidity, marks])
+    return rows
+
+
+def _number_format(sheet: str, statistic: str, value: float) -> str:
+    if sheet == "Tests":
+        return "0.000" if value >= 0.001 else "0E+00"
+    if sheet == "Index" or statistic in (ROWS, "cluster") or abs(value) >= 1000:
+        return "#,##0"
+    if statistic in (SHARE, TOP_TWO, WEIGHTED_SHARE):
+        return "0.0%"
+    return "0.00E+00" if 0 < abs(value) < 0.01 else "0.00"
+
+
+def _lay_out(book: Any, sheet: Any, name: str, heading: list[str], rows: int) -> None:
+    if name not in _BY_CLUSTER:
+        widths = {"name": 44, "marked by": 100, "notes": 130}
+        wrapped = book.add_format({"text_wrap": name == "Notes", "valign": "top"})
+        for at, text in enumerate(heading):
+            sheet.set_column(at, at, widths.get(text, 14), wrapped)
+        return
+    sheet.freeze_panes(1, 3)
+    sheet.set_column(0, 2, 20)
+    sheet.set_column(3, len(heading) - 1, 15)
+    sheet.set_row(0, 48)
+    if name == "Index" and rows:
+        scale = {"type": "3_color_scale", "mid_color": "#ffffff"}
+        scale |= {"min_color": "#c1bbde", "max_color": "#fbc580"}
+        ends = {"min_value": 25, "mid_value": 100, "max_value": 200}
+        kinds = dict.fromkeys(["min_type", "mid_type", "max_type"], "num")
+        sheet.conditional_format(1, len(_KEYS), rows, len(heading) - 1, scale | ends | kinds)
