@@ -14,6 +14,7 @@ from partita.data.arguments import one_of
 from partita.data.frames import Series, encode, named_series, present, spelled
 from partita.data.labels import cluster_sums
 from partita.data.roles import ColumnRole, Roles, assign_roles
+from partita.data.roles.guess import MOST_LEVELS
 from partita.data.roles.words import levels_of
 from partita.data.rows import Rows, is_frame
 from partita.data.schema import Column, Schema
@@ -25,7 +26,7 @@ from partita.report.terms import of_words
 from partita.selection.result import Result
 
 _MOST_NUMBERS, _MOST_MEANS = 1000, 100_000
-_MOST_DESCRIBING_COLUMNS, _MOST_LEVELS = 300, 1000
+_MOST_DESCRIBING_COLUMNS, _MOST_ASKED_LEVELS = 300, 1000
 _WORDS_IN_FREE_TEXT = 3
 #: Columns that were left out for these reasons say nothing about the clusters.
 _NO_DESCRIPTION = ("the weights", "an earlier result", "constant", "empty", "the rows' names")
@@ -158,7 +159,9 @@ class Description:
             if not column.levels and _is_free_text(cells := self.series[column.name]):
                 texts = [cell if isinstance(cell, str) else None for cell in cells.to_list()]
                 found.append(of_words(column.name, texts, self.grouping))
-            elif column in asked:
+            elif column in asked or (
+                column not in usual and _has_few_values(self.series[column.name])
+            ):
                 plain.append(_insisted(column, self.series[column.name]))
         for column in plain:
             numbers = np.asarray(encode(self.series[column.name], column), np.float64)
@@ -180,14 +183,18 @@ def _describes(column: ColumnRole, cells: Series) -> bool:
     return len(column.levels) > 1 if column.levels else cells.dtype.is_numeric()
 
 
+def _has_few_values(cells: Series) -> bool:
+    return not cells.dtype.is_nested() and 1 < cells.n_unique() <= min(MOST_LEVELS, len(cells) / 2)
+
+
 def _insisted(column: ColumnRole, cells: Series) -> ColumnRole:
     if column.levels or cells.dtype.is_numeric():
         return column
-    if cells.dtype.is_nested() or (distinct := cells.n_unique()) > _MOST_LEVELS:
+    if cells.dtype.is_nested() or (distinct := cells.n_unique()) > _MOST_ASKED_LEVELS:
         what = "lists" if cells.dtype.is_nested() else f"{distinct:,} distinct values"
         raise ValueError(
             f"column {column.name!r} holds {what}, so it cannot describe the clusters. "
-            f"That takes numbers, free text, or up to {_MOST_LEVELS:,} categories"
+            f"That takes numbers, free text, or up to {_MOST_ASKED_LEVELS:,} categories"
         )
     return replace(column, role="category", levels=levels_of(cells))
 

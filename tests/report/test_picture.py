@@ -1,0 +1,103 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import make_circles, make_moons
+from sklearn.neighbors import NearestNeighbors
+
+import partita as pt
+from partita.report.examination import Examination, gather_findings
+
+
+def fidelity(picture):
+    nearest = NearestNeighbors(n_neighbors=1).fit(picture.points).kneighbors()[1][:, 0]
+    return np.mean(picture.labels[nearest] == picture.labels)
+
+
+def with_noise(X, columns=3):
+    noise = np.random.default_rng(0).normal(0, 0.02, (len(X), columns))
+    return pl.DataFrame(np.hstack([noise, X]))
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        make_moons(400, noise=0.03, random_state=0)[0],
+        make_circles(400, noise=0.02, factor=0.4, random_state=0)[0],
+    ],
+    ids=["moons", "rings"],
+)
+def test_two_columns_that_carry_the_clusters_are_drawn_as_they_are(X):
+    picture = Examination(pt.cluster(with_noise(X), 2, "nearest")).projection
+    assert picture.axes == ("column_3", "column_4")
+    assert picture.points == pytest.approx(X)
+
+
+def test_three_columns_are_seen_from_an_angle():
+    directions = np.random.default_rng(0).normal(size=(1200, 3))
+    X = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    X[:400] *= 0.55
+    picture = Examination(pt.cluster(with_noise(X, 2), 2, "nearest")).projection
+    assert [name for name, _ in picture.arrows] == ["column_2", "column_3", "column_4"]
+
+
+def test_200_clusters_of_embeddings_stand_apart():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(200, 64))
+    X = centres.repeat(15, axis=0) + rng.normal(0, 0.6, (3000, 64))
+    result = pt.cluster(X, 200, "j_w", init=centres)
+    picture = Examination(result).projection
+    assert (picture.kind, fidelity(picture) > 0.95) == ("neighbours", True)
+
+
+def test_axes_give_their_share_of_the_variance(blobs):
+    X = np.tile(blobs[0], 50)
+    shares = np.linalg.eigvalsh(np.cov(X.T))[::-1] / X.var(axis=0, ddof=1).sum()
+    assert Examination(pt.cluster(X, 3, "j_w")).projection.axes == (
+        f"First principal axis ({shares[0]:.0%})",
+        f"Second principal axis ({shares[1]:.0%})",
+    )
+
+
+def test_a_cluster_that_persists_keeps_its_colour(blobs):
+    result = pt.cluster(blobs[0], range(2, 5), "j_w")
+    two, three, four = gather_findings(result).answers
+    assert (three.chosen, three.colours) == (True, (0, 1, 2))
+    for answer in (two, four):
+        labels = result.alternatives[answer.k].labels
+        same = [
+            (new, old)
+            for new in range(answer.k)
+            for old in range(3)
+            if np.array_equal(labels == new, result.labels == old)
+        ]
+        assert same
+        assert all(answer.colours[new] == old for new, old in same)
+        assert len(set(answer.colours)) == answer.k
+        assert answer.agreement == pytest.approx(pt.compare(result.labels, labels)["adjusted_rand"])
+    assert four.flows.sum(axis=1) == pytest.approx(three.shares)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said", "unsaid"),
+    [
+        ({"criterion": "mixture"}, ["mixture of", "common scale", "chosen among"], "distance"),
+        ({"k": 3, "criterion": "ward", "standardise": True}, ["Ward", "standardised"], "among"),
+        ({"k": 3, "criterion": "density"}, ["spanning tree", "own units", "in advance"], "EM"),
+        ({"k": 3, "criterion": "medoid", "metric": "l1"}, ["manhattan distance"], "Euclid"),
+    ],
+)
+def test_the_methods_paragraph_is_of_this_run(blobs, arguments, said, unsaid):
+    X = blobs[0]
+    X[:2, 0] = np.nan
+    text = pt.cluster(X, missing="place", **arguments).methods()
+    assert [each for each in (*said, "120 rows", "2 rows with missing") if each not in text] == []
+    assert unsaid not in text
+
+
+def test_complete_rows_are_not_called_a_sample(blobs, tmp_path):
+    X = blobs[0]
+    X[::4, 2] = np.nan
+    pt.cluster(X, 3, "j_w", missing="place").report(tmp_path / "r")
+    page = (tmp_path / "r").read_text("utf-8")
+    assert "Rows with gaps are not drawn" in page
+    assert "from a sample" not in page

@@ -1,0 +1,164 @@
+import numpy as np
+import polars as pl
+import pytest
+from python_calamine import CalamineWorkbook
+from scipy import stats
+
+import partita as pt
+from partita.report.description import Description
+from partita.report.significance import holm, rank_test, share_test
+
+DONORS = ["Ada Byron", "Li Wei", "Omar Said", "Eva Novak", "Tom Hill", "Ana Ruiz"]
+
+
+@pytest.fixture
+def result(blobs):
+    return pt.cluster(pl.DataFrame(blobs[0], schema=["x", "y", "z"]), 3, "j_w")
+
+
+def values(profile, **keys):
+    return profile.filter(**keys)["value"].to_list()
+
+
+def test_amounts_get_medians_and_scales_top_two_shares(blobs):
+    X, labels = blobs
+    rng, weights = np.random.default_rng(0), 1 + np.arange(120) % 3
+    data = pl.DataFrame({"spend": rng.lognormal(labels, 1.5), "q1": rng.integers(1, 6, 120)})
+    profile = pt.cluster(X, 3, "j_w", weights=weights).profile(data)
+    repeated = data[np.arange(120).repeat(weights)].with_columns(own=labels.repeat(weights))
+    groups = repeated.partition_by("own")
+    medians = [group["spend"].median() for group in groups]
+    assert values(profile, column="spend", statistic="median") == pytest.approx(medians)
+    index = profile.filter(column="spend", statistic="median")["index"].to_list()
+    assert index == pytest.approx([100 * each / repeated["spend"].median() for each in medians])
+    top_two = [(group["q1"] >= 4).mean() for group in groups]
+    assert values(profile, column="q1", statistic="top-two share") == pytest.approx(top_two)
+    sizes = profile.filter(pl.col("column").is_null())
+    assert values(sizes, statistic="rows") == [55, 40, 25]
+    assert values(sizes, statistic="weighted share") == [len(group) / 240 for group in groups]
+
+
+def test_a_worded_scale_gets_its_top_two_share(result):
+    answers = ["Strongly disagree", "Disagree", "Agree", "Strongly agree"]
+    data = pl.DataFrame({"q": answers * 30})
+    expected = [np.mean(np.arange(120)[result.labels == c] % 4 >= 2) for c in range(3)]
+    assert values(result.profile(data), statistic="top-two share") == pytest.approx(expected)
+
+
+def test_the_tests_are_scipys(blobs):
+    rng, labels = np.random.default_rng(0), blobs[1]
+    cells = np.round(rng.normal(labels / 3))
+    hits = cells > 0
+    shares = np.array([hits[labels == c].mean() for c in range(3)])
+    ranked, shared = (
+        rank_test(cells, labels, 3, None),
+        share_test(shares, hits.mean(), labels, None),
+    )
+    for c in range(3):
+        own = labels == c
+        expected = stats.mannwhitneyu(cells[own], cells[~own], use_continuity=False).pvalue
+        assert ranked[c] == pytest.approx(expected)
+        table = stats.contingency.crosstab(own, hits).count
+        assert shared[c] == pytest.approx(stats.chi2_contingency(table, lambda_=0).pvalue)
+    assert rank_test(cells, labels, 3, np.full(120, 50.0)) == pytest.approx(ranked)
+    adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03]))
+    assert adjusted == pytest.approx([0.06, np.nan, 0.03, 0.06], nan_ok=True)
+
+
+def test_only_real_differences_in_unclustered_columns_are_marked(result):
+    rng = np.random.default_rng(0)
+    noise = {f"n{at}": rng.normal(size=120) for at in range(60)}
+    noise |= {f"c{at}": rng.choice(["a", "b", "c"], 120) for at in range(20)}
+    data = pl.DataFrame({**noise, "real": rng.normal(2 * result.labels)})
+    profile = result.profile(data)
+    assert set(profile.filter("significant")["column"]) == {"real"}
+    assert profile.filter("clustered")["p_value"].is_null().all()
+
+
+@pytest.mark.parametrize("with_any", [0.2, 0.05])
+def test_next_to_no_debt_is_a_mark(with_any):
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [1200, 2800])
+    owes = rng.random(4000) < np.where(labels, with_any, with_any / 40)
+    frame = pl.DataFrame({"debt": owes * rng.lognormal(7.5, 1, 4000), "age": 1e7 * labels})
+    result = pt.cluster(frame, 2, "j_w")
+    assert "low debt" in [mark.phrase for mark in Description(result).portraits[1].marks]
+
+
+def test_names_come_from_the_marks_and_can_be_changed(result, tmp_path):
+    assert result.names[1].startswith("High x")
+    assert len(set(result.names)) == 3
+    renamed = result.renamed({0: "Savers"}).renamed({2: "<Young>"})
+    assert renamed.names == ("Savers", result.names[1], "<Young>")
+    assert renamed.labels is result.labels
+    renamed.save(tmp_path / "m")
+    assert pt.load(tmp_path / "m").names == renamed.names
+    assert "(Savers)" in renamed.rules().text
+    assert "Savers" in renamed.profile()["name"]
+    renamed.report(tmp_path / "r")
+    assert ">&lt;Young&gt;<" in (tmp_path / "r").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [({3: "a"}, "no cluster 3"), ({0: " "}, "must be text"), ({0: "a", 1: "a"}, "several")],
+)
+def test_bad_names_are_refused(result, names, cause):
+    with pytest.raises(ValueError, match=cause):
+        result.renamed(names)
+
+
+def test_a_loaded_model_profiles_new_rows(result, blobs, tmp_path):
+    result.save(tmp_path / "m")
+    frame = pl.DataFrame(blobs[0], schema=["x", "y", "z"])
+    assert pt.load(tmp_path / "m").profile(frame).equals(result.profile())
+
+
+def test_the_workbook_has_every_figure_and_no_formula(result, tmp_path):
+    texts = ["=1+1", "<r>&</r>", "@SUM(A1)"]
+    data = pl.DataFrame({"=cmd": np.array(texts)[result.labels]})
+    options = {"data": data, "describe": "=cmd", "workbook": tmp_path / "p.xlsx"}
+    result.renamed({0: "=2+2"}).report(tmp_path / "r", **options)
+    book = CalamineWorkbook.from_path(tmp_path / "p.xlsx", load_merged_cells=False)
+    assert book.get_sheet_by_name("Clusters").to_python()[1][:3] == [0, "=2+2", 55]
+    rows = book.get_sheet_by_name("Profiles").to_python()[1:]
+    assert {row[1].strip() for row in rows if row[0] == "=cmd"} == {*texts, ""}
+    cells = sorted(cell for row in rows for cell in row[5:])
+    expected = result.profile(data).drop_nulls("column")["value"].sort().to_list()
+    assert cells == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("heading", ["donor", "buyer", "Nom", "x7"])
+@pytest.mark.parametrize("role", ["category", None])
+def test_no_person_reaches_the_default_outputs(blobs, heading, role, tmp_path):
+    X, labels = blobs
+    people = np.array(DONORS)[2 * labels + np.arange(120) % 2]
+    logins = [f"{name[:3].strip()}@example.org" for name in people]
+    frame = pl.DataFrame({"x": X[:, 2], heading: people, "login": logins})
+    result = pt.cluster(frame, 3, roles={heading: role} if role else "auto")
+    result.report(tmp_path / "r", data=frame, workbook=tmp_path / "p.xlsx")
+    book = CalamineWorkbook.from_path(tmp_path / "p.xlsx", load_merged_cells=False)
+    sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    written = f"{(tmp_path / 'r').read_text('utf-8')} {sheets} {result.names} {result.rules().sql}"
+    assert not [secret for secret in (*DONORS, "example.org") if secret in written]
+    result.report(tmp_path / "r", data=frame, describe=[heading])
+    assert DONORS[0] in (tmp_path / "r").read_text("utf-8")
+
+
+def test_free_text_marks_each_cluster_by_its_telling_words(result):
+    topics = ["my card was declined", "where is the refund", "cannot reset password"]
+    texts = [f"Hello, {topics[c]} {at}, ann.lee@example.org" for at, c in enumerate(result.labels)]
+    described = Description(result, pl.DataFrame({"note": texts}), describe=["note"])
+    found = [set(portrait.words) for portrait in described.portraits]
+    assert found == [{"card", "declined"}, {"refund"}, {"cannot", "reset", "password"}]
+    assert described.names()[1] == "refund"
+
+
+@pytest.mark.parametrize("criterion", ["j_w", "nearest", "density"])
+def test_typical_rows_lie_in_the_middle(blobs, criterion):
+    X = blobs[0]
+    result = pt.cluster(X, 3, criterion)
+    for label, positions in result.typical(4).items():
+        own = np.flatnonzero(result.labels == label)
+        far = np.linalg.norm(X[own] - X[own].mean(axis=0), axis=1)
+        far = pt.pairwise(X[own]).mean(axis=1) if criterion == "nearest" else far
+        assert positions.tolist() == own[np.argsort(far)[:4]].tolist()

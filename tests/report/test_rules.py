@@ -1,0 +1,83 @@
+import sqlite3
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+import partita as pt
+from partita.report import cart
+
+ODD = 'it\'s "x"); DROP TABLE t; --'
+
+
+def in_sqlite(frame, expression):
+    names = ", ".join('"' + name.replace('"', '""') + '"' for name in frame.columns)
+    connection = sqlite3.connect(":memory:")
+    connection.execute(f"CREATE TABLE t ({names})")
+    connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * frame.width)})", frame.rows())
+    found = [label for (label,) in connection.execute(f"SELECT {expression} FROM t")]
+    connection.close()
+    return found
+
+
+def mixed_table(seed, n=300):
+    rng = np.random.default_rng(seed)
+    group = rng.integers(4, size=n)
+    scale = np.array(["Never", "Rarely", "Sometimes", "Often", "Always"])
+    columns = {
+        ODD: rng.normal(1.7e9 + group % 2, 0.4),
+        "kind": np.array(["o'clock", 'a "b"', "c", "d"])[(group + (rng.random(n) < 0.2)) % 4],
+        "often": scale[np.clip(group + rng.integers(-1, 3, n), 0, 4)],
+        "member": (group > 1) ^ (rng.random(n) < 0.1),
+        "q": np.where(rng.random(n) < 0.05, 99, np.clip(group + rng.integers(0, 3, n), 1, 5)),
+    }
+    gaps = (np.flatnonzero(rng.random(n) < 0.08) for _ in columns)
+    pairs = zip(columns.items(), gaps, strict=True)
+    return pl.DataFrame([pl.Series(*column).scatter(at, None) for column, at in pairs])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_sql_gives_what_predict_gives(seed):
+    frame = mixed_table(seed)
+    roles = {ODD: "number", "kind": "category", "often": "ordinal", "member": "category"}
+    result = pt.cluster(frame, 3 + seed, "medoid", metric="gower", roles=roles)
+    rules = result.rules()
+    new = mixed_table(seed + 100).with_columns(pl.col("kind").replace("d", "unheard of"))
+    for table in (frame, new):
+        assert in_sqlite(table, rules.sql) == rules.predict(table).tolist()
+    assert np.mean(rules.predict(frame) == result.labels) > 0.75
+    assert len(rules.text.splitlines()) == len(rules)
+
+
+def test_rules_are_few_round_and_in_the_original_units(blobs):
+    frame = pl.DataFrame(blobs[0] * [1000, 1, 1], schema=["x", "y", "z"])
+    result = pt.cluster(frame, 3)
+    rules = result.rules()
+    assert (len(rules), rules.agreement) == (3, pytest.approx(1, abs=0.01))
+    assert rules.predict(frame.select("y", "x")).tolist() == result.labels.tolist()
+    assert rules[1].conditions[0].low % 100 == 0
+
+
+def test_agreement_is_of_rows_that_the_tree_did_not_see():
+    X = np.random.default_rng(0).normal(size=(100, 40))
+    result = pt.cluster(X, 4, "j_w")
+    rules = result.rules()
+    assert rules.agreement < np.mean(rules.predict(X) == result.labels) - 0.2
+
+
+def test_four_rules_describe_the_penguins(shared):
+    frame = pt.read_table(shared / "data" / "penguins_raw.csv").frame
+    rules = pt.cluster(frame, roles="auto", missing="place").rules()
+    assert len(rules) <= 4
+    assert rules.agreement >= 0.95
+
+
+def test_a_second_process_grows_the_same_trees(blobs, monkeypatch):
+    arguments = blobs[0], blobs[1], np.ones(120), [np.ones(120, bool)]
+    (expected,) = cart.grow(*arguments, max_leaf_nodes=4)
+    monkeypatch.delitem(sys.modules, "sklearn")
+    monkeypatch.setattr(cart, "grow", None)
+    with cart.grower_in_waiting() as grower:
+        (found,) = grower(*arguments, max_leaf_nodes=4)
+    assert found["threshold"].tolist() == expected["threshold"].tolist()
