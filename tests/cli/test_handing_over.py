@@ -13,8 +13,8 @@ QUICK = "-k 3 --criterion j_w --out out"
 
 def sheet(name):
     return (
-        CalamineWorkbook.from_path("out/profiles.xlsx", load_merged_cells=False)
-        .get_sheet_by_name(name)
+        CalamineWorkbook.from_path("out/profiles.xlsx")
+        .get_sheet_by_name(name, load_merged_cells=False)
         .to_python()
     )
 

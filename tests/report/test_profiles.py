@@ -118,9 +118,13 @@ def test_the_workbook_has_every_figure_and_no_formula(result, tmp_path):
     data = pl.DataFrame({"=cmd": np.array(texts)[result.labels]})
     options = {"data": data, "describe": "=cmd", "workbook": tmp_path / "p.xlsx"}
     result.renamed({0: "=2+2"}).report(tmp_path / "r", **options)
-    book = CalamineWorkbook.from_path(tmp_path / "p.xlsx", load_merged_cells=False)
-    assert book.get_sheet_by_name("Clusters").to_python()[1][:3] == [0, "=2+2", 55]
-    rows = book.get_sheet_by_name("Profiles").to_python()[1:]
+    book = CalamineWorkbook.from_path(tmp_path / "p.xlsx")
+    assert book.get_sheet_by_name("Clusters", load_merged_cells=False).to_python()[1][:3] == [
+        0,
+        "=2+2",
+        55,
+    ]
+    rows = book.get_sheet_by_name("Profiles", load_merged_cells=False).to_python()[1:]
     assert {row[1].strip() for row in rows if row[0] == "=cmd"} == {*texts, ""}
     cells = sorted(cell for row in rows for cell in row[5:])
     expected = result.profile(data).drop_nulls("column")["value"].sort().to_list()
@@ -136,8 +140,11 @@ def test_no_person_reaches_the_default_outputs(blobs, heading, role, tmp_path):
     frame = pl.DataFrame({"x": X[:, 2], heading: people, "login": logins})
     result = pt.cluster(frame, 3, roles={heading: role} if role else "auto")
     result.report(tmp_path / "r", data=frame, workbook=tmp_path / "p.xlsx")
-    book = CalamineWorkbook.from_path(tmp_path / "p.xlsx", load_merged_cells=False)
-    sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    book = CalamineWorkbook.from_path(tmp_path / "p.xlsx")
+    sheets = [
+        book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for name in book.sheet_names
+    ]
     written = f"{(tmp_path / 'r').read_text('utf-8')} {sheets} {result.names} {result.rules().sql}"
     assert not [secret for secret in (*DONORS, "example.org") if secret in written]
     result.report(tmp_path / "r", data=frame, describe=[heading])

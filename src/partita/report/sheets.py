@@ -119,8 +119,10 @@ def write_workbook(path: Path, sheets: Mapping[str, Sheet]) -> None:
 def rename_in_workbook(source: Path, target: Path, names: Sequence[str]) -> None:
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_path(source, load_merged_cells=False)
-    sheets: dict[str, Sheet] = {n: book.get_sheet_by_name(n).to_python() for n in book.sheet_names}
+    book = CalamineWorkbook.from_path(source)
+    sheets: dict[str, Sheet] = {
+        n: book.get_sheet_by_name(n, load_merged_cells=False).to_python() for n in book.sheet_names
+    }
     if [*sheets] != ["Clusters", *_BY_CLUSTER, "Notes"] or len(sheets["Clusters"]) != len(
         names
     ) + 1:
