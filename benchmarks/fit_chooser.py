@@ -1,6 +1,7 @@
 """Fits the automatic rule's weights, and reports them cross-validated by set.
 
     python -m benchmarks.fit_chooser --data DIR [--write] [--judge] [--ablate] [--cache FOLDER]
+                                     [--only KIND]
 
 First a logistic model of which borders are real; then the weights of the measures, so that a
 softmax over the proposals has the greatest expected adjusted Rand index.
@@ -23,15 +24,17 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 import partita as pt
-from benchmarks import corpus
+from benchmarks import corpus, mixed_corpus
 from benchmarks.harness import header, row
-from partita.data.rows import as_rows
+from partita.data.rows import as_rows, blank_rows
 from partita.search.problem import Problem
 from partita.selection.auto import AUTO, scorer
 from partita.selection.auto.borders import SIGNS
 from partita.selection.auto.families import propose
 from partita.selection.auto.measures import MEASURES, Field, real_borders
-from partita.selection.auto.rule import finishing_sample, surveyed
+from partita.selection.auto.mixed.handling import MIXED  # noqa: F401  It adds to MEASURES.
+from partita.selection.auto.mixed.recognise import is_mixed
+from partita.selection.auto.rule import finishing_sample, handling_of
 from partita.selection.choice import Counts
 
 FOLDS = 5
@@ -44,6 +47,10 @@ KINDS = {
     "drawn": 0.4,
     "generated shapes": 0.5,
     "generated tables": 0.5,
+    "mixed": 1.5,
+    "other mixed": 1.0,
+    "drawn mixed": 0.4,
+    "generated mixed": 0.5,
 }
 # As in the suite, a table whose classes no proposal comes near says nothing about choosing.
 _LEAST_HINDSIGHT = 0.3
@@ -90,7 +97,7 @@ def cases(data):
     real = [*corpus.suite(data, "tables"), *corpus.classic(data), *corpus.other_real()]
     drawn = [case for parent in real for case in corpus.drawn_from(parent, 3)]
     generated = [*corpus.generated_shapes(143), *corpus.generated_tables(63)]
-    return [*corpus.suite(data, "shapes"), *real, *drawn, *generated]
+    return [*corpus.suite(data, "shapes"), *real, *drawn, *generated, *mixed_corpus.cases(data)]
 
 
 def survey_of(cache: Path, case: corpus.Case) -> Surveyed:
@@ -102,12 +109,15 @@ def survey_of(cache: Path, case: corpus.Case) -> Surveyed:
 
 
 def _surveyed(case):
-    problem = Problem(as_rows(case.rows), 1, AUTO)
-    survey = surveyed(problem, Counts(), finishing_sample(problem, 0))
+    rows = as_rows(case.rows, allow_missing=True)
+    problem = Problem(rows, 1, AUTO, mixed=is_mixed(rows)).where(~blank_rows(rows.values))
+    how = handling_of(problem)
+    survey = how.surveyed(problem, Counts(), finishing_sample(problem, 0))
     unasked = len(survey.proposals)
-    propose(survey, case.counts)
-    field = Field.of(survey, survey.proposals)
-    references = [each[survey.drawn.positions] for each in case.references]
+    survey.propose(case.counts) if problem.mixed else propose(survey, case.counts)
+    field = how.decision(survey, Counts(), 0, bool).field
+    kept = np.flatnonzero(~blank_rows(rows.values))[survey.drawn.positions]
+    references = [each[kept] for each in case.references]
     labellings = [survey.proposals[at].labels for at in np.unique(field.entries, True)[1]]
     rivals = np.split(field.borders.rivals, field.borders.starts[1:])
     tables = [[_table(labels, reference) for reference in references] for labels in labellings]
@@ -265,10 +275,12 @@ def ablate(sets, layout):
         show(f"without {words}", cross_validated([*fewer], layout))
 
 
-def judge(data, folds):
+def judge(data, folds, layout):
     """`cluster` itself, each set with the weights that never saw it."""
     header("sets", "k unknown", "k given", "best of three", "two seeds agree")
     groups = [corpus.suite(data, "shapes"), corpus.suite(data, "tables"), corpus.classic(data)]
+    groups = groups * ([*layout] != ["mixed"])
+    groups += [mixed_corpus.suite(data), mixed_corpus.other_real()] * ("mixed" in layout)
     with ProcessPoolExecutor() as pool:
         for cases in map(list, groups):
             scores = np.array([*pool.map(partial(_judged, folds), cases)])
@@ -279,13 +291,19 @@ def _judged(folds, case):
     weights = folds[fold_of(case.parent)]
     with pt.thread_limit(1), mock.patch.object(scorer, "weights_for", weights.get):
         *scores, result = corpus.judged(case)
-        return *scores, corpus.agreement(result.labels, pt.cluster(case.rows, seed=1).labels)
+        return *scores, corpus.agreement(
+            result.labels, pt.cluster(case.rows, missing=case.missing, seed=1).labels
+        )
 
 
-def all_sets(data, cache):
+def all_sets(data, cache, layout):
+    def is_wanted(case):
+        mixed = is_mixed(as_rows(case.rows, allow_missing=True))
+        return any((regime == "mixed") == mixed for regime in layout)
+
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
         (folder := cache or Path(scratch)).mkdir(exist_ok=True)
-        return [*pool.map(partial(survey_of, folder), cases(data), chunksize=4)]
+        return [*pool.map(partial(survey_of, folder), filter(is_wanted, cases(data)), chunksize=4)]
 
 
 def main():
@@ -297,19 +315,20 @@ def main():
     parser.add_argument("--write", action="store_true", help="replace the package's weights")
     parser.add_argument("--judge", action="store_true", help="cross-validate `cluster` itself")
     parser.add_argument("--ablate", action="store_true", help="leave out each part in turn")
+    parser.add_argument("--only", action="append", help="a kind of weights; the rest stay")
     arguments = parser.parse_args()
-    sets, layout = (
-        all_sets(arguments.data, arguments.cache),
-        json.loads(scorer.WEIGHTS_FILE.read_text()),
-    )
+    current = json.loads(scorer.WEIGHTS_FILE.read_text())
+    layout = {regime: current[regime] for regime in arguments.only or current}
+    sets = all_sets(arguments.data, arguments.cache, layout)
     header("k unknown / k given", *KINDS)
     show("cross-validated", cross_validated([*questions(sets)], layout))
     if arguments.write:
         scorer.WEIGHTS_FILE.write_text(
-            json.dumps(fitted([*questions(sets)], layout), indent=2) + "\n"
+            json.dumps(current | fitted([*questions(sets)], layout), indent=2) + "\n"
         )
     if arguments.judge:
-        judge(arguments.data, weights_by_fold([*questions(sets)], layout))
+        folds = [current | each for each in weights_by_fold([*questions(sets)], layout)]
+        judge(arguments.data, folds, layout)
     if arguments.ablate:
         ablate(sets, layout)
 

@@ -1,4 +1,4 @@
-"""The mixed mixture beside one-hot k-means and StepMix's latent class model."""
+"""`cluster` on surveys and mixed tables, beside one-hot k-means and StepMix's latent classes."""
 
 import warnings
 from collections import defaultdict
@@ -8,37 +8,12 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks import mixed_tables
-from benchmarks.harness import blobs, data_folder, header, peer, row, timed
+from benchmarks import corpus, mixed_corpus, mixed_tables
+from benchmarks.harness import blobs, header, peer, row, timed
 from partita import cluster
-from partita.blocks.blas import single_threaded_blas
-from partita.data.roles import assign_roles
-from partita.data.rows import as_rows
-from partita.models.model import Model
-from partita.search.mixture import mixed
 
-# Seeds below these were used in tuning.
-HELD_OUT = range(100, 103)
-
-
-def rows_of(frame):
-    return as_rows(frame, like=assign_roles(frame, answers=True).schema, allow_missing=True)
-
-
-def fits_of(rows, ks=range(1, 13)):
-    """Goes on past the usual k while BIC is still rising at its end."""
-    with single_threaded_blas():
-        fits = mixed.propose(rows.values, rows.schema, None, ks, np.random.default_rng(0))
-    rising = max(fits, key=lambda fit: fit.bic).k == max(ks) == 12
-    return fits_of(rows, [*ks, 16, 20, 25, 32, 40]) if rising else fits
-
-
-def chosen(fits, k=None):
-    return mixed.best_of(fits, np.random.default_rng(0), k)
-
-
-def kmeans(cells, k):
-    return KMeans(k, n_init=10, random_state=0).fit_predict(cells)
+# Seeds below these were used in fitting.
+HELD_OUT = range(100, 102)
 
 
 def one_hot(rows):
@@ -48,57 +23,46 @@ def one_hot(rows):
     return np.hstack(parts + [pd.get_dummies(frame[at]) for at in rows.schema.categories])
 
 
-def compare(tables):
-    header("table", "classes", "found", "k unknown", "k given", "k-means, embedded", "one-hot")
-    results = defaultdict(list)
-    for name, frame, classes in tables:
-        rows, k = rows_of(frame), len(set(classes))
-        fits = fits_of(rows)
-        free = chosen(fits)
-        embedded = kmeans(mixed.embed(free).apply(rows.values), k)
-        given = chosen(fits, k) or chosen(fits_of(rows, [k]), k)
-        labels = (
-            free.labels,
-            given.labels if given else embedded,
-            embedded,
-            kmeans(one_hot(rows), k),
-        )
-        results[name].append(
-            [k, free.k, *(adjusted_rand_score(classes, found) for found in labels)]
-        )
-    means = {name: np.mean(lines, axis=0) for name, lines in results.items()}
-    for name, line in means.items():
-        row(name, *line.round(2))
-    row("mean", "", "", *np.mean(list(means.values()), axis=0)[2:].round(3))
+def compare(cases):
+    header("table", "classes", "found", "k unknown", "k given", "one-hot k-means, k given")
+    scores = []
+    for case in cases:
+        unknown, given, _, result = corpus.judged(case)
+        kmeans = KMeans(case.counts[0], n_init=10, random_state=0).fit_predict(one_hot(case.rows))
+        scores.append([unknown, given, adjusted_rand_score(case.references[0], kmeans)])
+        row(case.name, case.counts[0], result.k, *np.round(scores[-1], 2))
+    row("mean", "", "", *np.mean(scores, axis=0).round(3))
 
 
 def suite(data):
-    compare(mixed_tables.tables_in(data_folder(data, "suite/mixed")))
+    """With the package's weights, which saw these. `fit_chooser --judge` cross-validates."""
+    compare(mixed_corpus.suite(data))
 
 
-def real(data):
-    compare(mixed_tables.real_tables(held_out=True))
+def unseen(data):
+    compare(mixed_corpus.unseen_real())
 
 
 def generated(data):
-    compare(mixed_tables.generated_tables(HELD_OUT))
+    compare(mixed_corpus.generated(HELD_OUT))
 
 
 def one_population(data):
     header("table", "called one population, of 20")
     counts = defaultdict(int)
     for name, frame, _ in mixed_tables.unclustered_tables(range(300, 320)):
-        counts[name] += chosen(fits_of(rows_of(frame), range(1, 7))).k == 1
+        counts[name] += cluster(frame).k == 1
     for name, count in counts.items():
         row(name, count)
 
 
 def latent_classes(data):
-    """6,000 × 18 categories, with k chosen from 1 to 8."""
+    """6,000 × 18 categories. StepMix chooses k from 1 to 8."""
     rng = np.random.default_rng(100)
     classes = mixed_tables.classes_of(rng, 6000, 5)
     frame = pd.DataFrame(mixed_tables.profiles(rng, classes, 18, 4, 1.0))
-    codes, model = rows_of(frame).values.astype(int), peer("stepmix.stepmix").StepMix
+    codes = frame.apply(lambda cells: pd.factorize(cells)[0]).to_numpy()
+    model = peer("stepmix.stepmix").StepMix
 
     def stepmix():
         options = {"measurement": "categorical", "random_state": 0, "progress_bar": 0}
@@ -107,35 +71,28 @@ def latent_classes(data):
         return min(fits, key=lambda fit: fit.bic(codes)).predict(codes)
 
     header("method", "seconds", "adjusted Rand")
-    ours = ("partita", lambda: chosen(fits_of(rows_of(frame), range(1, 9))).labels)
-    for name, call in (ours, ("StepMix", stepmix)):
+    for name, call in (("partita", lambda: cluster(frame).labels), ("StepMix", stepmix)):
         seconds, labels = timed(call, 1.5)
         row(name, seconds, adjusted_rand_score(classes, labels))
 
 
-def assigning(data):
-    """1,000,000 × 30, for a model of five clusters."""
-    numbers, _ = blobs(1_000_000, 30, 5, spread=1.0)
-    header("columns", "seconds")
-    plain, rows = cluster(numbers[:3000], 5).model, as_rows(numbers)
-    with single_threaded_blas():
-        row("30 numbers", timed(lambda: plain.assign(rows), 1)[0])
-    values = numbers.copy()
-    values[:, 10:] = np.clip(np.round(values[:, 10:] + 2), 0, 4)
-    frame = pd.DataFrame(values[:3000])
-    schema = assign_roles(frame, dict.fromkeys(range(20, 30), "category")).schema
-    for name, share in (("10 numbers, 10 scales, 10 categories", 0), ("with 5% gaps", 0.05)):
-        values[np.random.default_rng(0).random(values.shape, np.float32) < share] = np.nan
-        rows = as_rows(values, like=schema, allow_missing=True)
-        for fit in fits_of(rows.take(np.arange(3000)), [5]):
-            if fit.k == 5:
-                model = Model(5, schema, (), fit.rule)
-                with single_threaded_blas():
-                    seconds = timed(lambda model=model, rows=rows: model.assign(rows))[0]
-                row(f"{name}: {fit.form}", seconds)
+def million(data):
+    """1,000,000 × 30 in five clusters, as Polars frames."""
+    pl = peer("polars")
+    cells, classes = blobs(1_000_000, 30, 5, spread=1.0)
+    numbers = pl.DataFrame(cells)
+    codes = pl.nth(range(10, 30)).add(2).round().clip(0, 4).cast(pl.Int8)
+    mixed = numbers.with_columns(codes).with_columns(
+        pl.nth(range(10, 20)).replace_strict(range(5), mixed_tables.LIKERT.tolist()),
+        pl.nth(range(20, 30)).replace_strict(range(5), mixed_tables.words(np.arange(5)).tolist()),
+    )
+    header("columns", "seconds", "adjusted Rand")
+    for name, frame in (("30 numbers", numbers), ("10 numbers, 10 scales, 10 categories", mixed)):
+        seconds, result = timed(lambda frame=frame: cluster(frame), 1)
+        row(name, seconds, adjusted_rand_score(classes, result.labels))
 
 
 PARTS = {
     part.__name__: part
-    for part in (suite, real, generated, one_population, latent_classes, assigning)
+    for part in (suite, unseen, generated, one_population, latent_classes, million)
 }

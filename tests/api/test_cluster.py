@@ -32,7 +32,7 @@ A = [0, 1, 2, 10, 11, 12]
         (A, {"k": 3, "init": [0, 0, 0, 1, 1, 1]}, "init has 2 clusters, but k=3"),
         (A, {"init": "random"}, "labels or centres"),
         (A, {"roles": "auto"}, "frame"),
-        (pd.DataFrame({"x": A, "town": [*"abcabc"]}), {}, "'town'"),
+        (pd.DataFrame({"x": A, "town": [*"abcabc"]}), {"criterion": "j_w"}, "'town'"),
     ],
 )
 def test_bad_requests_name_their_cause(X, arguments, message):

@@ -97,3 +97,13 @@ def test_bad_input(run, table, mode, monkeypatch):
     outcome = run("cluster t.csv --scheduler unused")
     assert (outcome.status, "partita[dask]" in outcome.err) == (2, True)
     assert not Path("parts-clusters").exists()
+
+
+def test_categories_carry_clusters(run, table, mode, blobs):
+    coin = np.random.default_rng(0).choice(["yes", "no"], len(table))
+    write_parts(table.with_columns(owner=coin), "parquet")
+    answer = run("cluster parts --json --out out").json
+    assert answer["columns"] == [*XYZ, "kind", "owner"]
+    assert "owner" in answer["describing"]
+    assert "x" in answer["carrying"]
+    assert pl.read_parquet("out/labels.parquet")["cluster"].to_list() == blobs[1].tolist()

@@ -10,7 +10,7 @@ from partita.indices.registry import all_indices
 
 @pytest.fixture
 def model(run, table):
-    assert run("cluster t.csv --out out").status == 0
+    assert run("cluster t.csv --exclude kind --out out").status == 0
     return "out/model.npz"
 
 

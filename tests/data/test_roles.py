@@ -51,9 +51,6 @@ def frame(request):
         ("wgt", cycle(0.5, 1.5), "number"),
         ("created_at", whole(1_700_000_000, 1_710_000_000), "date"),
         ("label", cycle(0, 1, 2), "category"),
-        ("island", cycle("Dream", "Biscoe"), "category"),
-        ("member", cycle(True, False), "category"),
-        ("opinion", cycle(*LIKERT), "ordinal"),
         ("sample_weight", RNG.uniform(size=N), "number"),
         ("c", cycle(7), "number"),
         ("c", cycle(1.5, 2.5, None, None, None), "number"),
@@ -64,6 +61,21 @@ def test_what_is_left_out(frame, name, cells, role):
     assert roles.columns[-1].role == role
     assert list(roles.left_out) == [name]
     assert roles.schema.names == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "ordered"),
+    [
+        ("island", cycle("Dream", "Biscoe"), False),
+        ("member", cycle(True, False), True),
+        ("owner", cycle("yes", "no"), True),
+        ("opinion", cycle(*LIKERT), True),
+    ],
+)
+def test_words_beside_numbers_are_features(frame, name, cells, ordered):
+    table = frame({**MEASURED, name: cells})
+    assert assign_roles(table).schema.names == ["a", "b", name]
+    assert (name in assign_roles(table, answers=False).schema.names) == ordered
 
 
 @pytest.mark.parametrize(
@@ -145,7 +157,7 @@ def test_overrides(frame):
     assert roles.schema.names == ["a", "year", "tier"]
     assert as_rows(table, like=roles.schema).values[:2, 2].tolist() == [1, 0]
     assert assign_roles(table, columns=["year", "tier"]).schema.names == ["year", "tier"]
-    assert assign_roles(table, exclude=["a"]).schema.names == ["b"]
+    assert assign_roles(table, exclude=["a"]).schema.names == ["b", "tier"]
 
 
 def test_levels_match_however_numbers_are_stored():

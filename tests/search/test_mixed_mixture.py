@@ -27,15 +27,18 @@ FORMS = ["diagonal", "tied", "full"]
 
 
 def rows_of(frame):
-    return as_rows(frame, like=assign_roles(frame, answers=True).schema, allow_missing=True)
+    return as_rows(frame, like=assign_roles(frame).schema, allow_missing=True)
 
 
 def fits_of(values, schema, weights=None, ks=range(1, 6)):
-    return mixed.propose(values, schema, weights, ks, np.random.default_rng(0))
+    return mixed.Ladder(Table(values, schema, weights), "normal", np.random.default_rng(0)).climb(
+        ks
+    )
 
 
 def best(values, schema, weights=None, k=None):
-    return mixed.best_of(fits_of(values, schema, weights), np.random.default_rng(0), k)
+    fits = [fit for fit in fits_of(values, schema, weights) if k in (None, fit.k)]
+    return max(fits, key=lambda fit: fit.bic)
 
 
 def every_kind(n, seed=0, gaps=0.1):
@@ -134,7 +137,8 @@ def test_weights_count_and_their_scale_does_not(table):
 
 def test_certainty_is_calibrated_on_new_rows_with_gaps():
     values, schema, classes = every_kind(9000, gaps=0.45)
-    fit = mixed.refit(best(values[:1000], schema, k=3), values[:3000], None)
+    first = best(values[:1000], schema, k=3)
+    fit = mixed.refine(values[:3000], schema, None, first.rule.assign(values[:3000]), 3, first.form)
     labels = fit.rule.assign(values[3000:])
     truth = pd.crosstab(fit.labels, classes[:3000]).idxmax(axis=1).to_numpy()
     right, certainty = truth[labels] == classes[3000:], fit.rule.certainty(values[3000:], labels)
@@ -175,7 +179,7 @@ def test_it_is_saved_renumbered_and_loaded(table, columns, tmp_path):
 def test_parts_that_point_outside_their_tables_are_refused(table):
     values, schema, _ = table
     fit = best(values, schema)
-    for part in (fit.rule, mixed.embed(fit)):
+    for part in (fit.rule, mixed.embedded(fit).space):
         part.check(fit.k, schema.width)
         with pytest.raises(ValueError, match="do not exist"):
             part.check(fit.k, 2)
@@ -189,7 +193,7 @@ def test_the_embedding_leaves_out_idle_columns():
     classes = make.classes_of(rng, 400, 3)
     columns = make.categories(rng, classes, 5, 3, 0.85) | make.noise(rng, 400, [2, 2, 3], 6)
     rows = rows_of(make.gapped(rng, columns, 0.05))
-    step = mixed.embed(best(rows.values, rows.schema))
+    step = mixed.embedded(best(rows.values, rows.schema)).space
     placed, others = step.apply(rows.values), rows.values.copy()
     others[:, 5:] = others[::-1, 5:]
     np.testing.assert_array_equal(step.apply(others), placed)
@@ -214,8 +218,8 @@ def test_tiny_and_degenerate_tables_give_finite_fits(seed):
     values[0, 0] = 0
     roles = ["number" if kind else "category" for kind in chosen]
     fits = fits_of(values, Schema(d, tuple(Column("", role) for role in roles)), ks=range(1, 5))
-    assert mixed.best_of(fits, rng) is not None
+    assert fits[0].k == 1
     for fit in fits:
         assert np.isfinite([fit.bic, fit.icl, fit.hinge]).all()
         assert np.isfinite(fit.rule.distances(values)).all()
-        assert np.isfinite(mixed.embed(fit).apply(values)).all()
+        assert np.isfinite(mixed.embedded(fit).space.apply(values)).all()

@@ -170,12 +170,12 @@ def test_other_metrics_choose_k_by_silhouette(metric, criterion):
     assert result.candidates[0].scored_by == "silhouette"
 
 
-def test_a_table_of_words_goes_to_gower():
+def test_a_table_of_words_gets_latent_classes():
     rng = np.random.default_rng(0)
     classes = np.arange(90) % 3
     answers = np.where(rng.random((90, 6)) < 0.1, rng.integers(3, size=(90, 6)), classes[:, None])
     result = pt.cluster(pd.DataFrame(np.array(["red", "tea", "bus"])[answers], columns=[*"abcdef"]))
-    assert (result.k, result.metric) == (3, "gower")
+    assert (result.k, result.criterion) == (3, "mixture")
     assert adjusted_rand_score(classes, result.labels) > 0.9
 
 

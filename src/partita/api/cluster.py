@@ -48,21 +48,28 @@ def cluster(
         min_size: The fewest rows that a cluster may have.
         outliers: Whether rows that fit no cluster get the label -1.
         missing: "error", or "place" to label a row by the cells it has (-1 if it has none).
+            Under "auto" and "mixture", a frame with words is always placed.
         init: Labels or centres to refine.
         effort: "quick", "normal" or "thorough".
         seed: With the data, it fixes the result on any number of threads.
         max_passes: Ends a descent early. `converged` on the result says whether it did.
         roles: "auto" picks a frame's columns as the command does; a mapping overrides some roles.
+            Under "auto" and "mixture", that is the default for a frame of numbers and words.
         standardise: Whether a named criterion gets each column with mean 0 and variance 1.
     """
     record, kind = criterion_named(criterion), metric_class(metric)
     settings: dict[str, Any] = {"criterion": criterion, "metric": kind.name, "missing": missing}
     gaps = one_of("missing", missing, ("error", "place")) == "place"
     rows, left_out = request.rows_to_cluster(X, record, kind.name, gaps or kind.takes_mixed, roles)
+    if request.takes_words(record, kind.name) and (
+        rows.schema.has_words or (left_out and not roles)
+    ):
+        gaps, settings["missing"] = True, "place"
     settings["left_out"] = left_out
     record, metric = record.resolve(rows, kind.name) if record.resolve else (record, kind.name)
     kind = metric_class(metric)
-    request.require_ordered_columns(rows, metric)
+    if not record.is_mixed:
+        request.require_ordered_columns(rows, metric)
     warn_if_distances(rows, kind)
     if metric_options and kind.is_euclidean:
         unknown = Option(next(iter(metric_options)), bare=True)
@@ -86,6 +93,7 @@ def cluster(
     whole, init = request.searchable(given, init)
     whole, started_with = (whole, None) if init is None else request.with_start(whole, init)
     record.require_accepted(whole)
+    whole = replace(whole, mixed=bool(record.is_mixed and record.is_mixed(whole.rows)))
     counts = request.counts_from(k, started_with)
     settings["k"] = None if counts.open_ended else counts.ks if counts.ks[1:] else counts.least
     settings |= {name: getattr(whole, name) for name in ("min_size", "outliers", "effort", "seed")}

@@ -74,6 +74,26 @@ class Clustering(Result):
         """The names of the columns that were clustered, if they had names."""
         return self.model.schema.names
 
+    @property
+    def carrying(self) -> list[str] | list[int]:
+        """The columns that shape the clusters: their names, or positions if they have none.
+
+        >>> import partita as pt
+        >>> pt.cluster([[0, 7], [1, 7], [8, 7], [9, 7]], 2).carrying
+        [0]
+        """
+        return self._named(self.model.sources() if self.k > 1 else np.arange(0))
+
+    @property
+    def describing(self) -> list[str] | list[int]:
+        """The other `columns`. They were offered, and have no say in a row's cluster."""
+        carrying = set(self.carrying)
+        return [c for c in self._named(np.arange(self.model.schema.width)) if c not in carrying]
+
+    def _named(self, positions: Array) -> list[Any]:
+        names = self.columns
+        return [names[at] for at in positions] if names else positions.tolist()
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         """A name for each cluster: the one given by `renamed`, or one from what marks it out."""

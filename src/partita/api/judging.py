@@ -77,7 +77,7 @@ def score_file(
             else:
                 features = features_of(table, choosing, named)
             rows, kept, (own,) = judgeable(
-                features.rows, features.weights, given[:1], metric, notify
+                features.rows, features.weights, given[:1], fitted or metric, notify
             )
             if fitted and not fitted.metric_class.is_matrix:
                 rows = fitted.model.transformed_rows(rows)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering, load
-from partita.api.request import can_search
+from partita.api.request import can_search, takes_words
 from partita.api.source import Choosing, Notify, Source, listed
 from partita.api.tables import Features, features_of, has_values, unseen_answers
 from partita.blocks.blas import single_threaded_blas
@@ -28,6 +28,7 @@ from partita.report.examination import Brief, gather_findings
 from partita.report.figures import counted
 from partita.report.findings import Findings
 from partita.report.sheets import sheets_of, write_workbook
+from partita.selection.criteria import criterion_named
 
 LABELS = "labels.csv", "labels.parquet"
 REPORT, PROFILES, MODEL = "report.html", "profiles.xlsx", "model.npz"
@@ -68,14 +69,16 @@ def cluster_file(
 ) -> Clustered:
     """`method` holds keywords of `cluster`."""
     folder = delivery.folder or source.folder("clusters")
-    found = source.located(folder, can_search(method.get("criterion", "auto"), choosing.metric))
+    criterion = method.get("criterion", "auto")
+    words = takes_words(criterion_named(criterion), choosing.metric)
+    found = source.located(folder, can_search(criterion, choosing.metric))
     names = found.labels_name, REPORT, PROFILES, MODEL
     with (
         written_together(folder, names, delivery.overwrite, found.identities(), _RESULTS) as drafts,
         grower_in_waiting() as grower,
         found.opened(choosing.reading_roles(), notify, drafts) as table,
     ):
-        rows, roles, weights = features = features_of(table, choosing)
+        rows, roles, weights = features = features_of(table, choosing, words=words)
         result = cluster(rows, weights=weights, missing="place", metric=choosing.metric, **method)
         kept = {k: _with_count(result, k, weights, method) for k in delivery.keep}
         announce("judging the clusters", 0)

@@ -36,16 +36,22 @@ def rows_to_cluster(
 ) -> tuple[Rows, dict[str, str]]:
     """The rows, and why each other column of a frame was left out."""
     kind, like, left_out = metric_class(metric), None, {}
+    words = takes_words(criterion, metric)
     if roles is not None:
-        found = roles_of(X, roles, kind.takes_mixed or None)
+        found = roles_of(X, roles, words or kind.takes_mixed)
         like, left_out = found.schema, dict(found.left_out)
-    elif criterion.resolve and kind.is_euclidean and is_frame(X):
-        from partita.data.roles.worded import schema_of_words
+        gaps = gaps or (words and like.has_words)
+    elif words and (is_frame(X) or is_dask(X) or isinstance(X, Scan)):
+        from partita.data.roles.worded import columns_of_words
 
-        like = schema_of_words(X)
+        like, left_out = columns_of_words(X)
         gaps = gaps or like is not None
     streams, mixed = can_search(criterion.name, metric), kind.takes_mixed
     return rows_from(X, streams=streams, allow_missing=gaps, categories=mixed, like=like), left_out
+
+
+def takes_words(criterion: Criterion, metric: str) -> bool:
+    return bool(criterion.is_mixed) and metric_class(metric).is_euclidean
 
 
 def can_search(criterion: str, metric: str) -> bool:
@@ -56,7 +62,7 @@ def can_search(criterion: str, metric: str) -> bool:
     return record.streams and metric_class(metric).streams
 
 
-def roles_of(X: Any, roles: str | Mapping[str, str], answers: bool | None) -> "Roles":
+def roles_of(X: Any, roles: str | Mapping[str, str], answers: bool) -> "Roles":
     from partita.data.roles import assign_roles
 
     if isinstance(roles, str):
@@ -64,8 +70,12 @@ def roles_of(X: Any, roles: str | Mapping[str, str], answers: bool | None) -> "R
     overrides = None if isinstance(roles, str) else roles
     if isinstance(X, Scan):
         return X.roles(overrides, answers)
+    if is_dask(X) and hasattr(X, "columns"):
+        from partita.data.roles.worded import excerpt_of
+
+        X = excerpt_of(X)
     if not is_frame(X):
-        raise TypeError("roles needs a frame in memory with named columns, or a scanned table")
+        raise TypeError("roles needs a frame with named columns, or a scanned table")
     return assign_roles(X, overrides, answers=answers)
 
 

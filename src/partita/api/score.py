@@ -67,7 +67,7 @@ def score(
     if roles is not None:
         from partita.api.request import require_ordered_columns, roles_of
 
-        like = roles_of(X, roles, mixed or None).schema
+        like = roles_of(X, roles, mixed).schema
     rows = rows_from(X, streams=streams, allow_missing=mixed, categories=mixed, like=like)
     if like is not None:
         require_ordered_columns(rows, metric)

@@ -28,8 +28,11 @@ class Features(NamedTuple):
     weights: PerRow
 
 
-def features_of(table: Table, choosing: Choosing, labels: Collection[str] = ()) -> Features:
-    roles = _roles_of(table, choosing, labels)
+def features_of(
+    table: Table, choosing: Choosing, labels: Collection[str] = (), words: bool = False
+) -> Features:
+    """`words` says that the method takes categories, whatever its metric."""
+    roles = _roles_of(table, choosing, labels, words)
     rows = rows_from(table.values(), allow_missing=True, like=roles.schema, name="the table")
     weights = weights_in(table, choosing.weights)
     return Features(rows, roles, None if weights is None else rows.map(_if_placed, weights))
@@ -53,10 +56,14 @@ def labels_in(table: Table, name: str) -> PerRow:
 
 
 def judgeable(
-    rows: Rows, weights: PerRow, labels: Sequence[PerRow], metric: str, notify: Notify
+    rows: Rows, weights: PerRow, labels: Sequence[PerRow], judge: Any, notify: Notify
 ) -> tuple[Rows, PerRow, list[PerRow]]:
-    """The rows that have what an index needs. Says how many do not."""
-    kept = rows.map(partial(_complete, metric_class(metric).measurable), *labels)
+    """The rows that have what an index needs. Says how many do not.
+
+    `judge` is a metric's name, or the result whose columns they are judged in.
+    """
+    measurable = (metric_class(judge) if isinstance(judge, str) else judge).measurable
+    kept = rows.map(partial(_complete, measurable), *labels)
     some, weights, *labels = rows.where(kept, weights, *labels)
     if not some.n:
         raise ValueError("every row lacks a label or a value. Leave out the columns with gaps")
@@ -81,7 +88,7 @@ def has_values(values: Array) -> Array:
     return known
 
 
-def _roles_of(table: Table, choosing: Choosing, labels: Collection[str]) -> Roles:
+def _roles_of(table: Table, choosing: Choosing, labels: Collection[str], words: bool) -> Roles:
     reserved = dict.fromkeys(labels, "the labels")
     reserved |= dict.fromkeys(_named(table, choosing.describe), "for describing")
     if choosing.name_by:
@@ -97,7 +104,7 @@ def _roles_of(table: Table, choosing: Choosing, labels: Collection[str]) -> Role
     if chosen is None and metric is Haversine and (places := coordinates_among(table.columns)):
         chosen = [table.columns[at] for at in places]
     choices = {"columns": chosen, "exclude": excluded, "reserved": reserved}
-    return table.choose(choosing.roles, answers=metric.takes_mixed or None, **choices)
+    return table.choose(choosing.roles, answers=metric.takes_mixed or words, **choices)
 
 
 def _named(table: Table, typed: list[str] | None) -> list[str]:

@@ -58,6 +58,8 @@ def _as_json(result: Clustering, findings: Findings, files: list[Path]) -> dict[
         "rules": findings.rules
         and {name: getattr(findings.rules, name) for name in ("text", "sql", "agreement")},
         "methods": findings.methods,
+        "carrying": result.carrying,
+        "describing": result.describing,
         "rows": findings.n,
         "outliers": findings.outliers,
         "unplaced": findings.unplaced,

@@ -31,7 +31,7 @@ class Scan(ABC):
     def chunks(self, like: Schema | None) -> Chunked:
         """Frames or arrays, with a `blank`. They hold the columns of `like`, if it is given."""
 
-    def roles(self, overrides: Mapping[str, str] | None, answers: bool | None) -> "Roles":
+    def roles(self, overrides: Mapping[str, str] | None, answers: bool) -> "Roles":
         """What `assign_roles` would say of the whole table."""
         raise TypeError("roles needs a table with named columns")
 

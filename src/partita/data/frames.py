@@ -86,14 +86,21 @@ def factorised(native: Any) -> tuple[Array, list[Any]] | None:
 
     It is None for anything else, and if a cell is missing.
     """
+    coded = _coded(native)
+    return coded if coded and coded[0].min(initial=0) >= 0 else None
+
+
+def _coded(native: Any) -> tuple[Array, list[Any]] | None:
+    """A missing cell's position is -1."""
     if libraries.is_pandas_series(native) and native.dtype.name in ("str", "string", "category"):
         positions, distinct = native.array.factorize()
-        return None if positions.min(initial=0) < 0 else (positions, distinct.tolist())
-    if libraries.is_polars_series(native) and not native.has_nulls():
+        return positions, distinct.tolist()
+    if libraries.is_polars_series(native):
         polars = libraries.get_polars()
         if native.dtype in (polars.String, polars.Categorical, polars.Enum):
-            distinct = native.unique().cast(polars.String)
-            return native.cast(polars.Enum(distinct)).to_physical().to_numpy(), distinct.to_list()
+            distinct = native.unique().drop_nulls().cast(polars.String)
+            positions = native.cast(polars.Enum(distinct)).to_physical().cast(polars.Int32)
+            return positions.fill_null(-1).to_numpy(), distinct.to_list()
     return None
 
 
@@ -186,6 +193,8 @@ def _positions(cells: Series, column: Column) -> Array:
         text = spelled(cell)
         return exact[text] if text in exact else loose.get(folded(text), unseen)
 
+    if coded := _coded(cells.to_native()):
+        return np.array([*map(position, coded[1]), np.nan])[coded[0]]
     known = {cell: position(cell) for cell in present(cells).unique().to_list()}
     return np.fromiter((known.get(cell, np.nan) for cell in cells.to_list()), float, len(cells))
 

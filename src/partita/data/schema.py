@@ -43,6 +43,10 @@ class Schema:
         return [at for at, column in enumerate(self.columns or ()) if column.role == "category"]
 
     @cached_property
+    def has_words(self) -> bool:
+        return any(column.levels for column in self.columns or ())
+
+    @cached_property
     def has_missing_codes(self) -> bool:
         return any(column.missing for column in self.columns or ())
 

@@ -45,8 +45,8 @@ class Levels(Part):
     def check_within(self, d: int, lines: int) -> None:
         """`lines` is the length of the table that the levels will index."""
         self.check(0, d)
-        _require_positions(self.columns, d)
-        _require_positions(self.lookup, lines)
+        require_positions(self.columns, d)
+        require_positions(self.lookup, lines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +81,10 @@ class Numbers(Part):
 
     def check_within(self, d: int) -> None:
         self.check(0, len(self.columns))
-        _require_positions(self.columns, d)
+        require_positions(self.columns, d)
 
 
-def _require_positions(positions: Array, length: int) -> None:
+def require_positions(positions: Array, length: int) -> None:
     if positions.dtype.kind not in "iu" or ((positions < 0) | (positions >= length)).any():
         raise ValueError("it refers to columns or levels that do not exist")
 

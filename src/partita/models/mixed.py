@@ -28,6 +28,14 @@ class MixedMixture(Rule):
     #: The clusters in `numbers`, which may be no columns, and their shares of the rows.
     mixture: Mixture
     log_probabilities: Array
+    embedding: "MixedEmbedding | None" = None
+
+    @property
+    def space(self) -> Step | None:
+        return self.embedding
+
+    def sources(self) -> Array:
+        return np.union1d(self.numbers.columns, self.levels.columns)
 
     def log_odds(self, block: Matrix) -> Array:
         """The log of each cluster's chance of making each row, up to a constant per row."""
@@ -78,6 +86,8 @@ class MixedMixture(Rule):
         self.numbers.check_within(d)
         self.levels.check_within(d, table.shape[1])
         self.mixture.check(k, len(self.numbers.columns))
+        if self.embedding is not None:
+            self.embedding.check(k, d)
 
     def _in_numbers(self, block: Array) -> tuple[Array, Array, Array | int]:
         """Squared distances, log heights, and how many numbers each row has."""
@@ -99,6 +109,7 @@ class MixedEmbedding(Step):
     """Places mixed rows in a Euclidean space. A missing cell lies at its column's mean."""
 
     kind = "mixed_embedding"
+    spans_gaps = True
     shapes = {"number_axes": "pe", "level_scores": "le"}
 
     numbers: Numbers
@@ -114,6 +125,9 @@ class MixedEmbedding(Step):
 
     def width_after(self, d: int) -> int:
         return int(self.number_axes.shape[1])
+
+    def sources(self, wanted: Array | None) -> Array:
+        return np.union1d(self.numbers.columns, self.levels.columns)
 
     def check(self, k: int, d: int) -> None:
         shapes = self.number_axes.shape, self.level_scores.shape

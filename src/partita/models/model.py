@@ -1,6 +1,6 @@
 """A fitted model, applied to rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,35 @@ class Model:
     rule: Rule
 
     def transform(self, rows: Rows) -> Matrix:
-        if not self.steps:
-            return rows.values
-        return rows.map(self._transformed_chunk)
+        return self.transformed_rows(rows).values
 
     def transformed_rows(self, rows: Rows) -> Rows:
-        return Rows.of(self.transform(rows)) if self.steps else rows
+        """In the Euclidean space of the clusters, if the rule itself reads levels."""
+        return replace(self, steps=self._to_space).rule_inputs(rows)
+
+    def rule_inputs(self, rows: Rows) -> Rows:
+        return Rows.of(rows.map(self._transformed_chunk)) if self.steps else rows
+
+    @property
+    def spans_gaps(self) -> bool:
+        return any(step.spans_gaps for step in self._to_space)
+
+    def sources(self) -> Array:
+        """The positions of the columns that have a say in a row's cluster."""
+        wanted = self.rule.sources()
+        for step in reversed(self.steps):
+            wanted = step.sources(wanted)
+        return np.arange(self.schema.width) if wanted is None else np.sort(wanted)
+
+    def measurable(self, values: Matrix) -> Array:
+        """Which rows have the cells that `transform` needs."""
+        lacking = rows_with_gaps(values)
+        if lacking.any():
+            cells = dense(values)[lacking]
+            lacking[lacking] = (
+                blank_rows(cells) if self.spans_gaps else rows_with_gaps(cells[:, self.sources()])
+            )
+        return ~lacking
 
     def assign(self, rows: Rows, complete: bool = False) -> Any:
         """Each row's cluster, or -1 if all its cells are missing. `complete` says none are."""
@@ -79,6 +102,10 @@ class Model:
             step.check(self.k, width)
             width = step.width_after(width)
         self.rule.check(self.k, width)
+
+    @property
+    def _to_space(self) -> tuple[Step, ...]:
+        return self.steps if self.rule.space is None else (*self.steps, self.rule.space)
 
     @property
     def _row_cost(self) -> float:

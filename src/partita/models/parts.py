@@ -43,6 +43,9 @@ class Part:
 
 
 class Step(Part, ABC):
+    #: Whether a row with any cell at all comes out whole.
+    spans_gaps: ClassVar[bool] = False
+
     @abstractmethod
     def apply(self, block: Matrix) -> Matrix:
         """Transforms each row on its own. What cannot be told from a row's cells is NaN."""
@@ -50,10 +53,23 @@ class Step(Part, ABC):
     def width_after(self, d: int) -> int:
         return d
 
+    def sources(self, wanted: Array | None) -> Array | None:
+        """The columns that it reads to make those that are `wanted`. None stands for all."""
+        return None
+
 
 class Rule(Part, ABC):
     #: Whether the rule is made of rows of the data, which a saved file then discloses.
     holds_rows: ClassVar[bool] = False
+
+    @property
+    def space(self) -> Step | None:
+        """If it reads levels and gaps: the step to the Euclidean space that it is judged in."""
+        return None
+
+    def sources(self) -> Array | None:
+        """The columns that it reads. None stands for all."""
+        return None
 
     @abstractmethod
     def distances(self, block: Matrix) -> Array:

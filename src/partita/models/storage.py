@@ -33,6 +33,7 @@ _PARTS = {
     "magnify": "transforms:Magnify",
     "mixed_mixture": "mixed:MixedMixture",
     "mixed_embedding": "mixed:MixedEmbedding",
+    "join_dummies": "dummies:JoinDummies",
     "levels": "coding:Levels",
     "numbers": "coding:Numbers",
     "prototypes": "prototypes:NearestPrototype",

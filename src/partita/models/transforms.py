@@ -31,6 +31,9 @@ class Select(Step):
     def width_after(self, d: int) -> int:
         return len(self.columns)
 
+    def sources(self, wanted: Array | None) -> Array | None:
+        return self.columns if wanted is None else self.columns[wanted]
+
     def check(self, k: int, d: int) -> None:
         super().check(k, d)
         if self.columns.dtype.kind != "i" or not ((self.columns >= 0) & (self.columns < d)).all():
@@ -60,6 +63,9 @@ class Rescale(Step):
         limits = np.copysign(_TAME_BEYOND, cells[extreme])
         cells[extreme] = limits + signed_log(cells[extreme] - limits)
         return cells
+
+    def sources(self, wanted: Array | None) -> Array | None:
+        return wanted
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.data.labels import NOISE
 from partita.data.rows import Matrix, Rows
-from partita.models.parts import Rule
+from partita.models.parts import Rule, Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,13 @@ class Trimmed(Rule):
     @property
     def holds_rows(self) -> bool:  # type: ignore[override]
         return self.rule.holds_rows
+
+    @property
+    def space(self) -> Step | None:
+        return self.rule.space
+
+    def sources(self) -> Array | None:
+        return self.rule.sources()
 
     def fitted(self) -> tuple[Any, ...]:
         return self.rule.fitted()

@@ -62,7 +62,7 @@ class Examination(Description):
         if rows.n < 2:
             return None
         result, metric, rng = self.result, self.metric, np.random.default_rng(0)
-        mixed = metric.takes_mixed or bool(rows.schema.categories)
+        mixed = metric.takes_mixed or bool(rows.schema.categories) or result.model.spans_gaps
         if rows.d <= 2 and not mixed and not metric.is_matrix:
             plain = layout.as_columns(self.shown_rows.take(self._drawn), labels, rng)
             as_fitted = (
@@ -73,7 +73,7 @@ class Examination(Description):
         clustered = self._as_clustered(rows)
         if metric.angular:
             clustered = Rows.of(metric().points(clustered.values))
-        values = layout.as_numbers(clustered, rescale=mixed and not result.model.steps)
+        values = layout.as_numbers(clustered, rescale=mixed and clustered is rows)
         discriminant = not (metric.takes_mixed or result.models or metric.is_matrix)
         flat = layout.projected(values, labels, discriminant)
         given = None if metric.is_matrix or metric.angular else rows
@@ -140,7 +140,7 @@ class Examination(Description):
     @cached_property
     def usable(self) -> Array:
         """The positions of the rows that distances can be measured from."""
-        kept, weights = self.metric.measurable(self.rows.values), self.result.weights
+        kept, weights = self.result.measurable(self.rows.values), self.result.weights
         return np.flatnonzero(kept if weights is None else kept & (weights > 0))
 
     @cached_property

@@ -63,7 +63,7 @@ def dendrogram_of(result: Result, cells: Series | None) -> Dendrogram | None:
         return None
     from partita.search.hierarchy.trees import tree
 
-    usable = metric.measurable(rows.values) & (result.labels >= 0)
+    usable = result.measurable(rows.values) & (result.labels >= 0)
     kept = np.flatnonzero(usable if result.weights is None else usable & (result.weights > 0))
     if len(kept) < 2:
         return None

@@ -29,7 +29,7 @@ EUCLIDEAN = ("euclidean",)
 class Problem:
     """Checked input: weights are positive, and there are k distinct rows and k·min_size in all.
 
-    No cell is missing, except under a metric that measures across gaps.
+    No cell is missing, except in `mixed` rows, or under a metric that measures across gaps.
     """
 
     rows: Rows
@@ -47,6 +47,8 @@ class Problem:
     max_passes: int | None = None
     #: Met before any search, which then sees standardised rows.
     standardise: bool = False
+    #: Whether the criterion takes the rows as levels and numbers, with their gaps.
+    mixed: bool = False
 
     @property
     def metric_class(self) -> type[Metric]:
@@ -119,6 +121,8 @@ class Criterion:
     choose: Callable[[Problem, "Counts"], "Choice"] | None = None
     #: From the rows and the metric's name: the criterion and metric that take its place for them.
     resolve: Callable[[Rows, str], tuple["Criterion", str]] | None = None
+    #: If it takes every kind of column: whether these rows are more than plain numbers to it.
+    is_mixed: Callable[[Rows], bool] | None = None
 
     #: The metrics that it takes, or None for any.
     metrics: tuple[str, ...] | None = EUCLIDEAN

@@ -15,7 +15,7 @@ from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
 from partita.data.labels import Headcount, cluster_sums
 from partita.data.magnitude import SQUARABLE, exponents_for
-from partita.data.rows import Matrix, Rows, dense, rows_with_gaps
+from partita.data.rows import Matrix, Rows, blank_rows, dense, rows_with_gaps
 from partita.measures.registry import fit_metric
 from partita.models.model import Model
 from partita.models.parts import Rule
@@ -29,12 +29,12 @@ from partita.summaries.moments import moments
 
 def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
     """A choice that has centres and a label for every row, learnt from or not."""
-    if whole.standardise:
+    if whole.standardise and not whole.mixed:
         return _standardised(replace(whole, standardise=False), counts, may_have_gaps)
     rows, by_column = whole.rows, whole.criterion.unit_free
     exponents = (
         None
-        if whole.metric_class.takes_categories
+        if whole.metric_class.takes_categories or whole.mixed
         else exponents_for(rows, rows.head(), SQUARABLE, by_column)
     )
     if exponents is None:
@@ -135,6 +135,8 @@ def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, PerRow
     if metric.takes_mixed:
         metric.require_dense(rows)
         usable &= metric.measurable(rows.values)
+    elif may_have_gaps and whole.mixed:
+        usable = rows.map(_has_cells, usable)
     elif may_have_gaps and not metric.is_matrix:
         # Rows with gaps count towards `min_size`, so then the search must see them.
         rows, usable = learnable(rows, usable, fill=whole.min_size > 1)
@@ -147,6 +149,13 @@ def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, PerRow
 
 def _has_weight(values: Matrix, weights: Array | None) -> Array:
     return np.ones(values.shape[0], bool) if weights is None else weights > 0
+
+
+def _has_cells(values: Array, usable: Array) -> Array:
+    incomplete = np.flatnonzero(np.isnan(values[:, 0]))
+    usable = usable.copy()
+    usable[incomplete] &= ~blank_rows(values[incomplete])
+    return usable
 
 
 def _check(metric: str, options: Mapping[str, Any], rows: Rows, usable: Array | None) -> None:

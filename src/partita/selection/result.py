@@ -1,6 +1,6 @@
 """A fitted partition with its rows: what `Clustering`, reports and stability all read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import add
@@ -130,6 +130,12 @@ class Result:
     def metric_class(self) -> type[Metric]:
         return metric_class(self.metric)
 
+    @property
+    def measurable(self) -> Callable[[Matrix], Array]:
+        """Tells which rows have the cells that it takes to judge them."""
+        metric = self.metric_class
+        return self.model.measurable if metric.is_euclidean else metric.measurable
+
     def clustered_rows(self) -> Rows:
         if self.rows is None:
             raise ValueError("a loaded model holds no rows: pass X")
@@ -158,7 +164,7 @@ class Result:
         if self.metric_class.is_matrix:
             return rows, labels, weights
         if self._allows_missing:
-            kept = rows.map(self.metric_class.measurable)
+            kept = rows.map(self.measurable)
             rows, labels, weights = rows.where(kept, labels, weights)
         return self.model.transformed_rows(rows), labels, weights
 

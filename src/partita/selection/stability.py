@@ -84,7 +84,7 @@ def subject_of(result: Result, rows: Rows) -> Subject:
         rows = rows.sample(_STREAMED_ROWS)
     labels, weights = result.labels_and_weights(rows)
     metric, settings = result.metric_class, result.settings
-    usable = metric.measurable(rows.values) & (True if weights is None else weights > 0)
+    usable = result.measurable(rows.values) & (True if weights is None else weights > 0)
     criterion = criterion_named(result.criterion)
     refit = criterion_named(settings["criterion"]).refit or criterion.refit or solved_again
     whole = Problem(rows, result.k, criterion, weights, result.metric, result.metric_options)
@@ -95,7 +95,7 @@ def subject_of(result: Result, rows: Rows) -> Subject:
             part = whole.among(drawn[some])
             part = replace(
                 part,
-                rows=part.rows if metric.is_matrix else result.model.transformed_rows(part.rows),
+                rows=part.rows if metric.is_matrix else result.model.rule_inputs(part.rows),
                 min_size=max(1, settings["min_size"] * part.rows.n // rows.n),
                 outliers=settings["outliers"],
                 seed=seed,

@@ -122,7 +122,7 @@ class ScannedTable(Table, Scan):
         plain = whole and not self.plan.missing and len({each.path for each in arrays}) == 1
         return replace(frames, chunks=[Call(each.array) for each in arrays]) if plain else frames
 
-    def roles(self, overrides: Mapping[str, str] | None, answers: bool | None) -> Roles:
+    def roles(self, overrides: Mapping[str, str] | None, answers: bool) -> Roles:
         return self.choose(overrides, answers=answers)
 
     def frames(self, names: Sequence[str]) -> Chunked:

@@ -55,14 +55,14 @@ def assign_roles(
     columns: Collection[str] | None = None,
     exclude: Collection[str] = (),
     reserved: Mapping[str, str] | None = None,
-    answers: bool | None = None,
+    answers: bool = True,
 ) -> Roles:
     """Gives each column a role: number, ordinal, category, code or date.
 
-    Numbers are the features. So are worded answers if `answers` says so or, by default, if the
-    table is mostly answers. A column that `overrides` calls a number, an ordinal or a category is
-    a feature too, and "ordinal:low,mid,high" gives an order. `columns` names the features
-    outright. `reserved` maps columns with another job, such as weights, to that job's name.
+    Numbers, scales and yes/no columns are the features, and so are other categories if `answers`
+    says that the method takes them. A column that `overrides` calls a number, an ordinal or a
+    category is a feature too, and "ordinal:low,mid,high" gives an order. `columns` names the
+    features outright. `reserved` maps columns with another job, such as weights, to its name.
     """
     series = Columns(frame)
     overrides = {str(name): role for name, role in (overrides or {}).items()}
@@ -86,11 +86,12 @@ def assign_roles(
     free = {name: found for name, found in guesses.items() if name not in barred}
     if all(found.objection for found in free.values()):
         free = {name: _relented(found) for name, found in free.items()}
-    if answers is None:
-        answers = columns is not None or _mostly_answers(free.values())
+    # With nothing else to use, the method itself will say that it takes no categories.
+    usable = [found for found in free.values() if not found.objection]
+    answers = answers or columns is not None or all(map(_is_unordered, usable))
 
     def settle(name: str, found: Guess) -> ColumnRole:
-        unwanted = found.levels and not (answers or name in overrides)
+        unwanted = _is_unordered(found) and not (answers or name in overrides)
         left_out = barred.get(name) or found.objection or ("text" if unwanted else "")
         return ColumnRole(name, found.role, found.levels, found.missing, left_out)
 
@@ -111,12 +112,8 @@ def _earlier_results(names: Collection[str]) -> dict[str, str]:
     return dict.fromkeys(found, "an earlier result")
 
 
-def _mostly_answers(guesses: Collection[Guess]) -> bool:
-    usable = [found for found in guesses if not found.objection]
-    worded = [found for found in usable if found.levels]
-    on_a_scale = [found for found in worded if found.role == "ordinal" or yes_or_no(found.levels)]
-    numbers = len(usable) - len(worded)
-    return len(on_a_scale) > numbers or len(worded) > 2 * numbers
+def _is_unordered(found: Guess) -> bool:
+    return found.role == "category" and not yes_or_no(found.levels)
 
 
 def _relented(found: Guess) -> Guess:

@@ -1,5 +1,6 @@
 """`medoid` and `median_centre`: swaps on up to tens of thousands of rows, then passes on all."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.progress import announce
+from partita.data.distinct import distinct_rows
 from partita.data.rows import Rows, dense
 from partita.measures.matrix import Grid
 from partita.measures.registry import fit_metric
@@ -19,6 +21,8 @@ from partita.summaries.space import Space, by_cluster
 
 MOST_CLUSTERS = 4000
 _MOST_PASSES = 30
+# As a share of the cells that the median row has.
+_FULL_ENOUGH = 0.75
 
 
 class _Partition(NamedTuple):
@@ -33,7 +37,36 @@ def search(by_median: bool, problem: Problem) -> Solution:
     if problem.k > MOST_CLUSTERS:
         raise ValueError(f"{problem.criterion.name} takes k up to {MOST_CLUSTERS}, not {problem.k}")
     metric = fit_metric(problem.metric, problem.rows, problem.weights, problem.metric_options)
-    space, effort = Space(problem.rows, metric, problem.weights), EFFORTS[problem.effort]
+    space = Space(problem.rows, metric, problem.weights)
+    full = _full_enough(problem)
+    if full is None:
+        return _among_all(by_median, problem, space)
+    some = replace(
+        problem.among(full), min_size=max(problem.min_size * len(full) // problem.rows.n, 1)
+    )
+    found = _among_all(by_median, some, Space(some.rows, metric, some.weights))
+    assert found.centre_rows is not None
+    centres = full[found.centre_rows]
+    labels = _assigned(space, centres, problem.min_size)
+    gaps = Grid.of(metric, space.points, space.points[centres]).matrix()
+    value = float(gaps[np.arange(len(labels)), labels] @ space.row_weights)
+    return replace(found, labels=labels, value=value, history=(value,), centre_rows=centres)
+
+
+def _full_enough(problem: Problem) -> Array | None:
+    """The rows that may be centres, or None for all. A row of few cells is near to very many."""
+    if not problem.metric_class.takes_mixed:
+        return None
+    cells = np.count_nonzero(~np.isnan(problem.rows.array), axis=1)
+    full = np.flatnonzero(cells >= _FULL_ENOUGH * np.median(cells))
+    if len(full) == len(cells) or distinct_rows(problem.rows.take(full), problem.k) < problem.k:
+        return None
+    started = problem.start_labels
+    return full if started is None or set(range(problem.k)) <= set(started[full]) else None
+
+
+def _among_all(by_median: bool, problem: Problem, space: Space) -> Solution:
+    metric, effort = space.metric, EFFORTS[problem.effort]
     pick = CentrePicker(space, by_median, effort.finalists)
     labels = _given_labels(problem, space)
     centres = None if labels is None else _centred(problem, pick, labels).centres

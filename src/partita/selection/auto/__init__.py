@@ -16,10 +16,8 @@ _STREAMED_SAMPLE = 50_000
 
 
 def _resolve(rows: Rows, metric: str) -> tuple[Criterion, str]:
-    """Only dense Euclidean numbers stay with `auto`."""
-    columns, kind = rows.schema.columns, metric_class(metric)
-    if kind.is_euclidean and columns and (rows.schema.categories or all(c.levels for c in columns)):
-        return criterion_named("medoid"), "gower"
+    """Other metrics, and wide sparse rows, do not stay with `auto`."""
+    kind = metric_class(metric)
     if kind.spherical or (kind.is_euclidean and rows.sparse and rows.d > _MOST_DENSE_COLUMNS):
         return criterion_named("j_w"), metric
     return AUTO if kind.is_euclidean else criterion_named("medoid"), metric
@@ -37,6 +35,7 @@ AUTO = Criterion(
     no_max_passes="is not a named criterion with a descent to limit",
     unit_free=True,
     takes_chunks=True,
+    is_mixed=partial(_lazily, "selection.auto.mixed.recognise", "is_mixed"),
     refit=partial(_lazily, "selection.auto.refit", "refitted"),
 )
 MIXTURE = replace(

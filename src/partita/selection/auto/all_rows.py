@@ -28,16 +28,13 @@ def on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
     index = by_name()[criterion]
     if problem.rows.source.in_memory:
         rows = model.transformed_rows(problem.rows)
-        solution = _in_memory(problem, rows, replace(model, schema=rows.schema, steps=()))
+        solution = in_memory(problem, rows, replace(model, schema=rows.schema, steps=()))
         if can_stream(index) or rows.n <= ROWS_FOR_NEIGHBOURS:
             return _valued(solution, criterion, rows, solution.labels, problem)
     else:
         from partita.search.streamed import labelled, require_sizes, value_of
 
-        if problem.outliers:
-            some = problem.sample(_ROWS_FOR_FENCES)
-            model = replace(model, rule=_trimmed(model, some, model.assign(some.rows))[0])
-        solution, partition = labelled(problem, model, grams_for([index]))
+        solution, partition = labelled(problem, with_fences(problem, model), grams_for([index]))
         require_sizes(replace(problem, k=model.k), partition.counts)
         if can_stream(index):
             value = value_of(criterion, partition)
@@ -47,12 +44,20 @@ def on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
     return _valued(solution, criterion, model.transformed_rows(some.rows), labels, some)
 
 
+def with_fences(problem: Problem, model: Model) -> Model:
+    """For rows in chunks, of which a sample sets the limits for outliers."""
+    if not problem.outliers:
+        return model
+    some = problem.sample(_ROWS_FOR_FENCES)
+    return replace(model, rule=_trimmed(model, some, model.assign(some.rows))[0])
+
+
 def _valued(solution: Solution, criterion: str, rows: Rows, labels: Array, of: Problem) -> Solution:
     value = criterion_value(criterion, rows, frozen(labels), int(labels.max()) + 1, of.weights)
     return replace(solution, value=value, history=(value,))
 
 
-def _in_memory(problem: Problem, rows: Rows, model: Model) -> Solution:
+def in_memory(problem: Problem, rows: Rows, model: Model) -> Solution:
     """For transformed rows, and a model without steps."""
     rule, k = model.rule, model.k
     labels = model.assign(rows, complete=True)

@@ -20,8 +20,7 @@ _CLUMPED, _APART = 0.5, 2.0
 
 def explore(survey: Survey, counts: Counts) -> None:
     """Proposals at other k than those asked for are made too, as witnesses."""
-    top = min(_USUAL[-1], max(survey.n // _USUAL_LEAST_MEAN_SIZE, 3))
-    usual = [k for k in _USUAL if k <= top]
+    top, usual = _top(survey.n), usual_counts(survey.n)
     if counts.open_ended:
         propose(survey, usual)
         survey.hinted_k = _follow_hints(survey, top, survey.n // 3)
@@ -31,6 +30,14 @@ def explore(survey: Survey, counts: Counts) -> None:
         spread = np.array(counts.ks)[np.linspace(0, len(counts.ks) - 1, 4).astype(int)]
         propose(survey, [*usual, *spread.tolist()])
         _follow_hints(survey, max(top, counts.least - 1), counts.most)
+
+
+def usual_counts(n: int) -> list[int]:
+    return [k for k in _USUAL if k <= _top(n)]
+
+
+def _top(n: int) -> int:
+    return min(_USUAL[-1], max(n // _USUAL_LEAST_MEAN_SIZE, 3))
 
 
 def has_small_clumps(survey: Survey) -> bool:

@@ -23,14 +23,10 @@ def plain_choice(
     problem: Problem, counts: Counts, drawn: Drawn, needed: bool = False
 ) -> Choice | None:
     """None if the table is worth a survey, unless a choice is `needed` because that gave none."""
-    cells, k = drawn.rows[:, drawn.useful], counts.least
-    why = f"There are too few rows to fit the shapes of {k} clusters, so it used k-means."
-    atoms = atoms_in(cells) if len(drawn.useful) else 1
-    if atoms > 1 and (counts.open_ended or atoms in counts.ks) and problem.min_size == 1:
-        k, why = atoms, f"The rows are copies of {atoms} distinct ones, and each is a cluster."
-    elif atoms != 1 and len(cells) >= _LEAST_ROWS * max(k, 2) and not needed:
+    atoms = atoms_in(drawn.rows[:, drawn.useful]) if len(drawn.useful) else 1
+    if not (found := plain_count(problem, counts, atoms, len(drawn.rows), needed)):
         return None
-    view = View("", (), np.ones(0, bool))
+    (k, why), view = found, View("", (), np.ones(0, bool))
     if len(drawn.useful):
         view = views_of(drawn.rows[:3000], drawn.useful, max(2, k - 1)).plain
     rows = Rows.of(problem.rows.map(lambda cells: frozen(view.apply(cells))))
@@ -38,5 +34,17 @@ def plain_choice(
         rows, view = problem.rows, replace(view, steps=())
     centres = None if problem.start_centres is None else frozen(view.apply(problem.start_centres))
     solution = solve(replace(problem, rows=rows, k=k, criterion=J_W, start_centres=centres))
-    why = _ONE_GROUP if k == 1 else why
     return Choice(k, "j_w", "euclidean", replace(solution, centres=None), view.steps, (), why)
+
+
+def plain_count(
+    problem: Problem, counts: Counts, atoms: int, n: int, needed: bool
+) -> tuple[int, str] | None:
+    """k and the reason, for a sample of n rows."""
+    if atoms > 1 and (counts.open_ended or atoms in counts.ks) and problem.min_size == 1:
+        return atoms, f"The rows are copies of {atoms} distinct ones, and each is a cluster."
+    k = counts.least
+    if atoms != 1 and n >= _LEAST_ROWS * max(k, 2) and not needed:
+        return None
+    why = f"There are too few rows to fit the shapes of {k} clusters, so it used k-means."
+    return k, _ONE_GROUP if k == 1 else why

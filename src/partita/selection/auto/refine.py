@@ -1,7 +1,7 @@
 """The steps that improve the chosen partition, on more rows than it was chosen on."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,12 +47,15 @@ class Finishing:
         self.n = len(drawn.rows)
         self.least_rows = math.ceil(problem.min_size * len(drawn.rows) / problem.rows.n)
         self._cells: dict[Scene, Array] = {}
+        #: In order: all the steps, and those that keep the number of clusters.
+        self.steps: Sequence[Refinement] = STEPS
+        self.keeping: Sequence[Refinement] = [on_more_rows]
 
     def cells(self, scene: Scene) -> Array:
         if len(self.drawn.rows) == self.survey.n:
             return scene.cells
         if scene not in self._cells:
-            self._cells[scene] = jittered(scene.view.apply(self.drawn.rows))
+            self._cells[scene] = self._cells_of(scene)
         return self._cells[scene]
 
     def labels(self, draft: Draft) -> Array:
@@ -61,6 +64,12 @@ class Finishing:
     def smallest(self, draft: Draft) -> int:
         return int(np.bincount(self.labels(draft), minlength=draft.k).min())
 
+    def _cells_of(self, scene: Scene) -> Array:
+        return jittered(scene.view.apply(self.drawn.rows))
+
+
+Refinement = Callable[[Draft, Finishing], Draft]
+
 
 def on_more_rows(draft: Draft, finishing: Finishing) -> Draft:
     """Fits a model of the clusters again. Prototypes have nothing more to learn."""
@@ -68,7 +77,7 @@ def on_more_rows(draft: Draft, finishing: Finishing) -> Draft:
     if proposal.rule is None or proposal.rows_seen >= len(finishing.drawn.rows):
         return draft
     cells = finishing.cells(proposal.scene)
-    return _relearnt(draft, cells, finishing.drawn.weights, finishing.labels(draft))
+    return relearnt(draft, cells, finishing.drawn.weights, finishing.labels(draft))
 
 
 def splitting_segments(draft: Draft, finishing: Finishing) -> Draft:
@@ -80,7 +89,7 @@ def splitting_segments(draft: Draft, finishing: Finishing) -> Draft:
     )
     if labels.max() < draft.k:
         return draft
-    return _relearnt(draft, finishing.cells(draft.proposal.scene), weights, labels)
+    return relearnt(draft, finishing.cells(draft.proposal.scene), weights, labels)
 
 
 def adding_remote_groups(draft: Draft, finishing: Finishing) -> Draft:
@@ -95,11 +104,11 @@ def adding_remote_groups(draft: Draft, finishing: Finishing) -> Draft:
     # Each counts as a whole row, or a mixture's background would take it.
     weights = np.append(drawn.weights, np.full(len(rows), drawn.weights.mean()))
     cells = np.concatenate([finishing.cells(scene), scene.view.apply(rows)])
-    return _relearnt(draft, cells, weights, np.append(labels, draft.k + groups))
+    return relearnt(draft, cells, weights, np.append(labels, draft.k + groups))
 
 
 #: In order.
-STEPS: list[Callable[[Draft, Finishing], Draft]] = [
+STEPS: list[Refinement] = [
     on_more_rows,
     splitting_segments,
     adding_remote_groups,
@@ -109,12 +118,12 @@ STEPS: list[Callable[[Draft, Finishing], Draft]] = [
 def refined(proposal: Proposal, finishing: Finishing, adding: bool = True) -> Draft:
     """Without `adding`, only the steps that keep the number of clusters."""
     draft = Draft.of(proposal)
-    for step in STEPS if adding else {on_more_rows} & {*STEPS}:
+    for step in finishing.steps if adding else finishing.keeping:
         draft = step(draft, finishing)
     return draft
 
 
-def _relearnt(draft: Draft, cells: Array, weights: Array, labels: Array) -> Draft:
+def relearnt(draft: Draft, cells: Array, weights: Array, labels: Array) -> Draft:
     """With a rule for these labels, if one can be fitted that keeps most of every cluster."""
     sizes, proposal = np.bincount(labels), draft.proposal
     for fit in (proposal.fit, *proposal.family.fallbacks) if sizes.all() else ():

@@ -4,6 +4,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.labels import NOISE
+from partita.models.mixed import MixedMixture
 from partita.models.mixture import Mixture
 from partita.models.parts import Rule
 from partita.search.mixture.fit import Sample, as_evidence, best_fit, family_of
@@ -18,9 +19,14 @@ _FRESH_STARTS = 2
 def refitted(problem: Problem, rule: Rule) -> Array:
     """A resample's labels, by the family that won. The problem has that family's criterion."""
     mixture, values = getattr(rule, "rule", rule), problem.rows.array
-    if not isinstance(mixture, Mixture):
+    if isinstance(mixture, Mixture):
+        found = _refitted_mixture(values, problem.weights, mixture, problem.seed)
+    elif isinstance(mixture, MixedMixture):
+        from partita.selection.auto.mixed.refit import refitted_mixture
+
+        found = refitted_mixture(values, problem.weights, mixture, problem.seed)
+    else:
         return solved_again(problem, rule)
-    found = _refitted_mixture(values, problem.weights, mixture, problem.seed)
     return found if mixture is rule else np.where(rule.assign(values) == NOISE, NOISE, found)
 
 

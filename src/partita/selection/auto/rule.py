@@ -12,12 +12,13 @@ from partita.selection.auto.all_rows import on_all_rows
 from partita.selection.auto.decision import Decision, Eligible
 from partita.selection.auto.exploring import ROWS_PER_CLUSTER, explore, has_small_clumps
 from partita.selection.auto.families import fills_every_cluster, mixture
+from partita.selection.auto.handling import Handling
 from partita.selection.auto.plain import plain_choice
 from partita.selection.auto.refine import Draft, Finishing, refined
 from partita.selection.auto.sample import Drawn, drawn_from
 from partita.selection.auto.survey import Survey
 from partita.selection.auto.views import Views, views_of
-from partita.selection.auto.words import described, explanation
+from partita.selection.auto.words import columns_at_work, described, explanation
 from partita.selection.choice import Choice, Counts, Outline
 from partita.summaries.proximity.graph import FEW_COLUMNS
 
@@ -31,13 +32,13 @@ Viewer = Callable[[Drawn, int], Views]
 
 
 def choose(problem: Problem, counts: Counts, eligible: Eligible = lambda _: True) -> Choice:
-    drawn = finishing_sample(problem, ROWS_PER_CLUSTER * counts.most)
-    if choice := plain_choice(problem, counts, drawn):
+    how, drawn = handling_of(problem), finishing_sample(problem, ROWS_PER_CLUSTER * counts.most)
+    if choice := how.plain_choice(problem, counts, drawn):
         return choice
     decision, drawn = decided(problem, counts, drawn, eligible)
     if decision.winner is None:
-        return plain_choice(problem, counts, drawn, needed=True)  # type: ignore[return-value]
-    draft = _refined(decision, Finishing(problem, drawn, decision.survey), counts)
+        return how.plain_choice(problem, counts, drawn, needed=True)  # type: ignore[return-value]
+    draft = _refined(decision, how.finishing(problem, drawn, decision.survey), counts)
     outlines = {
         each.k: outline_of(Draft.of(each), decision) for each in decision.alternatives(draft.k)
     }
@@ -52,7 +53,16 @@ def choose(problem: Problem, counts: Counts, eligible: Eligible = lambda _: True
 
 
 def choose_mixture(problem: Problem, counts: Counts) -> Choice:
-    return choose(problem, counts, lambda proposal: proposal.family is mixture.MIXTURE)
+    return choose(problem, counts, lambda proposal: proposal.family.name == "mixture")
+
+
+def handling_of(problem: Problem) -> Handling:
+    if not problem.mixed:
+        return Handling(drawn_from, plain_choice, surveyed, Decision, Finishing, on_all_rows)
+    # The import waits, so that a table of numbers loads none of it.
+    from partita.selection.auto.mixed.handling import MIXED
+
+    return MIXED
 
 
 def outline_of(draft: Draft, decision: Decision) -> Outline:
@@ -63,7 +73,9 @@ def outline_of(draft: Draft, decision: Decision) -> Outline:
 
 def carried_over(outline: Outline, problem: Problem) -> Choice:
     k, criterion, steps, rule, why = outline
-    solution = on_all_rows(problem, Model(k, problem.rows.schema, steps, rule), criterion)
+    model = Model(k, problem.rows.schema, steps, rule)
+    solution = handling_of(problem).on_all_rows(problem, model, criterion)
+    why += f" {columns_at_work(model)}" * (problem.mixed and k > 1)
     return Choice(k, criterion, "euclidean", solution, steps, explanation=why)
 
 
@@ -75,15 +87,15 @@ def decided(
     problem: Problem, counts: Counts, drawn: Drawn, eligible: Eligible, viewer: Viewer = usual_views
 ) -> tuple[Decision, Drawn]:
     """The sample grows for as long as the clusters in it are too many for its rows."""
-    size = ROWS_PER_CLUSTER * counts.most
+    size, how = ROWS_PER_CLUSTER * counts.most, handling_of(problem)
     while True:
-        survey = surveyed(problem, counts, drawn, size, viewer)
+        survey = how.surveyed(problem, counts, drawn, size, viewer)
         least_rows = problem.min_size * survey.n / problem.rows.n
-        decision = Decision(survey, counts, least_rows, eligible)
+        decision = how.decision(survey, counts, least_rows, eligible)
         if survey.drawn.share == 1 or not counts.open_ended or size >= _MOST_SURVEY_ROWS:
             return decision, drawn
         k = max(decision.leading_k, survey.hinted_k)
-        if ROWS_PER_CLUSTER * k <= survey.n and not has_small_clumps(survey):
+        if ROWS_PER_CLUSTER * k <= survey.n and (problem.mixed or not has_small_clumps(survey)):
             return decision, drawn
         size = _GROWTH * max(size, survey.n)
         drawn = (
@@ -107,7 +119,7 @@ def surveyed(
 
 def finishing_sample(problem: Problem, least: int) -> Drawn:
     usual = max(min(_FINISHING_ROWS, _FINISHING_CELLS // problem.rows.d), _VIEWED_ROWS)
-    return drawn_from(problem, max(usual, least))
+    return handling_of(problem).drawn_from(problem, max(usual, least))
 
 
 def _start(problem: Problem, survey: Survey) -> Array:

@@ -47,7 +47,7 @@ def drawn_from(problem: Problem, size: int) -> Drawn:
     """At most `size` dense rows. Where all of them fit, the seed has no part in it."""
     n, positions = problem.rows.n, np.arange(min(problem.rows.n, size))
     if n > size:
-        positions = _with_lowest_keys(problem, size)
+        positions = with_lowest_keys(problem, size)
     rows = np.asarray(dense(problem.rows.values[positions]), np.float64)
     weights = np.ones(len(rows)) if problem.weights is None else problem.weights[positions]
     if problem.outliers and _LEAST_SCREENED <= n < _FEW_ROWS:
@@ -63,7 +63,7 @@ def drawn_from(problem: Problem, size: int) -> Drawn:
     elif _are_copies(cells[order], firsts):
         order, weights = order[firsts], np.add.reduceat(weights[order], firsts)
     else:
-        order = order[np.argsort(_told_apart(keys[order]), kind="stable")]
+        order = order[np.argsort(told_apart(keys[order]), kind="stable")]
         weights = weights[order]
     return Drawn(rows[order], weights, positions[order], useful, min(size / n, 1))
 
@@ -114,7 +114,7 @@ def _mixed(keys: Array) -> Array:
     return keys
 
 
-def _told_apart(ordered: Array) -> Array:
+def told_apart(ordered: Array) -> Array:
     """New keys, in which each copy of a row has luck of its own."""
     places = np.arange(len(ordered), dtype=np.uint64)
     firsts = np.maximum.accumulate(places * np.append(True, ordered[1:] != ordered[:-1]))
@@ -146,7 +146,7 @@ def _are_copies(cells: Array, firsts: Array) -> bool:
     return measured > 1 and len(np.unique(_row_keys(shuffled))) >= _COPIES * len(firsts)
 
 
-def _with_lowest_keys(problem: Problem, size: int) -> Array:
+def with_lowest_keys(problem: Problem, size: int) -> Array:
     rows = problem.rows
     low, high = fold(_extremes, [rows.values], _outer, rows.d)
     scales = _STEPS_PER_RANGE / np.where(high > low, high - low, np.inf)
@@ -157,7 +157,7 @@ def _with_lowest_keys(problem: Problem, size: int) -> Array:
 
 def _extremes(block: Matrix) -> tuple[Array, Array]:
     cells = frozen(dense(block))
-    low, high = cells[0].astype(np.float64), cells[0].astype(np.float64)
+    low, high = np.full(cells.shape[1], np.inf), np.full(cells.shape[1], -np.inf)
     _widen(cells, low, high)
     return low, high
 
@@ -177,7 +177,7 @@ def _lowest(hashed: partial[Array], seed: int, size: int, values: Matrix, start:
     ordered = np.sort(keys)
     # Rows that repeat within a chunk do so across chunks too, and must not all have one luck.
     repeats = np.count_nonzero(ordered[1:] == ordered[:-1]) > len(keys) / 100
-    luck = _told_apart(ordered + np.uint64(start * repeats))
+    luck = told_apart(ordered + np.uint64(start * repeats))
     chosen = np.sort(np.argpartition(luck, min(size, len(luck)) - 1)[:size])
     # Sorting the positions too would take several times as long, so the few are looked up.
     wanted = np.zeros(1 << 22, bool)
@@ -200,8 +200,9 @@ def _lower(size: int, first: _Lowest, second: _Lowest) -> _Lowest:
 def _widen(cells: Array, low: Array, high: Array) -> None:
     for row in range(len(cells)):
         for column in range(len(low)):
-            low[column] = min(low[column], cells[row, column])
-            high[column] = max(high[column], cells[row, column])
+            cell = cells[row, column]
+            low[column] = cell if cell < low[column] else low[column]
+            high[column] = cell if cell > high[column] else high[column]
 
 
 @kernel
@@ -209,7 +210,8 @@ def _hash(cells: Array, low: Array, scales: Array, keys: Array) -> None:
     for row in range(len(cells)):
         total = np.uint64(0)
         for column in range(len(low)):
-            key = np.uint64(np.int32((cells[row, column] - low[column]) * scales[column]) + 1)
+            place = (cells[row, column] - low[column]) * scales[column]
+            key = np.uint64(np.int32(place if place == place else -1.0) + 1)
             key *= np.uint64(0x9E3779B97F4A7C15)
             total += (key ^ (key >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
         keys[row] = total

@@ -1,8 +1,10 @@
 """Says why a partition was chosen."""
 
+from partita.models.model import Model
 from partita.selection.auto.decision import Decision
 from partita.selection.auto.refine import Draft
 
+_MOST_NAMED = 6
 _MUCH_THE_SAME, _REAL, _FALSE = 0.8, 0.75, 0.4
 
 
@@ -30,6 +32,21 @@ def explanation(draft: Draft, decision: Decision) -> str:
     others = f"{alike or 'None'} of the {len(matches)} other methods that were tried"
     found = f"It found {proposal.k} {proposal.description} (on {proposal.scene.view.description})."
     return f"{found} {others} gave much the same groups, and {borders}.{split * (added > 0)}"
+
+
+def columns_at_work(model: Model) -> str:
+    names = model.schema.names or [f"column {at}" for at in range(model.schema.width)]
+    carrying = [names[at] for at in model.sources()]
+    if not (rest := [name for name in names if name not in carrying]):
+        return "Every column carries the clusters."
+    verb = "describe" + "s" * (len(rest) == 1)
+    return f"The clusters are carried by {_listed(carrying)}; {_listed(rest)} only {verb} them."
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMED:
+        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _why_one(decision: Decision) -> str:

@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.scales import is_scale
 
 Kind = Literal["category", "scale", "number", "amount"]
 
-_MOST_POINTS = 11
 # A value that this share of the rows have, in a column of many values, is a level of its own.
 _PILE, _LEAST_BESIDE_A_PILE = 0.3, 10
 
@@ -67,9 +67,8 @@ def _feature(position: int, cells: Array, is_category: bool) -> Feature:
     kind: Kind = "number"
     if is_category or len(values) <= 2:
         kind = "category"
-    elif len(values) <= _MOST_POINTS and np.ptp(values) < 2 * _MOST_POINTS * np.diff(values).min():
-        # A handful of measurements are as few, but do not repeat.
-        kind = "scale" if counts.sum() >= 2 * len(values) else kind
+    elif is_scale(values, counts):
+        kind = "scale"
     elif counts.max() >= _PILE * counts.sum() and len(values) > _LEAST_BESIDE_A_PILE:
         kind = "amount"
     below = np.cumsum(counts) - counts

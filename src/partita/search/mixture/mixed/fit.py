@@ -8,7 +8,6 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.models.mixed import MixedMixture
 from partita.models.mixture import Mixture, log_t_density
-from partita.models.parts import Step
 from partita.search.mixture.mixed.em import EM
 from partita.search.mixture.mixed.hinge import hinge
 from partita.search.mixture.mixed.sample import DOF, Table
@@ -23,7 +22,6 @@ class MixedFit:
 
     #: How numbers vary within a cluster: "diagonal", "tied" or "full".
     form: str
-    #: It takes the rows as they were given, so `steps` is empty.
     rule: MixedMixture
     labels: Array
     likelihood: float
@@ -32,7 +30,6 @@ class MixedFit:
     #: For each column, the log-likelihood per row that the clusters gain in it, less its price.
     gains: Array
     table: Table = field(repr=False)
-    steps: tuple[Step, ...] = ()
 
     @property
     def k(self) -> int:
@@ -41,7 +38,7 @@ class MixedFit:
     @property
     def carrying(self) -> Array:
         """The positions of the columns that shape the clusters. The rest only describe them."""
-        return np.union1d(self.rule.numbers.columns, self.rule.levels.columns)
+        return self.rule.sources()
 
     @cached_property
     def hinge(self) -> float:

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from partita.blocks.kernel import Array
 from partita.search.mixture.mixed.em import EM
 from partita.search.mixture.mixed.embedding import embedding_of
+from partita.search.mixture.mixed.fit import MixedFit, finished
 from partita.search.mixture.mixed.sample import Table
 from partita.search.mixture.starts import first_axis
 from partita.search.seeding import seeded
@@ -47,20 +48,31 @@ class Ladder:
             axes = pca(sample.cells)
             self.whitened = axes.scores(sample.cells) / np.sqrt(axes.variances + 1e-3)
 
-    def climb(self, ks: Iterable[int]) -> list[EM]:
+    def climb(self, ks: Iterable[int]) -> list[MixedFit]:
+        """The fits at those k that are new. One that leaves a cluster empty is not offered."""
+        ks = sorted(set(ks) - {k for _, k in self.fits})
+        ks = [k for k in ks if k == 1 or (k <= len(self.embedded) and self.table.features)]
         for k in ks:
             rung: list[Array] = []
             for form in self.forms[: 2 if k == 1 else None]:
                 self.fits[form, k] = self._best(form, k, self._starts(form, k, rung))
                 rung.append(self.fits[form, k].labels())
-        self._descend()
-        return list(self.fits.values())
+        self._descend(ks)
+        fits = (finished(em) for em in self.fits.values() if em.k in ks)
+        rows = self.table.rows
+        return [fit for fit in fits if np.bincount(fit.labels[rows], minlength=fit.k).all()]
 
-    def _descend(self) -> None:
+    def afresh(self, form: str, k: int) -> EM:
+        """From seeds alone. If the rows cannot pay for that form, it is diagonal."""
+        form = form if form in self.forms else "diagonal"
+        starts = self._starts("diagonal", k, [])
+        return self._best(form, k, starts + (self._starts(form, k, []) if form == "tied" else []))
+
+    def _descend(self, ks: list[int]) -> None:
         """Offers each rung the one above, less a cluster, which undoes a poor early split."""
         for form, k in sorted(self.fits, key=lambda key: -key[1]):
             above = self.fits.get((form, k + 1))
-            if above is not None and k > 1 and not self._is_past_the_peak(form, k):
+            if above is not None and k > 1 and k in ks and not self._is_past_the_peak(form, k):
                 trial = EM(self.table, form, _merged(above), k).advance(2)
                 if trial.bic > self.fits[form, k].bic:
                     self.fits[form, k] = trial.advance()

@@ -21,7 +21,9 @@ DOF = 10.0
 class Table:
     """The rows that count, in an order that their cells settle, and the columns worth offering."""
 
-    def __init__(self, values: Array, schema: Schema, weights: Array | None) -> None:
+    def __init__(
+        self, values: Array, schema: Schema, weights: Array | None, restatements: bool = False
+    ) -> None:
         self.given, self.schema = np.asarray(values, np.float64), schema
         weights = np.ones(len(values)) if weights is None else weights
         counted = np.flatnonzero((weights > 0) & ~np.isnan(self.given).all(axis=1))
@@ -31,7 +33,7 @@ class Table:
         order = np.lexsort((weights[counted], keys))
         for feature in features:
             feature.places[:] = feature.places[order]
-        self.features = without_restatements(features)
+        self.features = features if restatements else without_restatements(features)
         #: Where each of `values` is among the rows as given.
         self.rows = counted[order]
         self.values = frozen(self.given[self.rows])

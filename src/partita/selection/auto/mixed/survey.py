@@ -1,0 +1,145 @@
+"""The survey of a mixed table: mixed mixtures, the mixed distance, and the numbers alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen
+from partita.data.gaps import learnable
+from partita.data.rows import Rows
+from partita.models.parts import Rule
+from partita.models.transforms import Select
+from partita.search.mixture.mixed import Ladder, MixedFit, Table, embedded, refine
+from partita.search.mixture.mixed.embedding import embedding_of
+from partita.search.problem import Problem
+from partita.selection.auto.columns import useful_columns
+from partita.selection.auto.decision import Decision
+from partita.selection.auto.exploring import explore, usual_counts
+from partita.selection.auto.families import CHEAP_ROUNDS, fills_every_cluster, propose
+from partita.selection.auto.mixed.sample import first_steps
+from partita.selection.auto.sample import Drawn
+from partita.selection.auto.survey import Family, Proposal, Scene, Survey
+from partita.selection.auto.views import View, Views, views_of
+from partita.selection.choice import Counts
+
+#: How the ways of the mixed mixtures start, and those of the proposals from the numbers alone.
+MIXED, NUMBERS = "mixed, ", "numbers, "
+#: It is the survey that fits them, since the mixed distance follows from them.
+MIXTURE = Family("mixture", lambda *_: [])
+
+_ROWS = {"quick": 1000, "normal": 2000, "thorough": 6000}
+_FURTHER_COUNTS, _MOST_COUNTS, _ROWS_PER_CLUSTER = (14, 16, 20, 25, 32, 40, 50), 24, 10
+_GAUSSIAN_AXES, _MOST_GAPS = 10, 0.3
+_DESCRIPTIONS = {
+    "diagonal": "latent classes",
+    "tied": "latent classes in which the numbers are correlated alike",
+    "full": "latent classes with correlations of their own",
+}
+
+
+class MixedSurvey(Survey):
+    def __init__(self, problem: Problem, drawn: Drawn, counts: Counts, least: int) -> None:
+        steps, self.schema = first_steps(drawn, problem.rows.schema)
+        drawn = drawn.first(max(_ROWS[problem.effort], least))
+        given = View("the columns that tell them apart", steps, np.zeros(problem.rows.d, bool))
+        #: The rows with their levels and gaps, as the mixed mixtures take them.
+        self.given = Scene(given, given.apply(drawn.rows), drawn.weights)
+        self.table = Table(self.given.cells, self.schema, drawn.weights)
+        self._ladder = Ladder(self.table, problem.effort, np.random.default_rng(problem.seed))
+        self.fits = self._ladder.climb([1, *usual_counts(len(drawn.rows))])
+        super().__init__(drawn, self._views(), problem.effort, problem.seed)
+        self.kind = "mixed"
+        self.fit_of: dict[Proposal, MixedFit] = {}
+        #: The survey that the numbers would get by themselves, and where its proposals are here.
+        self.numbers = self._of_numbers(counts.least)
+        self.adopted: list[int] = []
+
+    def explore(self, counts: Counts) -> None:
+        ks = counts.ks[:: 1 + (len(counts.ks) - 1) // _MOST_COUNTS] * (not counts.open_ended)
+        if self.numbers:
+            explore(self.numbers, counts)
+            self.hinted_k = self.numbers.hinted_k
+        self.propose([*usual_counts(self.n), *ks])
+        for k in _FURTHER_COUNTS if counts.open_ended else ():
+            tried = sorted({fit.k for fit in self.fits})
+            rising = max(self.fits, key=lambda fit: fit.bic).k >= max(tried[-2:][0], 10)
+            if not rising or _ROWS_PER_CLUSTER * k > self.n:
+                break
+            self.propose([k])
+
+    def propose(self, ks: Sequence[int]) -> None:
+        self.fits += self._ladder.climb(sorted(k for k in set(ks) if k < self.n))
+        known = set(self.fit_of.values())
+        self._add([fit for fit in self.fits if fit.k > 1 and fit not in known])
+        propose(self, ks, CHEAP_ROUNDS)
+        if self.numbers:
+            propose(self.numbers, ks)
+            for each in self.numbers.proposals[len(self.adopted) :]:
+                self.adopted.append(len(self.proposals))
+                self.proposals.append(replace(each, way=NUMBERS + each.way))
+
+    @cached_property
+    def by_numbers(self) -> Decision | None:
+        """What the numbers would decide by themselves."""
+        return Decision(self.numbers, Counts(), 0, lambda _: True) if self.numbers else None
+
+    def start_from(self, labels: Array, k: int) -> None:
+        given = self.given.cells, self.schema, self.given.weights, labels, k
+        self._add([refine(*given, form) for form in self._ladder.forms])
+
+    def proposal_of(self, fit: MixedFit) -> Proposal:
+        def rule_for(cells: Array, weights: Array, labels: Array) -> Rule:
+            if cells is self.given.cells and labels is fit.labels:
+                return embedded(fit)
+            return embedded(refine(cells, self.schema, weights, labels, labels.max() + 1, fit.form))
+
+        way, description = MIXED + fit.form, _DESCRIPTIONS[fit.form]
+        return Proposal(MIXTURE, way, self.given, fit.labels, fit.k, description, rule_for)
+
+    def _add(self, fits: list[MixedFit]) -> None:
+        for fit in fits:
+            if fills_every_cluster(proposal := self.proposal_of(fit)):
+                self.proposals.append(proposal)
+                self.fit_of[proposal] = fit
+
+    def _views(self) -> Views:
+        """The mixed distance has only the columns that some form's best mixture has a use for."""
+        bests = {fit.form: fit for fit in sorted(self.fits, key=lambda fit: fit.bic)}
+        telling = np.any([fit.gains > 0 for fit in bests.values()], axis=0)
+        step = embedding_of(self.table, 1.0 * (telling | ~telling.any()))
+        d, steps = step.width_after(0), (*self.given.view.steps, step)
+        whole = View("standardised numbers and indicators of levels", steps, np.zeros(d, bool))
+        leading = whole.then(Select(np.arange(min(d, _GAUSSIAN_AXES))), whole.description)
+        return Views((leading,), (whole,))
+
+    def _of_numbers(self, least_k: int) -> Survey | None:
+        """Gaps are filled for the survey alone. The rules that it gives leave them out."""
+        full = (f for f in self.table.features if (f.places < 0).mean() < _MOST_GAPS)
+        columns = np.array(sorted(f.position for f in full if not f.is_coarse), np.intp)
+        if len(columns) < 2:
+            return None
+        given = Rows.of(frozen(self.drawn.rows[:, columns]))
+        cells = learnable(given, np.ones(self.n, bool), fill=True)[0].array
+        cells = np.where(np.isnan(cells), np.nanmedian(cells, axis=0), cells)
+        rows = np.nan_to_num(self.drawn.rows)
+        rows[:, columns] = cells
+        drawn = self.drawn._replace(rows=rows, useful=columns[useful_columns(cells)])
+        views = views_of(rows, drawn.useful, max(2, least_k - 1))
+        return Survey(drawn, views, self.effort, self.seed)
+
+
+def surveyed(
+    problem: Problem, counts: Counts, drawn: Drawn, least: int = 0, _: object = None
+) -> MixedSurvey:
+    survey = MixedSurvey(problem, drawn, counts, least)
+    if problem.start_labels is not None:
+        survey.start_from(problem.start_labels[survey.drawn.positions], counts.least)
+    elif problem.start_centres is not None:
+        centres, cells = survey.main.view.apply(problem.start_centres), survey.main.cells
+        labels = ((centres**2).sum(axis=1) - 2 * cells @ centres.T).argmin(axis=1)
+        survey.start_from(labels, counts.least)
+    else:
+        survey.explore(counts)
+    return survey
