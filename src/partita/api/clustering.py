@@ -366,6 +366,9 @@ class Clustering(Result):
         facts |= {"candidates": [*map(asdict, self.candidates)], "saved_reaches": self.reaches}
         facts |= {"given_names": self.given_names, "default_names": self._usual_names}
         facts |= {"saved_baseline": self.baseline}
+        # The automatic rule has done half the work. For another criterion it could dwarf the fit.
+        if self.one_population is not None or "verdict" in vars(self) or self.saved_verdict:
+            facts["saved_verdict"] = self.verdict
         write_model(path, self.model, facts)
 
     @cached_property
@@ -424,6 +427,8 @@ def _restored(model: Model, facts: dict[str, Any]) -> Clustering:
             raise ValueError("its names do not match its clusters")
     if result.saved_baseline is not None:
         result.saved_baseline.check(k, model.schema.width)
+    if result.saved_verdict not in (None, "clear", "weak", "none"):
+        raise ValueError("its verdict is unknown")
     if not result.settings.keys() >= _SETTINGS:
         raise ValueError("some of its settings are missing")
     return result

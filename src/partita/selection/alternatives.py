@@ -19,10 +19,11 @@ _RUNNERS_UP = 3
 
 @dataclass(frozen=True)
 class Offer:
-    """What it takes to make the alternatives. It is plain data, so a result can be pickled."""
+    """What it takes to repeat the call, or to make its alternatives. It can be pickled."""
 
     #: The problem that was solved, with its criterion by name.
     arguments: dict[str, Any]
+    counts: Counts
     may_have_gaps: bool
     #: Best first. Without an outline, the problem is solved again for that k.
     outlines: Mapping[int, Outline | None]
@@ -36,7 +37,11 @@ class Offer:
             ks = [choice.k, *ks, *(k for k in counts.ks if k * whole.min_size <= whole.rows.n)]
         arguments = {field.name: getattr(whole, field.name) for field in fields(whole)}
         arguments["criterion"] = whole.criterion.name
-        return cls(arguments, may_have_gaps, {k: choice.alternatives.get(k) for k in ks})
+        return cls(arguments, counts, may_have_gaps, {k: choice.alternatives.get(k) for k in ks})
+
+    def problem(self) -> Problem:
+        criterion = criterion_named(self.arguments["criterion"])
+        return replace(Problem(**self.arguments), criterion=criterion)
 
 
 class Alternatives(Mapping[int, Answer], Generic[Answer]):
@@ -66,13 +71,15 @@ class Alternatives(Mapping[int, Answer], Generic[Answer]):
     def _answer(self, k: int, outline: Outline | None) -> Answer:
         result, offer = self._result, self._result.offer
         assert offer
-        criterion = criterion_named(offer.arguments["criterion"])
+        whole, counts = offer.problem(), Counts((k,), False)
         if outline:
             from partita.selection.auto.rule import carried_over
 
-            criterion = replace(criterion, choose=lambda some, _: carried_over(outline, some))
-        whole = replace(Problem(**offer.arguments), criterion=criterion)
-        choice, headcount = partitioned(whole, Counts((k,), False), offer.may_have_gaps)
-        choice = replace(choice, candidates=tuple(c for c in result.candidates if c.k == k))
+            known = replace(whole.criterion, choose=lambda some, _: carried_over(outline, some))
+            whole = replace(whole, criterion=known)
+        choice, headcount = partitioned(whole, counts, offer.may_have_gaps)
+        candidates = tuple(each for each in result.candidates if each.k == k)
+        choice = replace(choice, candidates=candidates, one_population=result.one_population)
+        own = replace(offer, counts=counts, outlines={})
         given = replace(whole, rows=result.clustered_rows(), weights=result.weights)
-        return type(result).of(given, choice, headcount, result.settings | {"k": k})
+        return type(result).of(given, choice, headcount, result.settings | {"k": k}, own)

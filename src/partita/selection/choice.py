@@ -59,3 +59,5 @@ class Choice:
     notices: tuple[str, ...] = ()
     #: Other answers that were fitted on the way, by k and best first.
     alternatives: Mapping[int, Outline] = field(default_factory=dict)
+    #: Whether the rows are one population, however they were cut. None if that was not examined.
+    one_population: bool | None = None

@@ -22,6 +22,7 @@ from partita.models.reach import fences
 from partita.search.problem import Problem
 from partita.selection.alternatives import Alternatives, Offer
 from partita.selection.choice import Candidate, Choice
+from partita.selection.verdict import Reruns, Verdict, reruns_of, verdict_of
 
 _ROWS_FOR_REACHES = 20_000
 _EXCERPT_ROWS, _EXCERPT_CELLS, _LEAST_PER_CLUSTER = 20_000, 1 << 22, 200
@@ -64,6 +65,8 @@ class Result:
     #: For a result that was parted from its rows: some labels, and those rows' own distances.
     own_distances: tuple[Array, Array] | None = None
     offer: Offer | None = None
+    one_population: bool | None = None
+    saved_verdict: Verdict | None = None
 
     @classmethod
     def of(
@@ -100,6 +103,7 @@ class Result:
             weights=given.weights,
             search_order=order,
             offer=offer,
+            one_population=choice.one_population,
             # Labels that are on disk need not be assigned again by each later pass.
             row_labels=row_labels if rows.source.on_dask else alongside(labels, rows.source, ""),
         )
@@ -125,6 +129,22 @@ class Result:
         Each is a whole result. A loaded model has none.
         """
         return Alternatives(self)
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """How far to trust it: "clear", "weak", or "none" for one population, however it was cut.
+
+        It is "clear" if the whole call, repeated with other seeds and without a fifth of the rows,
+        gives the same answer each time. That is done when this is first read. A result without its
+        rows has the verdict that it was saved with, or None.
+        """
+        return verdict_of(self) if self.offer else self.saved_verdict
+
+    @cached_property
+    def reruns(self) -> Reruns:
+        """What `verdict` rests on: `.agreements` by rerun, and `.per_cluster`."""
+        self.clustered_rows()
+        return reruns_of(self)
 
     @property
     def metric_class(self) -> type[Metric]:

@@ -16,6 +16,7 @@ from partita.search.problem import Problem
 from partita.selection.criteria import criterion_named
 from partita.selection.plan import solved_again
 from partita.selection.result import Result
+from partita.summaries.agreement import best_jaccards
 
 _DISSOLVED, _RECOVERED = 0.5, 0.75
 # A search on fewer rows is mostly Python, and threads would only fight over the interpreter.
@@ -114,18 +115,9 @@ def resampled(subject: Subject, resamples: int, size: int, seed: int) -> Stabili
 
     def resample(turn: int) -> Array:
         drawn = np.unique(np.random.default_rng([seed, turn]).integers(len(labels), size=size))
-        return _best_matches(labels[drawn], k, recluster(drawn, seed + turn))
+        return best_jaccards(labels[drawn], k, recluster(drawn, seed + turn))
 
     turns, threaded = range(resamples), threadsafe and size >= _LEAST_THREADED_ROWS
     return Stability(
         np.array(run(resample, turns, "resampling") if threaded else [*map(resample, turns)])
     )
-
-
-def _best_matches(labels: Array, k: int, found: Array) -> Array:
-    width = int(found.max()) + 2
-    cells = (labels + 1).astype(np.int64) * width + found + 1
-    table = np.bincount(cells, minlength=(k + 1) * width).reshape(k + 1, width)
-    sizes = table.sum(axis=1)
-    union = np.maximum(sizes[:, None] + table.sum(axis=0) - table, 1)
-    return np.where(sizes[1:] > 0, (table / union)[1:, 1:].max(axis=1, initial=0), np.nan)

@@ -39,6 +39,16 @@ def pair_counts_between(labellings: Sequence[Array] | Array) -> PairCounts:
     return PairCounts(both, only, only.T, n * (n - 1) / 2 - both - only - only.T)
 
 
+def best_jaccards(labels: Array, k: int, found: Array) -> Array:
+    """Each of k clusters' Jaccard similarity to its best match. NaN if it has no row."""
+    width = int(found.max()) + 2
+    cells = (labels + 1).astype(np.int64) * width + found + 1
+    table = np.bincount(cells, minlength=(k + 1) * width).reshape(k + 1, width)
+    sizes = table.sum(axis=1)
+    union = np.maximum(sizes[:, None] + table.sum(axis=0) - table, 1)
+    return np.where(sizes[1:] > 0, (table / union)[1:, 1:].max(axis=1, initial=0), np.nan)
+
+
 @kernel
 def _pairs_together(counters: Array, order: Array, seen: Array, together: Array) -> None:
     """Goes through the last labelling's clusters. Counting up from each one's first place in

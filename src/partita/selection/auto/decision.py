@@ -7,7 +7,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.selection.auto import scorer
-from partita.selection.auto.families import mixture
+from partita.selection.auto.families import kmeans, mixture
 from partita.selection.auto.measures import Field, real_borders
 from partita.selection.auto.population import has_clusters
 from partita.selection.auto.survey import Proposal, Survey
@@ -55,24 +55,36 @@ class Decision:
     @cached_property
     def winner(self) -> Proposal | None:
         """None if no proposal has a number of clusters that was asked for."""
-        if 1 in self.counts.ks and not (self._ranking and self.has_clusters):
-            return self.one_population
-        return self._ranking and self.proposals[self._ranking.order[0]]
+        return self.best(None if self.counts.open_ended else self.counts.ks)
 
-    def best(self, ks: Collection[int]) -> Proposal | None:
+    def best(self, ks: Collection[int] | None) -> Proposal | None:
+        """Among these k, or all. One population is sliced by k-means, whose cuts best come back."""
         ranking = self._ranked(ks)
-        if 1 in ks and not (ranking and self.has_clusters):
+        if (ks is None or 1 in ks) and not (ranking and self.has_clusters):
             return self.one_population
-        return ranking and self.proposals[ranking.order[0]]
+        if ranking is None:
+            return None
+        ranked = [self.proposals[at] for at in ranking.order]
+        slicings = [each for each in ranked if each.way == kmeans.WAY and not self.has_clusters]
+        if len(slicings) > 1:
+            slicings = kmeans.most_repeatable(self.survey, slicings) or slicings
+        return (slicings or ranked)[0]
 
     def alternatives(self, chosen_k: int) -> list[Proposal]:
-        """The best for each other k of a range, or else a few that could well be right."""
+        """The best for each other k of a range, or else a few that could well be right.
+
+        For one population those are the slicings that best come back.
+        """
         if not self.counts.open_ended and len(self.counts.ks) > 1:
             ks = [*(self._ks[self._ranking.order] if self._ranking else ()), *self.counts.ks]
             found = (self.best([k]) for k in dict.fromkeys(ks) if k != chosen_k)
             return [each for each in found if each]
         if not (ranking := self._ranked(None)):
             return []
+        if not self.has_clusters:
+            slicings = [self.proposals[at] for at in ranking.order]
+            slicings = [p for p in slicings if p.way == kmeans.WAY and p.k != chosen_k]
+            return kmeans.most_repeatable(self.survey, slicings)[:_ALTERNATIVES]
         held = [at for at, each in enumerate(self.proposals) if each is self.winner]
         order = scorer.hedges(self.field, ranking, held, chosen_k, _ALTERNATIVES)
         return [self.proposals[at] for at in order]

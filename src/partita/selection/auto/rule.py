@@ -49,6 +49,7 @@ def choose(problem: Problem, counts: Counts, eligible: Eligible = lambda _: True
         candidates=decision.candidates(draft.proposal, described(draft), draft.k),
         notices=tuple(notices * view.reduced),
         alternatives=outlines,
+        one_population=not (draft.added or decision.has_clusters),
     )
 
 

@@ -5,6 +5,9 @@ from partita.selection.auto.decision import Decision
 from partita.selection.auto.refine import Draft
 
 _MOST_NAMED = 6
+_NO_BETTER = (
+    "No partition beats a single population by more than chance, skew or a bend would give."
+)
 _MUCH_THE_SAME, _REAL, _FALSE = 0.8, 0.75, 0.4
 
 
@@ -21,6 +24,9 @@ def explanation(draft: Draft, decision: Decision) -> str:
         return f"Most rows form one group.{split}"
     if proposal.k == 1:
         return f"There are no clusters: the rows form one group. {_why_one(decision)}"
+    if not (added or decision.has_clusters):
+        slices = f"These are {proposal.k} slices of one population, made as {proposal.described}."
+        return f"{slices} {_NO_BETTER}"
     matches, real = decision.support(proposal)
     alike, touching = int((matches >= _MUCH_THE_SAME).sum()), int((real < _FALSE).sum())
     if real.min() > _REAL:
@@ -54,4 +60,4 @@ def _why_one(decision: Decision) -> str:
         return "One was asked for."
     if decision.leading_k == 1:
         return "There are too few rows for more."
-    return "No partition beats a single population by more than chance, skew or a bend would give."
+    return _NO_BETTER

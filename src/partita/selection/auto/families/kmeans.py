@@ -15,10 +15,12 @@ from partita.search.kmeans import J_W
 from partita.search.problem import Problem, Solution
 from partita.search.solve import solve
 from partita.selection.auto.survey import Family, Proposal, Scene, Survey, Task
+from partita.summaries.agreement import adjusted_rand_matrix
 from partita.summaries.moments import moments
 
 WAY, SECOND = "k-means", "k-means, second view"
 _PASSES = 12
+_MOST_SLICES, _HALVED_ROWS = 6, 3000
 
 
 class _Ward(NamedTuple):
@@ -61,6 +63,21 @@ def _propose(survey: Survey, way: str, scene: Scene, ks: Sequence[int]) -> list[
             Proposal(KMEANS, way, scene, best.labels, k, description, _fit, best.rule, survey.n)
         )
     return found
+
+
+def most_repeatable(survey: Survey, proposals: list[Proposal]) -> list[Proposal]:
+    """Those with few clusters, by how well fresh searches of each half of the rows match them."""
+
+    def repeatability(proposal: Proposal) -> float:
+        cells, labellings = proposal.scene.cells, [proposal.labels]
+        for half in (0, 1):
+            rows = Rows.of(frozen(cells[half:_HALVED_ROWS:2]))
+            found = solve(Problem(rows, proposal.k, J_W, effort="quick", seed=survey.seed + half))
+            labellings.append(found.rule.assign(cells))
+        return float(adjusted_rand_matrix(labellings)[0, 1:].mean())
+
+    few = [each for each in proposals if each.k <= min(_MOST_SLICES, survey.n // 4)]
+    return sorted(few, key=repeatability, reverse=True)
 
 
 def _tasks(survey: Survey, ks: Sequence[int]) -> list[Task]:
