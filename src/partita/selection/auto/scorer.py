@@ -17,6 +17,7 @@ from partita.selection.auto.measures import MEASURES, Field, real_borders, softm
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # A mixture has a small model and true chances for each row, so it wins a near tie.
 _NEAR_TIE = 0.01
+_OVERLAPPING, _ALIKE, _AS_LIKELY = 1.0, 0.7, 0.05
 # An alternative is for the case that the scores mislead, so they are trusted this much less.
 _HEDGING = 0.5
 
@@ -52,7 +53,23 @@ def by_expected_agreement(field: Field, allowed: Array, scores: Array) -> Rankin
     )
     expected = np.minimum(expected + _NEAR_TIE * favoured, 1 + _NEAR_TIE) / (1 + _NEAR_TIE)
     order = np.argsort(-expected.round(9), kind="stable")
+    if len(gaussian := np.flatnonzero(_gaussian_versions(field, allowed[order]))):
+        order = np.append(order[gaussian[0]], np.delete(order, gaussian[0]))
+        expected[order[0]] = expected.max()
     return Ranking(allowed[order], expected[order], scores[allowed[order]])
+
+
+def _gaussian_versions(field: Field, order: Array) -> Array:
+    """Which are mixtures much like the first, if its clusters overlap and Gaussians suit them.
+
+    A cut through overlapping rows is ragged, where a mixture draws the best border.
+    """
+    first, likelihoods = order[0], field.borders.full[field.entries]
+    overlap = field.summed(field.borders.sign("link"))[first] > _OVERLAPPING
+    alike = (field.ks[order] == field.ks[first]) & (field.agreement[first, order] > _ALIKE)
+    likely = likelihoods[order] > likelihoods.max() - _AS_LIKELY
+    is_mixture = field.families[order] == "mixture"
+    return is_mixture & alike & likely & overlap & ~is_mixture[0]
 
 
 def hedges(field: Field, ranking: Ranking, held: list[int], chosen_k: int, count: int) -> list[int]:

@@ -27,6 +27,7 @@ from partita.summaries.proximity.graph import FEW_COLUMNS
 
 _ROWS = {"quick": 1000, "normal": 1500, "thorough": 5000}
 _STARTS = {"quick": 1, "normal": 2, "thorough": 6}
+_TAILS = (10, 60)
 _ROWS_PER_CLUSTER, _CHECKS = 40, 5
 # Beyond this many clusters, a random start has no chance against the other families' partitions.
 _MOST_SEEDED = 12
@@ -40,8 +41,10 @@ _IN_SECOND_VIEW = {graph.WIDE: graph.SECOND, kmeans.WAY: kmeans.SECOND}
 
 
 def _fit(covariance: Covariance, cells: Array, weights: Array, labels: Array) -> Rule:
-    sample = Sample(cells, as_evidence(weights, len(cells)))
-    return best_fit(sample, covariance, [labels], int(labels.max()) + 1).mixture
+    """With heavy tails or light ones, whichever fit better: the rows' chances depend on that."""
+    k, evidence = int(labels.max()) + 1, as_evidence(weights, len(cells))
+    fits = (best_fit(Sample(cells, evidence, dof), covariance, [labels], k) for dof in _TAILS)
+    return max(fits, key=lambda fit: fit.likelihood).mixture
 
 
 def _tried(sample: Sample, covariance: Covariance, starts: list[Array], k: int) -> Fit:
@@ -52,8 +55,8 @@ def _tried(sample: Sample, covariance: Covariance, starts: list[Array], k: int) 
 def _proposal(survey: Survey, way: str, scene: Scene, fit: Fit) -> Proposal:
     way += "" if scene is survey.for_mixtures[0] else ", second view"
     labels, refit = fit.mixture.assign(scene.cells), partial(_fit, fit.family)
-    description, seen = fit.family.description, len(fit.labels)
-    return Proposal(MIXTURE, way, scene, labels, fit.k, description, refit, fit.mixture, seen)
+    description = fit.family.description
+    return Proposal(MIXTURE, way, scene, labels, fit.k, description, refit, fit.mixture)
 
 
 def _sample(survey: Survey, scene: Scene, k: int) -> Sample:

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score
+
+import partita as pt
+from benchmarks import tables
+
+
+@pytest.fixture(scope="module")
+def one_gaussian():
+    return tables.NO_CLUSTERS["correlated"](np.random.default_rng(0), 1000, 6)
+
+
+@pytest.mark.parametrize("criterion", ["auto", "j_w", "ward", "medoid", "density"])
+@pytest.mark.parametrize("k", [None, 3])
+def test_separate_groups_are_clear(blobs, criterion, k):
+    result = pt.cluster(blobs[0], k, criterion)
+    assert result.verdict == "clear"
+    assert result.reruns.per_cluster.min() > 0.95
+
+
+@pytest.mark.parametrize("criterion", ["auto", "j_w", "j4"])
+@pytest.mark.parametrize("k", [4, range(4, 7)])
+def test_slices_are_called_that_and_still_delivered(one_gaussian, criterion, k):
+    result = pt.cluster(one_gaussian, k, criterion)
+    assert result.k >= 4
+    assert result.verdict == "none"
+    assert criterion != "auto" or "slices of one population" in result.explanation
+
+
+def test_with_no_clusters_the_most_repeatable_slicing_is_offered(one_gaussian):
+    result = pt.cluster(one_gaussian)
+    slicing = next(iter(result.alternatives.values()))
+    assert (result.verdict, slicing.verdict) == ("none", "none")
+    again = pt.cluster(one_gaussian[200:], slicing.k, seed=1)
+    assert adjusted_rand_score(slicing.labels[200:], again.labels) > 0.8
+
+
+def test_an_arbitrary_cut_of_real_groups_is_weak():
+    X, _ = tables.groups(np.random.default_rng(0), 600, 6, 2, 10)
+    assert pt.cluster(X, 6).verdict == "weak"
+
+
+def test_the_verdict_is_saved(blobs, tmp_path):
+    pt.cluster(blobs[0]).save(tmp_path / "auto.npz")
+    assert pt.load(tmp_path / "auto.npz").verdict == "clear"
+    pt.cluster(blobs[0], 3, "j_w").save(tmp_path / "unread.npz")
+    assert pt.load(tmp_path / "unread.npz").verdict is None
+
+
+def test_rows_in_chunks_have_a_verdict():
+    dask_array = pytest.importorskip("dask.array")
+    X, _ = tables.groups(np.random.default_rng(0), 60_000, 3, 3, 9)
+    assert pt.cluster(dask_array.from_array(X, chunks=(9000, 3)), 3, "j_w").verdict == "clear"
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+def test_rows_at_nine_tenths_are_right_nine_times_in_ten(gaps):
+    sure, right = [], []
+    for seed, (n, d, k) in enumerate([(2000, 2, 3), (3000, 4, 3), (2500, 8, 4), (5000, 3, 2)]):
+        rng = np.random.default_rng(seed)
+        X, classes = tables.groups(rng, n, d, k, 3.3)
+        X[rng.random(X.shape) < gaps] = np.nan
+        result = pt.cluster(X, k, missing="place")
+        placed, table = result.labels >= 0, np.zeros((k, k))
+        np.add.at(table, (result.labels[placed], classes[placed]), -1)
+        right += [*(linear_sum_assignment(table)[1][result.labels] == classes)[placed]]
+        sure += [*result.certainty()[placed]]
+    near = np.abs(np.array(sure) - 0.9) < 0.05
+    assert np.mean(np.array(right)[near]) == pytest.approx(0.9, abs=0.03)
