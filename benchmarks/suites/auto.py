@@ -120,6 +120,23 @@ def steps(data):
         row(f"without `{left_out.__name__}`" if left_out else "all steps", *cells)
 
 
+def verdicts(data):
+    """How often an answer comes back, on rows and with a seed that its verdict has not seen."""
+    back = defaultdict(list)
+    for case in [
+        *corpus.suite(data, "shapes"),
+        *corpus.suite(data, "tables"),
+        *corpus.classic(data),
+    ]:
+        result, n = pt.cluster(case.rows), len(case.rows)
+        kept = np.sort(np.random.default_rng(21).permutation(n)[: n * 4 // 5])
+        again = pt.cluster(case.rows[kept], seed=21).labels
+        back[result.verdict].append(adjusted_rand_score(result.labels[kept], again) >= 0.8)
+    header("verdict", "sets", "came back")
+    for verdict, each in back.items():
+        row(verdict, len(each), int(sum(each)))
+
+
 def one_shape(_):
     header("data", "tables", "answered k = 1")
     for name, make in figures.ONE_SHAPE.items():
@@ -197,6 +214,7 @@ def scaling(_):
 PARTS = {
     "unseen": unseen,
     "classic": classic,
+    "verdicts": verdicts,
     "one_shape": one_shape,
     "density": density,
     "steps": steps,

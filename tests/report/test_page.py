@@ -109,13 +109,21 @@ def test_it_is_honest_about_noise(page):
     assert "The structure is weak" in page(pt.cluster(noise, 4, "j_w"))
 
 
+def test_slices_of_one_gaussian_are_never_solid():
+    noise = np.random.default_rng(0).normal(size=(1000, 6)) * [4, 1, 1, 1, 1, 1]
+    findings = gather_findings(pt.cluster(noise, 4, "j_w"))
+    assert findings.stability.min() > words.SOLID
+    assert not words.solid(findings).any()
+    assert "slices of one population" in words.answer(findings)[0]
+
+
 def test_clear_clusters_are_not_called_weak():
     X = np.random.default_rng(0).normal(size=(900, 10))
     X[:300, 0] += 9
     X[300:600, 1] += 9
     findings = gather_findings(pt.cluster(X))
     assert findings.silhouettes.overall < 0.25
-    assert not words.is_weak(findings)
+    assert findings.verdict == "clear"
     assert words.answer(findings) == ["All are solid: they come back when the rows are resampled."]
 
 

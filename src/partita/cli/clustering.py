@@ -45,7 +45,6 @@ def _as_lines(findings: Findings) -> list[str]:
 
 
 def _as_json(result: Clustering, findings: Findings, files: list[Path]) -> dict[str, Any]:
-    stability = findings.stability
     return {
         "k": result.k,
         "criterion": result.criterion,
@@ -65,8 +64,9 @@ def _as_json(result: Clustering, findings: Findings, files: list[Path]) -> dict[
         "unplaced": findings.unplaced,
         "explanation": result.explanation,
         "runner_up": result.runner_up and result.runner_up.k,
-        "stability": stability,
-        "solid": None if stability is None else stability >= words.SOLID,
+        "verdict": findings.verdict,
+        "stability": findings.stability,
+        "solid": words.solid(findings),
         "notices": findings.notices,
         "files": {file.stem: str(file) for file in files},
     }

@@ -1,7 +1,6 @@
 """Examines a result, and gathers what the report and the plots show."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -34,7 +33,6 @@ from partita.report.projection import Projection
 from partita.report.rules import rules_for
 from partita.selection.criteria import criterion_named
 from partita.selection.result import Result
-from partita.selection.stability import resampled, subject_of
 from partita.selection.units import advice_on_units
 from partita.summaries.partition import partition_of
 
@@ -42,19 +40,14 @@ from partita.summaries.partition import partition_of
 _SAMPLE_ROWS = 4000
 _SAMPLE_CELLS = 4_000_000
 _CURVE_POINTS = 40
-_RESAMPLES, _RESAMPLED_PER_CLUSTER = 20, 30
-_LEAST_RESAMPLED, _MOST_RESAMPLED, _RESAMPLED_IN_ALL = 3000, 30_000, 100_000
 #: Beyond this many clusters, rules are no longer a few.
 MOST_CLUSTERS_WITH_RULES = 12
 _CURVED = ("density", "graph", "nearest")
 _MOST_COLUMNS_FOR_SCATTER = 100
 
 
-@dataclass(eq=False)
 class Examination(Description):
     """A description, with the picture and the evidence."""
-
-    notices: list[str] = field(default_factory=list)
 
     @cached_property
     def projection(self) -> Projection | None:
@@ -102,19 +95,7 @@ class Examination(Description):
 
     @cached_property
     def stability(self) -> Array | None:
-        result = self.result
-        if result.k == 1:
-            return None
-        # Larger resamples, and then fewer, keep enough rows of the smallest cluster in each.
-        wanted = _RESAMPLED_PER_CLUSTER * self.rows.n // min(result.sizes)
-        size = int(np.clip(wanted, _LEAST_RESAMPLED, _MOST_RESAMPLED))
-        resamples = int(np.clip(_RESAMPLED_IN_ALL // min(size, self.rows.n), 5, _RESAMPLES))
-        try:
-            seed = result.settings["seed"]
-            return resampled(subject_of(result, self.rows), resamples, size, seed).per_cluster
-        except ValueError as error:
-            self.notices.append(f"Stability could not be measured: {error}.")
-            return None
+        return None if self.whole.k == 1 else self.whole.reruns.per_cluster
 
     @cached_property
     def scores(self) -> Scores | None:
@@ -217,6 +198,7 @@ def gather_findings(result: Result, brief: Brief | None = None, grower: Grower =
             projection=examined.projection,
             drawable=len(examined.usable) * n // examined.rows.n,
             silhouettes=examined.silhouettes,
+            verdict=result.verdict or "weak",
             stability=examined.stability,
             scores=examined.scores,
             dendrogram=dendrogram_of(examined.result, cells),
@@ -237,7 +219,7 @@ def gather_findings(result: Result, brief: Brief | None = None, grower: Grower =
 
 def _notices(examined: Examination, brief: Brief) -> Iterator[str]:
     result = examined.whole
-    yield from (*brief.notices, *result.notices, *examined.notices)
+    yield from (*brief.notices, *result.notices)
     if examined.result is not result:
         unit_free = criterion_named(result.settings["criterion"]).unit_free
         raw = not (unit_free or result.settings.get("standardise"))

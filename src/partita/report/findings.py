@@ -13,6 +13,7 @@ from partita.report.profiles import Profile
 from partita.report.projection import Projection
 from partita.report.rules import Rules
 from partita.selection.choice import Candidate
+from partita.selection.verdict import Verdict
 
 
 class Silhouettes(NamedTuple):
@@ -47,6 +48,7 @@ class Findings:
     #: None where a part cannot be had, as for one cluster.
     projection: Projection | None
     silhouettes: Silhouettes | None
+    verdict: Verdict
     stability: Array | None
     scores: Scores | None
     rules: Rules | None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from partita.blocks.kernel import Array
 from partita.data.roles import ColumnRole
 from partita.report.figures import counted, joined, percent
 from partita.report.findings import Findings
@@ -34,7 +35,7 @@ class ClusterLine(NamedTuple):
     share: str
     #: Empty without weights.
     weighted_share: str
-    #: "solid", "doubtful", or empty if stability was not measured.
+    #: "solid", "doubtful", "slice", or empty if stability was not measured.
     verdict: str
     solidity: str
     portrait: Portrait
@@ -46,17 +47,10 @@ def headline(findings: Findings) -> str:
     return f"{'One group' if asked_for_one else clusters} in {counted(findings.n, 'row')}"
 
 
-def is_weak(findings: Findings) -> bool:
-    return _overlapping(findings) or sum(findings.sizes[c] for c in _doubtful(findings)) > (
-        sum(findings.sizes) / 2
-    )
-
-
 def sureness(findings: Findings) -> Sureness:
     """The heading of `answer`."""
-    if findings.k == 1:
-        return Sureness("none", "One population")
-    return Sureness("weak", "Weak") if is_weak(findings) else Sureness("clear", "Clear")
+    headings = {"clear": "Clear", "weak": "Weak", "none": "One population"}
+    return Sureness(findings.verdict, headings[findings.verdict])
 
 
 def answer(findings: Findings) -> list[str]:
@@ -83,8 +77,13 @@ def far(n: int) -> str:
 
 def _trust(findings: Findings) -> list[str]:
     doubtful, sentences = _doubtful(findings), []
-    if is_weak(findings):
-        sentences.append("The structure is weak: these may be slices of one population.")
+    if findings.verdict == "none":
+        return [
+            "The structure is weak: these are slices of one population, with no gaps between them.",
+            "They can serve as segments, but other borders would serve as well.",
+        ]
+    if findings.verdict == "weak":
+        sentences.append("With a fifth of the rows left out, the same call can answer differently.")
     if len(doubtful) == findings.k:
         sentences.append("Every cluster is doubtful: each changes when the rows are resampled.")
     elif len(doubtful) == 1:
@@ -92,6 +91,8 @@ def _trust(findings: Findings) -> list[str]:
     elif doubtful:
         which = f"Clusters {joined(doubtful)}" if len(doubtful) < 9 else f"{len(doubtful)} clusters"
         sentences.append(f"{which} are doubtful: they change when the rows are resampled.")
+    elif findings.verdict == "weak":
+        sentences.append("The cores of the clusters come back; their borders or number may not.")
     elif findings.stability is not None and not np.isnan(findings.stability).any():
         each = "Both" if findings.k == 2 else "All"
         sentences.append(f"{each} are solid: they come back when the rows are resampled.")
@@ -100,6 +101,12 @@ def _trust(findings: Findings) -> list[str]:
     if findings.runner_up is None:
         sentences.append("The number was given, so this does not show that the groups are real.")
     return sentences
+
+
+def solid(findings: Findings) -> Array | None:
+    """A slice of one population is not solid, however well it repeats."""
+    stability = findings.stability
+    return None if stability is None else (stability >= SOLID) & (findings.verdict != "none")
 
 
 def _doubtful(findings: Findings) -> list[int]:
@@ -121,6 +128,7 @@ def cluster_lines(findings: Findings, most: int = MOST_CLUSTERS_LISTED) -> list[
     for label, size in enumerate(findings.sizes[:most]):
         jaccard = np.nan if findings.stability is None else findings.stability[label]
         verdict = "" if np.isnan(jaccard) else "solid" if jaccard >= SOLID else "doubtful"
+        verdict = "slice" if verdict and findings.verdict == "none" else verdict
         solidity = f"{math.floor(100 * jaccard + 1e-9) / 100:.2f} {verdict}" if verdict else "–"
         shares = percent(size / sum(findings.sizes)), ""
         shares = shares if weighted is None else (shares[0], percent(weighted[label]))

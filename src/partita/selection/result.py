@@ -135,7 +135,7 @@ class Result:
         """How far to trust it: "clear", "weak", or "none" for one population, however it was cut.
 
         It is "clear" if the whole call, repeated with other seeds and without a fifth of the rows,
-        gives the same answer each time. That is done when this is first read. A result without its
+        gives the same answer again. That is done when this is first read. A result without its
         rows has the verdict that it was saved with, or None.
         """
         return verdict_of(self) if self.offer else self.saved_verdict
