@@ -169,3 +169,16 @@ def test_typical_rows_lie_in_the_middle(blobs, criterion):
         far = np.linalg.norm(X[own] - X[own].mean(axis=0), axis=1)
         far = pt.pairwise(X[own]).mean(axis=1) if criterion == "nearest" else far
         assert positions.tolist() == own[np.argsort(far)[:4]].tolist()
+
+
+def test_rings_are_marked_by_their_spread():
+    angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    result = pt.cluster(pl.DataFrame(np.vstack([ring, 0.3 * ring]), schema=["x", "y"]), 2, "nearest")
+    assert [name.split()[0] for name in result.names] == ["Spread-out", "Middling"]
+
+
+def test_two_codes_get_shares_and_no_mean(result):
+    profile = result.profile(pl.DataFrame({"sex": [1, 2, 2] * 40})).filter(column="sex")
+    assert set(profile["statistic"]) == {"share", "rows"}
+    assert profile.filter(level="2")["overall"][0] == pytest.approx(2 / 3)

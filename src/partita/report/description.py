@@ -163,7 +163,7 @@ class Description:
                 column not in usual and _has_few_values(self.series[column.name])
             ):
                 plain.append(_insisted(column, self.series[column.name]))
-        for column in plain:
+        for column in (_as_shown(each, self.series[each.name]) for each in plain):
             numbers = np.asarray(encode(self.series[column.name], column), np.float64)
             numbers = np.where(np.isfinite(numbers), numbers, np.nan)[:, None]
             found += profiles(Rows(frozen(numbers), Schema(1, (column,))), self.grouping, False)
@@ -181,6 +181,15 @@ def _describes(column: ColumnRole, cells: Series) -> bool:
     if column.left_out in _NO_DESCRIPTION or column.role in ("code", "date"):
         return False
     return len(column.levels) > 1 if column.levels else cells.dtype.is_numeric()
+
+
+def _as_shown(column: ColumnRole, cells: Series) -> ColumnRole:
+    """Two numbers other than 0 and 1 are codes, such as 1 and 2 for sex, and have no mean."""
+    if column.levels or column.missing or present(cells[:1000]).n_unique() > 2:
+        return column
+    if present(cells).n_unique() != 2 or (levels := levels_of(cells)) == ("0", "1"):
+        return column
+    return replace(column, role="category", levels=levels)
 
 
 def _has_few_values(cells: Series) -> bool:

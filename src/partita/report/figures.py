@@ -22,7 +22,7 @@ def shortened(text: str, most: int) -> str:
 def percent(share: float) -> str:
     if not math.isfinite(share):
         return "–"
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 < share < 1 - 1e-9 else f"{share:.0%}"
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def rounded(value: float, spread: float | None = None) -> str:

@@ -15,7 +15,7 @@ from partita.report.significance import ALPHA
 # In standard deviations from the other clusters' rows.
 _LEAST_MARK, _LEAST_ASIDE = 0.4, 0.2
 _MOST_MARKS, _MOST_ASIDES, _MOST_WORDS = 3, 2, 5
-_TELLING_RATIO = 3.0
+_TELLING_RATIO, _LEAST_LOG_SPREAD = 3.0, 0.2
 _LONGEST_NAME = 48
 
 
@@ -50,6 +50,7 @@ def portraits(profiles: Sequence[Profile], shares: Array) -> list[Portrait]:
     used = [profile for profile in profiles if profile.used]
     others = [profile for profile in profiles if not profile.used and profile.kind != "words"]
     marks = _marks(used, shares, _LEAST_MARK, _MOST_MARKS)
+    marks = [own or _by_spread(used, label) for label, own in enumerate(marks)]
     asides = _marks(others, shares, _LEAST_ASIDE, _MOST_ASIDES)
     terms = [line for profile in profiles if profile.kind == "words" for line in profile.lines]
     shown = sum((~np.isnan(profile.lines[0].values) for profile in used), np.zeros(len(shares)))
@@ -94,7 +95,7 @@ def _name(portrait: Portrait, count: int, longest: int) -> str:
     name = phrases[0]
     for earlier, phrase in pairwise(phrases):
         side, _, rest = phrase.partition(" ")
-        alike = side in ("high", "low") and earlier.startswith(f"{side} ")
+        alike = side in ("high", "low", "middling", "spread-out") and earlier.startswith(f"{side} ")
         longer = f"{name} and {rest}" if alike else f"{name}, {phrase}"
         name = longer if len(longer) <= longest else name
     return name[:1].upper() + name[1:]
@@ -117,6 +118,21 @@ def _marks(
         )
         for label, best in enumerate(np.argsort(-strengths, axis=0, kind="stable")[:most].T)
     ]
+
+
+def _by_spread(profiles: Sequence[Profile], label: int) -> tuple[Mark, ...]:
+    """For a cluster with the same middle as the whole, such as one ring of two."""
+    found = []
+    for profile in profiles:
+        if profile.kind == "number" and profile.spreads is not None and profile.spread:
+            ratio = (own := profile.spreads[label]) / profile.spread
+            # The log of a standard deviation has an error of about 1 / sqrt(2n).
+            least = max(_LEAST_LOG_SPREAD, 4 / np.sqrt(2 * max(profile.counts[label], 1)))
+            if (size := abs(np.log(max(ratio, 1e-9)))) > least:
+                phrase = f"{'spread-out' if ratio > 1 else 'middling'} {shortened(profile.name, 36)}"
+                figures = (f"± {rounded(each, profile.spread)}" for each in (own, profile.spread))
+                found.append((size, Mark(phrase, next(figures), next(figures), "")))
+    return tuple(mark for _, mark in sorted(found, reverse=True)[:_MOST_MARKS])
 
 
 def _marking(profile: Profile) -> tuple[Line, ...]:

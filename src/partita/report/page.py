@@ -29,6 +29,8 @@ _WIDTH = 4.6
 _CHARACTERS_PER_LINE = 72
 _MOST_COMPARED, _MOST_PROFILES, _MOST_LEVELS = 16, 30, 12
 _MOST_RANKED, _MOST_CANDIDATES = 10, 8
+# Rings differ in no mean, and a ranking by means would put columns of noise first.
+_LEAST_RANKED = 0.02
 _SETTINGS: dict[Any, Any] = {
     # Text stays text, so the reader's browser supplies glyphs that this machine may lack.
     "svg.fonttype": "none",
@@ -50,7 +52,7 @@ def render(findings: Findings) -> bytes:
         lines=words.cluster_lines(findings),
         figures=_figures(findings),
         batches=_batches(shown, used + others),
-        ranking=tabled[:_MOST_RANKED],
+        ranking=tabled[:_MOST_RANKED] * any(p.separation > _LEAST_RANKED for p in tabled),
         used=used,
         others=others,
         abridged=shown < findings.k or len(used + others) < len(tabled),

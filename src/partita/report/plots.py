@@ -25,7 +25,8 @@ _MOST_LINES = 20
 
 def projection(ax: Axes, laid_out: Projection, criterion: str, scales: bool = True) -> None:
     points, labels = laid_out.points, laid_out.labels
-    size = float(np.clip(5000 / len(points), 5, 26))
+    many = labels.max() >= MOST_CLUSTERS_SHOWN
+    size = float(np.clip(5000 / len(points), 14 if many else 5, 26))
     looks = np.where(labels < 0, -1, labels % LOOKS)
     for look in np.unique(looks).tolist():
         own, edge = points[looks == look], 0.7 * (look < 0)

@@ -20,6 +20,7 @@ from partita.report.projection import stratified
 
 _LEARNT_ROWS, _TESTED_ROWS, _FOLDS = 4000, 4000, 5
 _MOST_COLUMNS, _MOST_LEVELS = 40, 20
+_SLACK = 0.01
 #: A further rule must put this share of the rows right, or else much of a small cluster.
 _LEAST_GAIN, _LEAST_GAIN_OF_CLUSTER = 0.01, 0.4
 
@@ -217,7 +218,10 @@ class _Reader:
             return (rows[left], rows[~left]), so_far.split_off(feature.level)
         cells, threshold = feature.cells[rows], so_far.high
         if above.any():
-            threshold = _roundest(float(cells[below].max()), float(cells[above].min()))
+            # A rounder number is worth moving a few rows for.
+            slack = 0 if so_far.column.levels else int(_SLACK * min(below.sum(), above.sum()))
+            low, high = np.sort(cells[below])[-1 - slack], np.sort(cells[above])[slack]
+            threshold = min(max(_roundest(float(low), float(high)), so_far.low), so_far.high)
         return (rows[left], rows[~left]), so_far.split(threshold, blank_left)
 
     def _leaf(self, node: int, rows: Array, conditions: dict[int, Condition]) -> Rule:
