@@ -92,7 +92,7 @@ def _preparation(result: Result) -> Iterator[str]:
             logged = np.flatnonzero(parts["logged"])
             which = _some(names and [names[at] for at in logged], len(logged))
             logs = f"taking logarithms of {which} and " * bool(len(logged))
-            said.append(f"put on a common scale ({logs}pulling in extreme values)")
+            said.append(f"put on a common scale ({logs}compressing extreme values)")
         elif step.kind == "project":
             said.append(f"projected on {parts['axes'].shape[1]} axes")
             names = None
@@ -126,6 +126,8 @@ def _fit(result: Result) -> Iterator[str]:
         of = f" from {len(families)} families of methods" * (len(families) > 1)
         measure = candidates[0].scored_by
         yield f"This was chosen among {len(rivals)} partitions{span}{of}, by {measure}."
+    if result.k > 1 and candidates and not candidates[0].description.endswith(" metric"):
+        yield f"The chosen model has {candidates[0].description}."
     if (least := result.settings["min_size"]) > 1:
         yield f"Each cluster had to have at least {least:,} rows."
 

@@ -63,10 +63,12 @@ def render(findings: Findings) -> bytes:
 
 
 def _leading(findings: Findings) -> list[Candidate]:
-    """The best few, and the best of each family."""
-    best = {each.criterion: each for each in reversed(findings.candidates)}
-    ranked = enumerate(findings.candidates)
-    return [each for at, each in ranked if at < _MOST_CANDIDATES or each is best[each.criterion]]
+    """The best at each of the leading numbers of clusters, and the best of each family."""
+    worst_first = findings.candidates[::-1]
+    by_count = {each.k: each for each in worst_first}
+    leading = [*dict.fromkeys(each.k for each in findings.candidates)][:_MOST_CANDIDATES]
+    kept = {by_count[k] for k in leading} | {*{e.criterion: e for e in worst_first}.values()}
+    return [*dict.fromkeys(each for each in findings.candidates if each in kept)]
 
 
 def _batches(clusters: int, profiles: list[Profile]) -> list[range]:
@@ -96,7 +98,7 @@ def _figures(f: Findings) -> dict[str, Markup]:
         figures["projection"] = _svg(draw, tall, left, 0.1, left / 1.3, width)
     if f.runner_up is not None:
         weigh = partial(plots.evidence, candidates=f.candidates, runner_up=f.runner_up)
-        figures["evidence"] = _svg(weigh, 3.3, 0.85, 0.35)
+        figures["evidence"] = _svg(weigh, 4.2, 0.85, 0.35)
     if f.silhouettes is not None:
         figures["silhouettes"] = _svg(partial(plots.silhouettes, widths=f.silhouettes), height)
     if f.stability is not None:

@@ -18,7 +18,7 @@ from partita.report.conditions import Condition
 from partita.report.description import Description
 from partita.report.projection import stratified
 
-_LEARNT_ROWS, _TESTED_ROWS, _FOLDS = 4000, 4000, 5
+_LEARNT_ROWS, _TESTED_ROWS, _FOLDS = 4000, 4000, 10
 _MOST_COLUMNS, _MOST_LEVELS = 40, 20
 _SLACK = 0.01
 #: A further rule must put this share of the rows right, or else much of a small cluster.
@@ -126,7 +126,9 @@ def rules_for(described: Description, names: tuple[str, ...], grower: Grower = g
     if len(drawn) > 1.5 * _LEARNT_ROWS:
         subsets = [folds % 2 == 0]
     else:
-        subsets = [folds >= 0, *(folds % _FOLDS != at for at in range(min(_FOLDS, len(drawn))))]
+        # Fewer folds serve more rows, whose trees differ less.
+        count = int(np.clip(_FOLDS * 1000 // len(drawn), 3, min(_FOLDS, len(drawn))))
+        subsets = [folds >= 0, *(folds % count != at for at in range(count))]
     coded = np.column_stack([feature.coded() for feature in features]).astype(np.float32)
     least = int(np.clip(np.bincount(labels).min() // 2, 1, 5))
     trees = grower(
