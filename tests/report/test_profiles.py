@@ -174,7 +174,9 @@ def test_typical_rows_lie_in_the_middle(blobs, criterion):
 def test_rings_are_marked_by_their_spread():
     angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
-    result = pt.cluster(pl.DataFrame(np.vstack([ring, 0.3 * ring]), schema=["x", "y"]), 2, "nearest")
+    result = pt.cluster(
+        pl.DataFrame(np.vstack([ring, 0.3 * ring]), schema=["x", "y"]), 2, "nearest"
+    )
     assert [name.split()[0] for name in result.names] == ["Spread-out", "Middling"]
 
 

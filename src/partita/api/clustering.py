@@ -277,10 +277,14 @@ class Clustering(Result):
     def predict(self, X: Any) -> Array:
         """The cluster of each row. A frame's columns are matched by name.
 
-        It warns of a column that has gone blank or is in another unit. `drift` says more.
+        A model that was loaded, or has named columns, warns of a column that has gone blank or is
+        in another unit. `drift` says more.
         """
         rows = self.rows_like(X)
-        if rows.n >= _ROWS_TO_CHECK and (self.rows or self.saved_baseline):
+        # Beside a bare array in a loop over a fresh fit, even a glance would double the time.
+        if rows.n >= _ROWS_TO_CHECK and (
+            self.saved_baseline or (self.rows and rows.schema.columns)
+        ):
             from partita.report.drift import can_glance, faults_in
 
             for fault in faults_in(rows, self.baseline) if can_glance(self, rows) else ():

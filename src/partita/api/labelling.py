@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -96,6 +97,8 @@ def cluster_file(
             name_by=choosing.name_by,
             spell=delivery.spell,
         )
+        # Matplotlib loads now, while the second process may still be loading scikit-learn.
+        import_module("partita.report.page")
         findings = gather_findings(result, brief, grower)
         result = replace(result, default_names=findings.names)
         more = {f"cluster_k{k}": other.row_labels for k, other in kept.items()}

@@ -52,7 +52,10 @@ def grower_in_waiting() -> Iterator[Grower]:
 
 
 if __name__ == "__main__":
+    # It does without pandas, which would take a third of the time.
+    sys.modules["pandas"] = None  # type: ignore[assignment]
     import sklearn.tree  # noqa: F401
 
+    del sys.modules["pandas"]
     given, options = pickle.load(sys.stdin.buffer)
     sys.stdout.buffer.write(pickle.dumps(grow(*given, **options)))

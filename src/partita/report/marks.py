@@ -129,7 +129,9 @@ def _by_spread(profiles: Sequence[Profile], label: int) -> tuple[Mark, ...]:
             # The log of a standard deviation has an error of about 1 / sqrt(2n).
             least = max(_LEAST_LOG_SPREAD, 4 / np.sqrt(2 * max(profile.counts[label], 1)))
             if (size := abs(np.log(max(ratio, 1e-9)))) > least:
-                phrase = f"{'spread-out' if ratio > 1 else 'middling'} {shortened(profile.name, 36)}"
+                phrase = (
+                    f"{'spread-out' if ratio > 1 else 'middling'} {shortened(profile.name, 36)}"
+                )
                 figures = (f"± {rounded(each, profile.spread)}" for each in (own, profile.spread))
                 found.append((size, Mark(phrase, next(figures), next(figures), "")))
     return tuple(mark for _, mark in sorted(found, reverse=True)[:_MOST_MARKS])

@@ -1,5 +1,6 @@
 """The columns' units: standardising them on request, and saying when they mislead."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -46,13 +47,14 @@ def advice_on_units(rows: Rows, metric: str, in_raw_units: bool) -> tuple[str, .
     in_raw_units = in_raw_units and metric in _IN_UNITS
     if not places and not in_raw_units:
         return ()
-    cells = rows.values[:: 1 + rows.n // _GLANCE_ROWS].astype(np.float64)
+    cells = rows.values[:: 1 + rows.n // _GLANCE_ROWS].astype(np.float64, copy=False)
     if places and not (np.abs(cells[:, places]) > [90, 360]).any():
         both = " and ".join(repr((rows.schema.names or [])[at]) for at in places)
         said = f"{both} are taken as flat numbers. For places on a globe, use these two with "
         return (Advice(said, Option("metric", "haversine"), "."),)
-    spreads = cells.var(axis=0)
-    if np.isnan(spreads).any():
+    centred = cells - np.add.reduce(cells) / len(cells)
+    spreads = np.einsum("ij,ij->j", centred, centred)
+    if math.isnan(np.add.reduce(spreads)):
         spreads = _column_moments(cells, None)[2]
     widest, total = int(spreads.argmax()), spreads.sum()
     if not in_raw_units or spreads[widest] <= _DECIDING_SHARE * total:
