@@ -184,3 +184,9 @@ def test_two_codes_get_shares_and_no_mean(result):
     profile = result.profile(pl.DataFrame({"sex": [1, 2, 2] * 40})).filter(column="sex")
     assert set(profile["statistic"]) == {"share", "rows"}
     assert profile.filter(level="2")["overall"][0] == pytest.approx(2 / 3)
+
+
+def test_renaming_repeats_no_work(result):
+    assert result.renamed({0: "A"}).renamed({1: "B"}).names[:2] == ("A", "B")
+    reruns = result.reruns
+    assert result.renamed({0: "Savers"}).reruns is reruns

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -125,9 +126,19 @@ class Clustering(Result):
                     f"the name of cluster {label} must be text of 1 to {_LONGEST_NAME} characters"
                 )
             given[label] = text
-        result = replace(self, given_names=tuple(given), default_names=self._usual_names)
+        result = self._with_names(tuple(given), self._usual_names)
         if (commonest := Counter(result.names).most_common(1)[0])[1] > 1:
             raise ValueError(f"several clusters would be called {commonest[0]!r}")
+        return result
+
+    def _with_names(self, given: tuple[str, ...], usual: tuple[str, ...]) -> Self:
+        """A copy that keeps all that has been worked out, and so need not be clustered again."""
+        result = copy(self)
+        # In memory, the excerpt is the result itself.
+        stale = ["excerpt"] if self.rows and self.rows.source.in_memory else []
+        for name in ("names", "_usual_names", "alternatives", *stale):
+            vars(result).pop(name, None)
+        vars(result).update(given_names=given, default_names=usual)
         return result
 
     def profile(self, data: Any = None) -> "pl.DataFrame":

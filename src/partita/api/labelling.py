@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,7 +99,7 @@ def cluster_file(
         # Matplotlib loads now, while the second process may still be loading scikit-learn.
         import_module("partita.report.page")
         findings = gather_findings(result, brief, grower)
-        result = replace(result, default_names=findings.names)
+        result = result._with_names((), findings.names)
         more = {f"cluster_k{k}": other.row_labels for k, other in kept.items()}
         write_outputs(drafts / found.labels_name, result, table, findings, delivery, more)
     for notice in result.notices:

@@ -134,7 +134,17 @@ class Description:
     def portraits(self) -> list[Portrait]:
         shares = self.weighted_shares
         sizes = np.array(self.whole.sizes)
-        return portraits(self.profiles, sizes / sizes.sum() if shares is None else shares)
+        marking = [each for each in self.profiles if not each.used or each.name in self.carrying]
+        return portraits(marking, sizes / sizes.sum() if shares is None else shares)
+
+    @cached_property
+    def carrying(self) -> dict[str, int]:
+        """The names and positions of the columns that have a say in a row's cluster."""
+        names = self.rows.schema.names
+        return {
+            names[at] if names else f"column {at}": at
+            for at in self.result.model.sources().tolist()
+        }
 
     def names(self, given: Mapping[int, str] | None = None) -> tuple[str, ...]:
         found = default_names(self.portraits)

@@ -1,5 +1,6 @@
 """What marks each cluster out, and a short name from that."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -17,6 +18,7 @@ _LEAST_MARK, _LEAST_ASIDE = 0.4, 0.2
 _MOST_MARKS, _MOST_ASIDES, _MOST_WORDS = 3, 2, 5
 _TELLING_RATIO, _LEAST_LOG_SPREAD = 3.0, 0.2
 _LONGEST_NAME = 48
+_UNIT = re.compile(r"([_ ][kcm]m|_k?g|_pct| \(([kcm]?m|k?g|[%$€£])\))$")
 
 
 class Mark(NamedTuple):
@@ -89,7 +91,7 @@ def figure_of(value: float, line: Line, profile: Profile) -> str:
 def _name(portrait: Portrait, count: int, longest: int) -> str:
     if portrait.words:
         return ", ".join(portrait.words[: count + 1])
-    phrases = [mark.phrase.replace("_", " ") for mark in portrait.marks[:count]]
+    phrases = [_UNIT.sub("", mark.phrase).replace("_", " ") for mark in portrait.marks[:count]]
     if not phrases:
         return "Near the average" * portrait.otherwise.startswith("near")
     name = phrases[0]

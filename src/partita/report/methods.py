@@ -100,8 +100,13 @@ def _preparation(result: Result) -> Iterator[str]:
             said.append("scaled to give each row length 1")
         elif step.kind == "mixed_embedding":
             said.append(f"scored on {parts['number_axes'].shape[1]} numeric axes")
+    if (
+        _rule(result).kind == "mixed_mixture"
+        and len(kept := result.model.sources()) < result.model.schema.width
+    ):
+        said.append(f"narrowed to {_some(names and [names[at] for at in kept], len(kept))}")
     if said:
-        yield f"The columns were {joined(said)}."
+        yield f"The columns were {', then '.join(said)}."
     elif _rule(result).kind not in _FITTED and result.metric_class.is_euclidean:
         yield "The columns were taken in their own units."
 
@@ -135,7 +140,8 @@ def _fit(result: Result) -> Iterator[str]:
 def _leftovers(described: Description) -> Iterator[str]:
     whole, rows = described.whole, described.rows
     unplaced = whole.excerpt.unplaced
-    gaps = int((rows_with_gaps(rows.values) & (described.result.labels >= 0)).sum())
+    cells = rows.values if rows.sparse else rows.values[:, [*described.carrying.values()]]
+    gaps = int((rows_with_gaps(cells) & (described.result.labels >= 0)).sum())
     if gaps:
         which = counted(gaps, "row") if described.result is whole else "Rows"
         were = "was" if gaps == 1 and described.result is whole else "were"

@@ -149,11 +149,11 @@ def rules_for(described: Description, names: tuple[str, ...], grower: Grower = g
 
 
 def _features(described: Description, values: Matrix) -> Iterator[_Feature]:
-    """Of the clustered columns that may be shown, those that separate most."""
+    """Of the columns that carry the clusters and may be shown, those that separate most."""
     schema, least_rows = described.rows.schema, described.grouping.least_rows
     columns = schema.columns or [Column(f"column {at}") for at in range(schema.width)]
-    places = {column.name: at for at, column in enumerate(columns)}
-    for name in [each.name for each in described.profiles if each.used][:_MOST_COLUMNS]:
+    places = described.carrying
+    for name in [each.name for each in described.profiles if each.name in places][:_MOST_COLUMNS]:
         anything = Condition.on(at := places[name], columns[at])
         cells = _column(values, at)
         if columns[at].role != "category" or not columns[at].levels:
