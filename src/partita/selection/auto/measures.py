@@ -114,20 +114,6 @@ def like_best_bordered(field: Field, real: Array) -> Array:
 
 
 @_measure
-def real_information(field: Field, real: Array) -> Array:
-    """The entropy of the labels, counting a cluster as far as its border is real."""
-    return field.summed(-real * np.log(field.borders.shares))
-
-
-@_measure
-def finer_thinness(field: Field, _: Array) -> Array:
-    """How thin the worst border is, in the best partition that only splits its clusters."""
-    worst = np.minimum.reduceat(field.borders.sign("thinness"), field.borders.starts)[field.entries]
-    finer = (field.kept_together > 0.9) & (field.ks > field.ks[:, None]) & (field.agreement < 0.97)
-    return np.where(finer, worst, -0.3).max(axis=1)
-
-
-@_measure
 def separation(field: Field, _: Array) -> Array:
     """In deviations along the best straight line. Slices of a long, thin cluster have much."""
     return field.summed(field.borders.sign("separation"))
@@ -138,11 +124,6 @@ def likelihood(field: Field, _: Array) -> Array:
     """Minus the root of how far it falls short, as Gaussians with shapes of their own."""
     own = field.borders.full[field.entries]
     return -np.sqrt(own.max() - own)
-
-
-@_measure
-def found_again(field: Field, _: Array) -> Array:
-    return field.found_by(None)
 
 
 @_measure
@@ -199,11 +180,6 @@ def found_by_kmeans(field: Field, _: Array) -> Array:
 def like_mixtures(field: Field, _: Array) -> Array:
     """Mean agreement with the mixtures at every k."""
     return _mean_where(field.agreement, (field.families == "mixture")[None])
-
-
-@_measure
-def like_all(field: Field, _: Array) -> Array:
-    return field.agreement.mean(axis=1)
 
 
 @_measure
