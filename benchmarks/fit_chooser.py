@@ -24,7 +24,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 import partita as pt
-from benchmarks import corpus, mixed_corpus
+from benchmarks import corpus, embedded, mixed_corpus
 from benchmarks.harness import header, row
 from partita.data.rows import as_rows, blank_rows
 from partita.search.problem import Problem
@@ -51,6 +51,7 @@ KINDS = {
     "other mixed": 1.0,
     "drawn mixed": 0.4,
     "generated mixed": 0.5,
+    **embedded.KINDS,
 }
 # As in the suite, a table whose classes no proposal comes near says nothing about choosing.
 _LEAST_HINDSIGHT = 0.3
@@ -108,7 +109,7 @@ def survey_of(cache: Path, case: corpus.Case) -> Surveyed:
     return Surveyed(*pickle.loads(path.read_bytes()))
 
 
-def _surveyed(case):
+def _field_of(case):
     rows = as_rows(case.rows, allow_missing=True)
     problem = Problem(rows, 1, AUTO, mixed=is_mixed(rows)).where(~blank_rows(rows.values))
     how = handling_of(problem)
@@ -117,6 +118,12 @@ def _surveyed(case):
     survey.propose(case.counts) if problem.mixed else propose(survey, case.counts)
     field = how.decision(survey, Counts(), 0, bool).field
     kept = np.flatnonzero(~blank_rows(rows.values))[survey.drawn.positions]
+    return survey, unasked, field, kept
+
+
+def _surveyed(case):
+    made = embedded.surveyed if case.kind in embedded.KINDS else _field_of
+    survey, unasked, field, kept = made(case)
     references = [each[kept] for each in case.references]
     labellings = [survey.proposals[at].labels for at in np.unique(field.entries, True)[1]]
     rivals = np.split(field.borders.rivals, field.borders.starts[1:])
@@ -279,7 +286,8 @@ def judge(data, folds, layout):
     """`cluster` itself, each set with the weights that never saw it."""
     header("sets", "k unknown", "k given", "best of three", "two seeds agree")
     groups = [corpus.suite(data, "shapes"), corpus.suite(data, "tables"), corpus.classic(data)]
-    groups = groups * ([*layout] != ["mixed"])
+    groups = groups * bool({*layout} - {"mixed", "embeddings"})
+    groups += [embedded.suite(data)] * ("embeddings" in layout)
     groups += [mixed_corpus.suite(data), mixed_corpus.other_real()] * ("mixed" in layout)
     with ProcessPoolExecutor() as pool:
         for cases in map(list, groups):
@@ -299,11 +307,14 @@ def _judged(folds, case):
 def all_sets(data, cache, layout):
     def is_wanted(case):
         mixed = is_mixed(as_rows(case.rows, allow_missing=True))
-        return any((regime == "mixed") == mixed for regime in layout)
+        return any((regime == "mixed") == mixed for regime in of_tables)
 
+    of_tables = [regime for regime in layout if regime != "embeddings"]
+    wanted = [*filter(is_wanted, cases(data))] if of_tables else []
+    wanted += embedded.cases(data) if "embeddings" in layout else []
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
         (folder := cache or Path(scratch)).mkdir(exist_ok=True)
-        return [*pool.map(partial(survey_of, folder), filter(is_wanted, cases(data)), chunksize=4)]
+        return [*pool.map(partial(survey_of, folder), wanted, chunksize=4)]
 
 
 def main():

@@ -163,11 +163,14 @@ def test_tiny_tables(X, k, labels):
     assert pt.cluster(X, k).labels.tolist() == labels
 
 
-@pytest.mark.parametrize(("metric", "criterion"), [("cosine", "j_w"), ("manhattan", "medoid")])
-def test_other_metrics_choose_k_by_silhouette(metric, criterion):
+@pytest.mark.parametrize(
+    ("metric", "criterion", "judge"),
+    [("cosine", "j_w", "expected agreement"), ("manhattan", "medoid", "silhouette")],
+)
+def test_other_metrics_choose_k(metric, criterion, judge):
     result = pt.cluster(groups(200, 6, 4, 14)[0], metric=metric)
     assert (result.k, result.criterion) == (4, criterion)
-    assert result.candidates[0].scored_by == "silhouette"
+    assert result.candidates[0].scored_by.startswith(judge)
 
 
 def test_a_table_of_words_gets_latent_classes():

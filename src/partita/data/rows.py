@@ -56,6 +56,8 @@ Matrix: TypeAlias = Array | Sparse
 _FRAME_TYPES: dict[type, bool] = {}
 
 _LARGEST = 1e150
+# Rows of this many bytes are quantised vectors or pixels, which float32 holds in half the room.
+_QUANTISED_COLUMNS = 64
 _unnamed = lru_cache(maxsize=16)(Schema)
 
 Summary = TypeVar("Summary")
@@ -243,9 +245,11 @@ def rows_with_gaps(values: Matrix) -> Array:
     return per_row(lambda block: np.isnan(block).any(axis=1), [values], values.shape[1])
 
 
-def _float_type(dtype: Any, name: str) -> type:
+def _float_type(dtype: Any, name: str, d: int = 0) -> type:
     if dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {dtype}")
+    if dtype.kind in "iu" and dtype.itemsize == 1 and d >= _QUANTISED_COLUMNS:
+        return np.float32
     return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
 
 
@@ -263,7 +267,7 @@ def _dense_values(X: Any, name: str) -> Array:
         values = values[:, None]
     if values.dtype.kind in "OUS":
         values = _numbers_from_objects(values, name)
-    return frozen_rows(values, _float_type(values.dtype, name))
+    return frozen_rows(values, _float_type(values.dtype, name, values.shape[1]))
 
 
 def _numbers_from_objects(cells: Array, name: str) -> Array:

@@ -38,6 +38,7 @@ _PARTS = {
     "numbers": "coding:Numbers",
     "prototypes": "prototypes:NearestPrototype",
     "normalise": "transforms:Normalise",
+    "directions": "directions:Directions",
     "select": "transforms:Select",
     "rescale": "transforms:Rescale",
     "standardise": "transforms:Standardise",

@@ -16,11 +16,17 @@ _STREAMED_SAMPLE = 50_000
 
 
 def _resolve(rows: Rows, metric: str) -> tuple[Criterion, str]:
-    """Other metrics, and wide sparse rows, do not stay with `auto`."""
+    """Other metrics than the Euclidean and the cosine do not stay with `auto`."""
     kind = metric_class(metric)
-    if kind.spherical or (kind.is_euclidean and rows.sparse and rows.d > _MOST_DENSE_COLUMNS):
-        return criterion_named("j_w"), metric
+    if only_directions(rows, metric):
+        return _FOR_DIRECTIONS, metric
     return AUTO if kind.is_euclidean else criterion_named("medoid"), metric
+
+
+def only_directions(rows: Rows, metric: str) -> bool:
+    """Whether the rule for ordinary tables cannot take them."""
+    kind = metric_class(metric)
+    return kind.spherical or (kind.is_euclidean and rows.sparse and rows.d > _MOST_DENSE_COLUMNS)
 
 
 def _lazily(module: str, function: str, *arguments: Any) -> Any:
@@ -30,13 +36,16 @@ def _lazily(module: str, function: str, *arguments: Any) -> Any:
 
 AUTO = Criterion(
     "auto",
-    choose=partial(_lazily, "selection.auto.rule", "choose"),
+    choose=partial(_lazily, "selection.auto.topics", "choose"),
     resolve=_resolve,
     no_max_passes="is not a named criterion with a descent to limit",
     unit_free=True,
     takes_chunks=True,
     is_mixed=partial(_lazily, "selection.auto.mixed.recognise", "is_mixed"),
     refit=partial(_lazily, "selection.auto.refit", "refitted"),
+)
+_FOR_DIRECTIONS = replace(
+    AUTO, metrics=("euclidean", "cosine"), no_max_passes="", unit_free=False, is_mixed=None
 )
 MIXTURE = replace(
     AUTO,

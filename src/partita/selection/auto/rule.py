@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.models.directions import Directions
 from partita.models.model import Model
 from partita.search.problem import Problem
 from partita.selection.auto.all_rows import on_all_rows
@@ -73,6 +74,10 @@ def outline_of(draft: Draft, decision: Decision) -> Outline:
 
 
 def carried_over(outline: Outline, problem: Problem) -> Choice:
+    if outline.steps and isinstance(outline.steps[-1], Directions):
+        from partita.selection.auto.topics import all_rows
+
+        return all_rows.carried_over(outline, problem)
     k, criterion, steps, rule, why = outline
     model = Model(k, problem.rows.schema, steps, rule)
     solution = handling_of(problem).on_all_rows(problem, model, criterion)
