@@ -132,12 +132,6 @@ def found_exactly(field: Field, _: Array) -> Array:
 
 
 @_measure
-def found_by_mixtures(field: Field, _: Array) -> Array:
-    """In few columns this counts against it: mixtures agree on how to slice a curve."""
-    return field.found_by("mixture", power=1)
-
-
-@_measure
 def information_by_neighbours(field: Field, _: Array) -> Array:
     """The entropy of the labels, as far as both graphs and densities find them too."""
     support = np.sqrt(field.found_by("graph", power=6) * field.found_by("density", power=6))
