@@ -4,6 +4,7 @@ Importing scikit-learn takes about as long as a whole run of the command on a sm
 command has a second process import it meanwhile, which then grows the trees.
 """
 
+import os
 import pickle
 import subprocess
 import sys
@@ -59,3 +60,5 @@ if __name__ == "__main__":
     del sys.modules["pandas"]
     given, options = pickle.load(sys.stdin.buffer)
     sys.stdout.buffer.write(pickle.dumps(grow(*given, **options)))
+    sys.stdout.flush()
+    os._exit(0)  # The command is waiting, and an orderly exit takes longer than the trees.
