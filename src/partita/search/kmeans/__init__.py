@@ -17,6 +17,7 @@ from partita.search.kmeans.all_rows import AllRows
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.effort import Budget, budget
 from partita.search.kmeans.landscape import KMeansLandscape
+from partita.search.kmeans.reduced import reduced
 from partita.search.kmeans.sparse import SparsePool
 from partita.search.optimum import MOST_PASSES, Found, Optimum, searched
 from partita.search.problem import Criterion, Passes, Problem, Solution
@@ -81,7 +82,13 @@ def _sample_centres(problem: Problem, lens: Lens, allowed: Budget) -> Array:
     if reviewed:
         small = thinned(large, allowed.rows, problem.seed)
     first = _landscape(problem, DensePool(*small, lens), allowed)
-    optima = explore(first, allowed.plan, problem.seed)
+    if problem.effort != "thorough" and (short := reduced(small, lens, problem.k)):
+        rough = _landscape(problem, DensePool(*short, lens_for(short.values)), allowed)
+        found = explore(rough, allowed.plan, problem.seed)[:2]
+        optima = run(lambda each: first.settle(each.labels), found)
+        optima.sort(key=lambda each: each.cost)
+    else:
+        optima = explore(first, allowed.plan, problem.seed)
     if not reviewed:
         return first.centres(optima[0])
     second = _landscape(problem, DensePool(*large, lens), allowed)
