@@ -191,3 +191,8 @@ def test_sizes_ranges_starts_and_few_rows():
     assert pt.cluster(X[:9], 8, metric="cosine").k == 8
     assert pt.cluster(X[[0, 1] * 30], metric="cosine").sizes == (30, 30)
     assert pt.stability(X, pt.cluster(X)).overall > 0.95
+
+
+def test_the_verdict():
+    assert pt.cluster(topics(200, 32, 4, noise=0.5)[0]).verdict == "clear"
+    assert pt.cluster(topics(200, 32, 1)[0], 4).verdict == "none"

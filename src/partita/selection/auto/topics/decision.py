@@ -12,8 +12,8 @@ from partita.selection.auto.topics.measures import TopicField
 from partita.selection.auto.topics.proposals import one_cluster, steepness
 from partita.selection.auto.topics.survey import TopicSurvey
 
-# A level has this many times more or fewer clusters than the next.
-_LEVEL = 1.7
+# A level has between these many times more or fewer clusters than the next.
+_LEVEL, _FARTHEST = 1.7, 16
 # It holds up if this share of the finer one's pairs stay together, other ways agree with it,
 _NESTED, _AGREED = 0.7, 0.5
 # and, if it is the finer, it keeps this much of the silhouette.
@@ -60,7 +60,7 @@ class TopicDecision(Decision):
         silhouettes, agreed = field.fact("silhouette"), self._agreed
         holding = self._large & (agreed > _AGREED) & ((ks > ks[at]) == finer)
         away = np.abs(np.log(ks[:, None] / ks[held])).min(axis=1)
-        holding &= away > np.log(_LEVEL)
+        holding &= (np.log(_LEVEL) < away) & (away < np.log(_FARTHEST))
         if finer:
             holding &= (field.kept_together[at] > _NESTED) & (silhouettes > _KEPT * silhouettes[at])
         else:

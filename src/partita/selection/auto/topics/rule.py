@@ -42,6 +42,7 @@ def choose(problem: Problem, counts: Counts, first: tuple[Step, ...]) -> Choice 
         carried_over(_outline(draft, decision), problem),
         candidates=decision.candidates(decision.winner, described(draft), draft.k),
         alternatives={each.k: _outline(each, decision) for each in others},
+        one_population=not decision.has_clusters,
     )
 
 
