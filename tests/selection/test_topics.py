@@ -196,3 +196,12 @@ def test_sizes_ranges_starts_and_few_rows():
 def test_the_verdict():
     assert pt.cluster(topics(200, 32, 4, noise=0.5)[0]).verdict == "clear"
     assert pt.cluster(topics(200, 32, 1)[0], 4).verdict == "none"
+
+
+def test_strays_among_loose_topics():
+    rng, labels = np.random.default_rng(0), np.arange(600) % 10
+    noise = rng.uniform(0.3, 2, (600, 1)) * rng.normal(size=(600, 100))
+    X = unit(np.r_[rng.normal(size=(10, 100))[labels] + noise, rng.normal(size=(12, 100))])
+    strays = pt.cluster(X, outliers=True).labels < 0
+    assert strays[600:].mean() > 0.9
+    assert strays[:600].mean() < 0.03

@@ -70,7 +70,7 @@ def sampled(
     if len(sample.cells) < max(_LEAST_ROWS, _LEAST_MEAN_SIZE * counts.least):
         return None
     share = 1 if sample.complete else size / problem.rows.n
-    sample = outliers.without_strays(sample) if problem.outliers else sample
+    sample = outliers.without_strays(sample, problem.rows) if problem.outliers else sample
     return TopicSurvey(sample, share, problem.effort, problem.seed)
 
 
