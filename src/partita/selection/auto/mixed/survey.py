@@ -31,6 +31,7 @@ MIXTURE = Family("mixture", lambda *_: [])
 
 _ROWS = {"quick": 1000, "normal": 2000, "thorough": 6000}
 _FURTHER_COUNTS, _MOST_COUNTS, _ROWS_PER_CLUSTER = (14, 16, 20, 25, 32, 40, 50), 24, 10
+_MANY, _RISING = 10, 0.02
 _GAUSSIAN_AXES, _MOST_GAPS = 10, 0.3
 _DESCRIPTIONS = {
     "diagonal": "latent classes",
@@ -63,9 +64,7 @@ class MixedSurvey(Survey):
             self.hinted_k = self.numbers.hinted_k
         self.propose([*usual_counts(self.n), *ks])
         for k in _FURTHER_COUNTS if counts.open_ended else ():
-            tried = sorted({fit.k for fit in self.fits})
-            rising = max(self.fits, key=lambda fit: fit.bic).k >= max(tried[-2:][0], 10)
-            if not rising or _ROWS_PER_CLUSTER * k > self.n:
+            if _ROWS_PER_CLUSTER * k > self.n or not self._is_rising():
                 break
             self.propose([k])
 
@@ -97,6 +96,12 @@ class MixedSurvey(Survey):
 
         way, description = MIXED + fit.form, _DESCRIPTIONS[fit.form]
         return Proposal(MIXTURE, way, self.given, fit.labels, fit.k, description, rule_for)
+
+    def _is_rising(self) -> bool:
+        """Whether the last quarter of the k so far has added much to what clusters gain."""
+        most = max(fit.k for fit in self.fits)
+        bests = [max(f.bic for f in self.fits if f.k <= k) for k in (1, max(0.75 * most, 1), most)]
+        return most >= _MANY and bests[2] - bests[1] > _RISING * (bests[2] - bests[0])
 
     def _add(self, fits: list[MixedFit]) -> None:
         for fit in fits:
