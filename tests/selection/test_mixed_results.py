@@ -128,3 +128,10 @@ def test_tiny_and_degenerate_tables_get_the_clusters_asked_for(seed):
         assert k in (None, result.k)
         assert min(result.sizes) > 0
         assert np.isfinite(result.certainty()).all()
+
+
+def test_no_alternative_has_more_clusters_than_there_are_distinct_rows(tmp_path):
+    result = pt.cluster(pd.DataFrame(make.noise(np.random.default_rng(0), 200, [4])))
+    assert result.k == 1
+    assert all(answer.k <= 4 for answer in result.alternatives.values())
+    result.report(tmp_path / "report.html")

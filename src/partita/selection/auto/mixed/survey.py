@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
 from partita.data.rows import Rows
 from partita.models.parts import Rule
@@ -69,7 +70,10 @@ class MixedSurvey(Survey):
             self.propose([k])
 
     def propose(self, ks: Sequence[int]) -> None:
-        self.fits += self._ladder.climb(sorted(k for k in set(ks) if k < self.n))
+        # The jitter would let the other families part rows that are equal.
+        distinct = distinct_rows(Rows.of(self.given.cells), max(ks, default=1))
+        ks = [k for k in ks if k <= distinct]
+        self.fits += self._ladder.climb(k for k in ks if k < self.n)
         known = set(self.fit_of.values())
         self._add([fit for fit in self.fits if fit.k > 1 and fit not in known])
         propose(self, ks, CHEAP_ROUNDS)
