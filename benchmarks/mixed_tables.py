@@ -53,7 +53,6 @@ REAL = [
 UNSEEN = [
     ("rpart", "car90", "Type", "Model2"),
     ("rpart", "cu.summary", "Type", ""),
-    ("datasets", "CO2", "Type", "Plant"),
     ("mosaicData", "HELPrct", "substance", "id"),
     ("AER", "CPS1985", "occupation", ""),
     ("modeldata", "attrition", "Department", ""),
