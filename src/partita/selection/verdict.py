@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Verdict = Literal["clear", "weak", "none"]
 _RERUNS, _KEPT_SHARE = 5, 0.8
-# The adjusted Rand index that all reruns but one, and the mean of all, must reach.
+# The adjusted Rand index that every rerun, and their mean, must reach.
 _LEAST, _MEAN = 0.8, 0.9
 # A criterion that chooses by itself samples the rows anyway. Some of the others are quadratic.
 _ROWS, _ROWS_IF_IT_CHOOSES, _ROWS_PER_CLUSTER = 3000, 12_500, 40
@@ -62,8 +62,8 @@ def reruns_of(result: "Result") -> Reruns:
 def verdict_of(result: "Result") -> Verdict:
     if result.k == 1 or _is_one_population(result):
         return "none"
-    agreements = np.sort(result.reruns.agreements)
-    return "clear" if agreements[1] >= _LEAST and agreements.mean() >= _MEAN else "weak"
+    agreements = result.reruns.agreements
+    return "clear" if agreements.min() >= _LEAST and agreements.mean() >= _MEAN else "weak"
 
 
 def _is_one_population(result: "Result") -> bool:
