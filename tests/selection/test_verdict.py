@@ -29,6 +29,11 @@ def test_slices_are_called_that_and_still_delivered(one_gaussian, criterion, k):
     assert criterion != "auto" or "slices of one population" in result.explanation
 
 
+def test_slices_of_one_cloud_of_directions_are_called_that():
+    X = np.random.default_rng(0).normal(size=(1000, 40)) + 2
+    assert pt.cluster(X, 4, "j_w", metric="cosine").verdict == "none"
+
+
 def test_with_no_clusters_the_most_repeatable_slicing_is_offered(one_gaussian):
     result = pt.cluster(one_gaussian)
     slicing = next(iter(result.alternatives.values()))

@@ -81,7 +81,8 @@ def carried_over(outline: Outline, problem: Problem) -> Choice:
     k, criterion, steps, rule, why = outline
     model = Model(k, problem.rows.schema, steps, rule)
     solution = handling_of(problem).on_all_rows(problem, model, criterion)
-    why += f" {columns_at_work(model)}" * (problem.mixed and k > 1)
+    if problem.mixed and k > 1:
+        why += f" {columns_at_work(model)}"
     return Choice(k, criterion, "euclidean", solution, steps, explanation=why)
 
 

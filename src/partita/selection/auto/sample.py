@@ -97,9 +97,11 @@ def _is_wild(rows: Array) -> Array:
 
 def _row_keys(cells: Array) -> Array:
     """From the ranks of each row's cells. Columns are told apart by how they go with the others."""
-    ranks = np.empty(cells.shape[::-1], np.uint64)
-    for column, cells_of in zip(ranks, np.ascontiguousarray(cells.T), strict=True):
-        column[:] = np.unique(cells_of, return_inverse=True)[1]
+    columns = np.ascontiguousarray(cells.T)
+    order, ranks = columns.argsort(axis=1), np.zeros(columns.shape, np.uint64)
+    ordered = np.take_along_axis(columns, order, axis=1)
+    rises = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
+    np.put_along_axis(ranks, order[:, 1:], rises.cumsum(axis=1, dtype=np.uint64), axis=1)
     ranks = _mixed(ranks)
     names = _mixed(ranks + _mixed(ranks.sum(axis=0))).sum(axis=1)
     return _mixed(ranks + names[:, None]).sum(axis=0)

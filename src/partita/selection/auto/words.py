@@ -43,7 +43,8 @@ def explanation(draft: Draft, decision: Decision) -> str:
 def columns_at_work(model: Model) -> str:
     names = model.schema.names or [f"column {at}" for at in range(model.schema.width)]
     carrying = [names[at] for at in model.sources()]
-    if not (rest := [name for name in names if name not in carrying]):
+    used = set(carrying)
+    if not (rest := [name for name in names if name not in used]):
         return "Every column carries the clusters."
     verb = "describe" + "s" * (len(rest) == 1)
     return f"The clusters are carried by {_listed(carrying)}; {_listed(rest)} only {verb} them."
