@@ -35,7 +35,9 @@ def read(content, **options):
 
 
 def features(table):
-    return as_rows(table.frame, like=assign_roles(table.frame).schema, allow_missing=True).values
+    return as_rows(
+        table.frame, like=assign_roles(table.frame, answers=False).schema, allow_missing=True
+    ).values
 
 
 def workbook(**sheets):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import partita as pt
-from partita.indices.registry import all_indices, by_name
+from partita.indices.registry import _registered, all_indices, by_name
 
 
 def every(*arguments, **options):
@@ -21,7 +21,7 @@ def like(expected, rel=1e-9):
 
 
 def test_the_registry_holds_each_name_once():
-    assert len(by_name()) == sum(len(entry.names) for entry in all_indices())
+    assert len(by_name()) == sum(len(entry.names) for entry in _registered())
     assert all(entry.meaning.endswith(".") and entry.cost for entry in all_indices())
 
 

@@ -104,7 +104,7 @@ def adding_remote_groups(draft: Draft, finishing: Finishing) -> Draft:
     # Each counts as a whole row, or a mixture's background would take it.
     weights = np.append(drawn.weights, np.full(len(rows), drawn.weights.mean()))
     cells = np.concatenate([finishing.cells(scene), scene.view.apply(rows)])
-    return relearnt(draft, cells, weights, np.append(labels, draft.k + groups))
+    return relearnt(draft, cells, weights, np.append(labels, draft.k + groups), first_held=draft.k)
 
 
 #: In order.
@@ -123,12 +123,18 @@ def refined(proposal: Proposal, finishing: Finishing, adding: bool = True) -> Dr
     return draft
 
 
-def relearnt(draft: Draft, cells: Array, weights: Array, labels: Array) -> Draft:
-    """With a rule for these labels, if one can be fitted that keeps most of every cluster."""
+def relearnt(
+    draft: Draft, cells: Array, weights: Array, labels: Array, first_held: int = 0
+) -> Draft:
+    """With a rule for these labels, if one can be fitted that keeps most of every cluster.
+
+    Clusters before `first_held` may trade rows, as slices of one group do when fitted again.
+    """
     sizes, proposal = np.bincount(labels), draft.proposal
     for fit in (proposal.fit, *proposal.family.fallbacks) if sizes.all() else ():
         rule = fit(cells, weights, labels)
         kept = np.bincount(labels, rule.assign(cells) == labels)
-        if kept.sum() >= _KEPT * len(labels) and (2 * kept > sizes).all():
+        held, wanted = kept[first_held:], sizes[first_held:]
+        if kept.all() and held.sum() >= _KEPT * wanted.sum() and (2 * held > wanted).all():
             return replace(draft, rule=rule, added=len(sizes) - proposal.k)
     return draft
