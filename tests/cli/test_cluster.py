@@ -31,7 +31,7 @@ def test_the_main_job(run, table, blobs):
     status, out, _ = run("cluster t.csv")
     assert status == 0
     assert out.startswith("3 clusters in 120 rows of t.csv.")
-    assert re.search(r"1 +40 +33% +[01]\.\d\d solid +.*high x", out)
+    assert re.search(r"1 +40 +33% +[01]\.\d\d solid +kind: oak \(100%\), high x", out)
     assert "Used as number: x, y, z" in out
     assert "Left out (date: years): year" in out
     assert sorted(os.listdir("t-clusters")) == [
@@ -57,6 +57,7 @@ def test_json_agrees_with_the_python_call(run, table):
 def test_penguins(run, shared):
     answer = run("cluster --json --out out", shared / "data" / "penguins_raw.csv").json
     assert (answer["k"], len(answer["columns"]), answer["unplaced"]) == (3, 6, 0)
+    assert len(answer["carrying"]) == 4
     placed = [(row["species"], row["cluster"]) for row in written() if row["cluster"]]
     assert adjusted_rand_score(*zip(*placed, strict=True)) >= 0.9
 

@@ -7,13 +7,21 @@ import pytest
 import partita as pt
 from partita.indices.registry import all_indices
 
+NEEDS_KIND = pytest.mark.xfail(
+    strict=True, reason="categories are features by default, and predict asks for every feature"
+)
+without_kind = pytest.mark.parametrize(
+    "model", [pytest.param("", marks=NEEDS_KIND, id="default"), "--exclude kind"], indirect=True
+)
+
 
 @pytest.fixture
-def model(run, table):
-    assert run("cluster t.csv --exclude kind --out out").status == 0
+def model(run, table, request):
+    assert run(f"cluster t.csv --out out {getattr(request, 'param', '')}").status == 0
     return "out/model.npz"
 
 
+@without_kind
 def test_predict_matches_columns_by_name(run, table, model, blobs):
     table.select("z", "year", "y", X="x").write_csv("new.csv")
     assert run(f"predict {model} new.csv --json").json["sizes"] == [55, 40, 25]
@@ -21,12 +29,14 @@ def test_predict_matches_columns_by_name(run, table, model, blobs):
     assert Path("new-predicted/labels.csv").read_text().startswith("z,year,y,X,cluster,")
 
 
+@without_kind
 def test_predict_flags_far_rows(run, model):
     Path("new.csv").write_text("x,y,z\n9,1,0\n900,1,0\nNA,NA,NA\n")
     assert "1 row lies far" in run(f"predict {model} new.csv --out new").out
     assert pl.read_csv("new/labels.csv")["far"].to_list() == [False, True, None]
 
 
+@without_kind
 def test_predict_takes_one_row_and_names_missing_columns(run, model):
     Path("one.csv").write_text("x,y,z\n09,1,0\n")
     assert run(f"predict {model} one.csv --json").json["sizes"] == [0, 1, 0]

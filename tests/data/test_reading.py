@@ -205,6 +205,12 @@ def test_signs_in_every_row_and_a_letter_far_down(encoding):
     assert read(content.encode(encoding)).frame.row(-1) == (4, "café")
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_the_encoding_can_be_given(encoding):
+    content = "größe,y\n1,2\n3,5\n".encode(encoding)
+    assert read(content, encoding=encoding).frame.columns == ["größe", "y"]
+
+
 def test_another_encoding_is_named_by_the_caller():
     content = "město;počet\n1;2\n3;5\n".encode("cp1250")
     assert "encoding=" in str(read(content).notices[0])
@@ -219,6 +225,12 @@ def test_another_encoding_is_named_by_the_caller():
         (text() + text(ROWS[1:]) * 5 + "1,2,a,4\n", {}, "line 146 has 4 cells"),
         (text() + '1,2,"a\n', {}, "line 26 has a quote mark"),
         (text().encode() + b"1,2,\xe9\n", {"encoding": "utf-8"}, "encoding is not utf-8"),
+        pytest.param(
+            (text() + text(ROWS[1:]) * 5).encode() + b"1,2,\xe9\n",
+            {"encoding": "utf-8"},
+            "line 146 is not UTF-8",
+            marks=pytest.mark.xfail(strict=True, reason="the codec gives a position, not a line"),
+        ),
         (FORMS["gzip"][:-9], {}, "compression is damaged"),
         (FORMS["parquet"][:-9], {}, "damaged Parquet"),
         (FORMS["npy"][:-9], {}, "damaged"),
@@ -228,7 +240,7 @@ def test_another_encoding_is_named_by_the_caller():
         (text(), {"sheet": "data"}, "sheet= does not apply"),
         (text(), {"encoding": "klingon"}, "not an encoding"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_faults_name_their_cause(content, options, cause):
     with pytest.raises(ValueError, match=cause):

@@ -165,20 +165,26 @@ def test_tiny_tables(X, k, labels):
 
 @pytest.mark.parametrize(
     ("metric", "criterion", "judge"),
-    [("cosine", "j_w", "expected agreement"), ("manhattan", "medoid", "silhouette")],
+    [
+        ("cosine", "j_w", "expected agreement with the true groups"),
+        ("manhattan", "medoid", "silhouette"),
+    ],
 )
 def test_other_metrics_choose_k(metric, criterion, judge):
     result = pt.cluster(groups(200, 6, 4, 14)[0], metric=metric)
     assert (result.k, result.criterion) == (4, criterion)
-    assert result.candidates[0].scored_by.startswith(judge)
+    assert result.candidates[0].scored_by == judge
 
 
-def test_a_table_of_words_gets_latent_classes():
+@pytest.mark.parametrize(("metric", "criterion"), [("euclidean", "mixture"), ("gower", "medoid")])
+def test_a_table_of_words(metric, criterion):
     rng = np.random.default_rng(0)
     classes = np.arange(90) % 3
     answers = np.where(rng.random((90, 6)) < 0.1, rng.integers(3, size=(90, 6)), classes[:, None])
-    result = pt.cluster(pd.DataFrame(np.array(["red", "tea", "bus"])[answers], columns=[*"abcdef"]))
-    assert (result.k, result.criterion) == (3, "mixture")
+    result = pt.cluster(
+        pd.DataFrame(np.array(["red", "tea", "bus"])[answers], columns=[*"abcdef"]), metric=metric
+    )
+    assert (result.k, result.criterion, result.metric) == (3, criterion, metric)
     assert adjusted_rand_score(classes, result.labels) > 0.9
 
 
