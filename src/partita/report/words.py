@@ -18,14 +18,10 @@ SOLID = 0.75
 #: The most clusters in a chart with a bar for each, and in a list.
 MOST_CLUSTERS_SHOWN, MOST_CLUSTERS_LISTED = 40, 300
 BETTER = {"max": "higher", "min": "lower", "none": "neither"}
+#: The heading of `answer`, by verdict.
+HEADINGS = {"clear": "Clear", "weak": "Weak", "none": "One population"}
 
 _OVERLAPPING_SILHOUETTE = 0.25
-
-
-class Sureness(NamedTuple):
-    #: "clear", "weak" or "none".
-    verdict: str
-    heading: str
 
 
 class ClusterLine(NamedTuple):
@@ -45,12 +41,6 @@ def headline(findings: Findings) -> str:
     clusters = "No clusters" if findings.k == 1 else f"{findings.k:,} clusters"
     asked_for_one = findings.k == 1 and not findings.candidates
     return f"{'One group' if asked_for_one else clusters} in {counted(findings.n, 'row')}"
-
-
-def sureness(findings: Findings) -> Sureness:
-    """The heading of `answer`."""
-    headings = {"clear": "Clear", "weak": "Weak", "none": "One population"}
-    return Sureness(findings.verdict, headings[findings.verdict])
 
 
 def answer(findings: Findings) -> list[str]:
