@@ -7,11 +7,8 @@ import pytest
 import partita as pt
 from partita.indices.registry import all_indices
 
-NEEDS_KIND = pytest.mark.xfail(
-    strict=True, reason="categories are features by default, and predict asks for every feature"
-)
 without_kind = pytest.mark.parametrize(
-    "model", [pytest.param("", marks=NEEDS_KIND, id="default"), "--exclude kind"], indirect=True
+    "model", [pytest.param("", id="default"), "--exclude kind"], indirect=True
 )
 
 
@@ -45,6 +42,13 @@ def test_predict_takes_one_row_and_names_missing_columns(run, model):
         "short.csv lacks columns that the model needs: x, z"
         in run(f"predict {model} short.csv").err
     )
+
+
+def test_predict_says_that_it_did_without_a_category(run, model):
+    Path("one.csv").write_text("x,y,z\n9,1,0\n")
+    assert "The rows lack column 'kind'" in run(f"predict {model} one.csv").err
+    with pytest.warns(UserWarning, match="The rows lack column 'kind'"):
+        assert pt.load(model).predict(pl.read_csv("one.csv")).tolist() == [1]
 
 
 def test_predict_with_a_model_from_an_array(run, table, blobs):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score as ari
 
@@ -197,3 +198,20 @@ def test_rings_are_found_beside_idle_categories(rng):
     result, carrying = chosen(make.rings(rng, classes) | make.noise(rng, 900))
     assert ari(classes, result.labels) > 0.98
     assert carrying == {"east", "north"}
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_only_the_columns_that_carry_the_clusters_have_a_say(rng, library):
+    _, answers = two_segments(rng)
+    frame = pd.DataFrame(answers | make.noise(rng, 400))
+    frame.loc[:1, [*answers]] = None
+    fit, carrying = chosen(frame)
+    assert carrying == set(answers)
+    assert (fit.labels == -1).tolist() == [True, True] + [False] * 398
+    assert sum(fit.sizes) == 398
+    assert np.isnan(fit.probabilities()[:2]).all()
+    given = frame[[*answers]] if library == "pandas" else pl.from_pandas(frame[[*answers]])
+    assert (fit.predict(given) == fit.labels).all()
+    assert not fit.drift(given).columns
+    with pytest.raises(ValueError, match=r"lacks columns that the model needs: q0$"):
+        fit.predict(frame.drop(columns="q0"))

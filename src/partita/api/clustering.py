@@ -292,6 +292,8 @@ class Clustering(Result):
         in another unit. `drift` says more.
         """
         rows = self.rows_like(X)
+        for notice in self.model.notices_for(rows):
+            warnings.warn(notice, stacklevel=2)
         # Beside a bare array in a loop over a fresh fit, even a glance would double the time.
         if rows.n >= _ROWS_TO_CHECK and (
             self.saved_baseline or (self.rows and rows.schema.columns)

@@ -71,7 +71,7 @@ def score_file(
         weights = weights_in(table, choosing.weights)
         if internal != []:
             if fitted:
-                rows = rows_for(fitted.model.schema, table, source.name)
+                rows = rows_for(fitted.model.for_new_rows, table, source.name)
                 used = (ColumnRole(c.name, c.role, c.levels) for c in rows.schema.columns or ())
                 features = Features(rows, Roles(tuple(used)), weights)
             else:

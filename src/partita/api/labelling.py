@@ -11,7 +11,7 @@ from partita.api.cluster import cluster
 from partita.api.clustering import Clustering, load
 from partita.api.request import can_search, takes_words
 from partita.api.source import Choosing, Notify, Source, listed
-from partita.api.tables import Features, features_of, has_values, unseen_answers
+from partita.api.tables import Features, features_of, unseen_answers
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.chunked import PerRow
 from partita.blocks.progress import announce
@@ -118,7 +118,7 @@ def predict_file(model: Path, source: Source, delivery: Delivery, notify: Notify
         found.opened(reading_roles(result.model.schema), notify, drafts) as table,
         single_threaded_blas(),
     ):
-        rows = result.rows_like(rows_for(result.model.schema, table, source.name))
+        rows = result.rows_like(rows_for(result.model.for_new_rows, table, source.name))
         for column, count in unseen_answers(table, rows).items():
             notify(f"Column {column!r} has {counted(count, 'answer')} new to the model.")
         results = _results(result, rows, result.model.assign(rows), delivery)
@@ -126,7 +126,7 @@ def predict_file(model: Path, source: Source, delivery: Delivery, notify: Notify
         names = result.names if any(result.given_names) else ()
         written = write_labelled(drafts / name, table, result.k, results, names)
         drift = drift_of(result, result.baseline, rows, written.sizes)
-    for notice in drift.notices:
+    for notice in (*result.model.notices_for(rows), *drift.notices):
         notify(notice)
     return Predicted(result, rows.n, written, drift, folder / name)
 
@@ -140,11 +140,7 @@ def reading_roles(schema: Schema) -> dict[str, str]:
 
 
 def rows_for(schema: Schema, table: Table, name: str) -> Any:
-    if absent := [column for column in schema.names or () if column not in table.plan.origins]:
-        more = f" and {len(absent) - 20:,} more" * (len(absent) > 20)
-        raise ValueError(
-            f"{name} lacks columns that the model needs: {', '.join(absent[:20])}{more}"
-        )
+    schema.lacking(table.plan.origins, name)
     if not len(table):
         raise ValueError(f"too few rows: {name} has none")
     # A model fitted to an array knows its columns by position alone.
@@ -189,7 +185,7 @@ def _results(
     results = {"cluster": labels, "certainty": result.model.certainty(rows, labels)}
     if delivery.probabilities:
         results["probability"] = result.model.probabilities(rows)
-    return results | {"placed": rows.map(has_values)}
+    return results | {"placed": rows.map(result.model.placeable)}
 
 
 def _with_count(result: Clustering, k: int, weights: PerRow, method: dict[str, Any]) -> Clustering:

@@ -74,7 +74,8 @@ def judgeable(
 
 def unseen_answers(table: Table, rows: Rows) -> dict[str, int]:
     """For each column with levels, how many of its cells match none of them."""
-    worded = {at: c for at, c in enumerate(rows.schema.columns or ()) if c.levels}
+    columns = enumerate(rows.schema.columns or ())
+    worded = {at: c for at, c in columns if c.levels and at not in rows.schema.absent}
     if not worded:
         return {}
     names = [column.name for column in worded.values()]
@@ -82,7 +83,7 @@ def unseen_answers(table: Table, rows: Rows) -> dict[str, int]:
     return {name: int(count) for name, count in zip(names, counts, strict=True) if count}
 
 
-def has_values(values: Array) -> Array:
+def _has_values(values: Array) -> Array:
     known = ~rows_with_gaps(values)
     known[~known] = ~blank_rows(values[~known])
     return known
@@ -141,7 +142,7 @@ def _coded(codes: dict[str, int], frame: pl.DataFrame) -> Array:
 
 
 def _if_placed(values: Array, weights: Array) -> Array:
-    return np.where(has_values(values), weights, 0)
+    return np.where(_has_values(values), weights, 0)
 
 
 def _complete(measurable: Any, values: Array, *labels: Array) -> Array:

@@ -41,18 +41,22 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
         values = plain_values(native)
         if values is not None:
             return frozen_rows(values, values.dtype), plain
-    series = named_series(native)
+    series, absent = named_series(native), tuple[int, ...]()
     if like is not None and like.columns is not None:
-        columns = like.columns
-        if absent := [column.name for column in columns if column.name not in series]:
-            raise ValueError(f"X lacks columns that the model needs: {', '.join(absent)}")
+        columns, absent = like.columns, like.lacking(series, "X")
+        for at in absent:
+            some = next(iter(series.values()))
+            blank = [None] * len(some)
+            series[columns[at].name] = nw.new_series(
+                "", blank, nw.Float64, backend=some.implementation
+            )
     else:
         columns = tuple(plain_column(name, cells, categories) for name, cells in series.items())
     for column in columns:
         if column.unit == TICKS != units.get(column.name):
             series[column.name] = _ticked(series[column.name])
     columns = tuple(_in_unit(c, units[c.name]) if c.name in units else c for c in columns)
-    schema = Schema(len(columns), columns)
+    schema = Schema(len(columns), columns, absent)
     chosen = [series[column.name] for column in columns]
     as_they_are = not any(column.levels or column.missing for column in columns)
     if chosen and as_they_are and chosen[0].implementation.is_polars():

@@ -143,6 +143,7 @@ class Rows:
         faults = np.abs(cells) > np.float64(_LARGEST)
         if self.sparse or not allow_missing:
             faults |= np.isnan(cells)
+            faults[:, self.schema.absent] = False
         if not faults.any():
             return
         row, column = divmod(int(faults.argmax()), cells.shape[1])
@@ -194,6 +195,8 @@ def as_rows(
     if like is not None:
         if rows.d != like.width:
             raise ValueError(f"{name} has {rows.d} columns, but {like.width} are expected")
+        if like.absent != rows.schema.absent:
+            like = replace(like, absent=rows.schema.absent)
         rows = Rows(rows.values, like)
         if like.has_missing_codes:
             rows, allow_missing = rows if is_frame(X) else _without_codes(rows), True

@@ -1,5 +1,6 @@
 """What the columns of a matrix of rows stand for."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -9,6 +10,7 @@ Role = Literal["number", "ordinal", "category", "code", "date"]
 TICKS = "ticks"
 #: The unit of counts that a file abridged, as in 4.9K.
 ONES = "ones"
+_MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Schema:
 
     width: int
     columns: tuple[Column, ...] | None = None
+    #: Positions of the columns that the rows came without, whose cells are all NaN. In a schema
+    #: that new rows must be `like`: of those that they may come without.
+    absent: tuple[int, ...] = field(default=(), compare=False)
 
     @property
     def names(self) -> list[str] | None:
@@ -49,6 +54,15 @@ class Schema:
     @cached_property
     def has_missing_codes(self) -> bool:
         return any(column.missing for column in self.columns or ())
+
+    def lacking(self, present: Container[str], name: str) -> tuple[int, ...]:
+        """Positions of the columns that are not `present`. Raises ValueError if one must be."""
+        absent = {at: each for at, each in enumerate(self.names or ()) if each not in present}
+        if needed := [absent[at] for at in sorted(absent.keys() - self.absent)]:
+            more = f" and {len(needed) - _MOST_LISTED:,} more" * (len(needed) > _MOST_LISTED)
+            listed = ", ".join(needed[:_MOST_LISTED])
+            raise ValueError(f"{name} lacks columns that the model needs: {listed}{more}")
+        return tuple(absent)
 
     def notices(self) -> tuple[str, ...]:
         """Which cells count as missing, and the order of each scale."""

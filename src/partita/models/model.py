@@ -1,6 +1,7 @@
 """A fitted model, applied to rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,23 +42,52 @@ class Model:
             wanted = step.sources(wanted)
         return np.arange(self.schema.width) if wanted is None else np.sort(wanted)
 
+    @cached_property
+    def for_new_rows(self) -> Schema:
+        """A frame may lack the columns that have no say, and categories if others can place it."""
+        if self.schema.columns is None:
+            return self.schema
+        needed = set(self.sources().tolist())
+        if self.spans_gaps:
+            needed = needed - set(self.schema.categories) or needed
+        absent = [at for at in range(self.schema.width) if needed and at not in needed]
+        return replace(self.schema, absent=tuple(absent))
+
+    def notices_for(self, rows: Rows) -> list[str]:
+        """Names the columns that would have had a say, and that the rows came without."""
+        missed = np.intersect1d(rows.schema.absent, self.sources()) if rows.schema.absent else ()
+        return [
+            f"The rows lack {self.schema.describe(at)}, so they are placed by the other columns."
+            for at in missed
+        ]
+
+    def placeable(self, values: Matrix) -> Array:
+        """Which rows have a cell in any column that has a say."""
+        known = ~rows_with_gaps(values)
+        if not known.all():
+            cells = dense(values)[~known]
+            known[~known] = ~blank_rows(cells if self._heard is None else cells[:, self._heard])
+        return known
+
     def measurable(self, values: Matrix) -> Array:
         """Which rows have the cells that `transform` needs."""
         lacking = rows_with_gaps(values)
         if lacking.any():
             cells = dense(values)[lacking]
             lacking[lacking] = (
-                blank_rows(cells) if self.spans_gaps else rows_with_gaps(cells[:, self.sources()])
+                ~self.placeable(cells)
+                if self.spans_gaps
+                else rows_with_gaps(cells[:, self.sources()])
             )
         return ~lacking
 
     def assign(self, rows: Rows, complete: bool = False) -> Any:
-        """Each row's cluster, or -1 if all its cells are missing. `complete` says none are."""
+        """Each row's cluster, or -1 if it is not `placeable`. `complete` says that all are."""
 
         def assign_block(block: Matrix) -> Array:
             labels = self.rule.assign(self._transformed(block))
-            if not complete and rows_with_gaps(block).any():
-                labels = np.where(blank_rows(dense(block)), NOISE, labels).astype(np.int32)
+            if not complete:
+                labels = np.where(self.placeable(block), labels, NOISE).astype(np.int32, copy=False)
             return labels
 
         return per_row(assign_block, [rows.values], self._row_cost, "assigning rows")
@@ -84,13 +114,12 @@ class Model:
         return per_row(weigh, [rows.values, labels], self._row_cost)
 
     def probabilities(self, rows: Rows) -> Array:
-        """NaN for a row with no values."""
+        """NaN for a row that is not `placeable`."""
 
         def weigh(block: Matrix) -> Array:
             shares = self.rule.probabilities(self._transformed(block))
-            if rows_with_gaps(block).any():
-                shares = np.where(blank_rows(dense(block))[:, None], np.nan, shares)
-            return shares
+            known = self.placeable(block)
+            return shares if known.all() else np.where(known[:, None], shares, np.nan)
 
         return per_row(weigh, [rows.values], self._row_cost)
 
@@ -102,6 +131,12 @@ class Model:
             step.check(self.k, width)
             width = step.width_after(width)
         self.rule.check(self.k, width)
+
+    @cached_property
+    def _heard(self) -> Array | None:
+        """The `sources`, unless they are all the columns or none."""
+        sources = self.sources()
+        return sources if self.k > 1 and 0 < len(sources) < self.schema.width else None
 
     @property
     def _to_space(self) -> tuple[Step, ...]:

@@ -62,7 +62,7 @@ def drift_of(result: Result, baseline: Baseline | None, rows: Rows, sizes: Array
     """`sizes` counts the new rows in each cluster."""
     schema, shifts = result.model.schema, []
     if baseline and rows.n and _is_comparable(result, rows):
-        shifts = baseline.shifts(rows.sample(_SAMPLE_ROWS).array, schema)
+        shifts = _shifts(baseline, rows.sample(_SAMPLE_ROWS).array, rows.schema)
     old, n = np.array(result.sizes), max(int(sizes.sum()), 1)
     before, now = old / old.sum(), sizes / n
     shifts.sort(key=lambda shift: shift.kind == "shift")
@@ -96,10 +96,14 @@ def faults_in(rows: Rows, baseline: Baseline | None) -> list[str]:
         return []
     return [
         _said(shift, rows.schema)
-        for shift in baseline.shifts(cells, rows.schema)
+        for shift in _shifts(baseline, cells, rows.schema)
         if shift.kind == "blank"
         or (shift.kind == "scale" and not 1 / OTHER_UNIT < shift.now / shift.before < OTHER_UNIT)
     ][:_MOST_NOTICES]
+
+
+def _shifts(baseline: Baseline, cells: Array, schema: Schema) -> list[Shift]:
+    return [each for each in baseline.shifts(cells, schema) if each.position not in schema.absent]
 
 
 def _is_comparable(result: Result, rows: Rows) -> bool:

@@ -14,7 +14,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.data.chunked import alongside, delivered, rows_from, vetted
 from partita.data.labels import NOISE, Headcount
 from partita.data.positions import subsample
-from partita.data.rows import Matrix, Rows, blank_rows, is_sparse
+from partita.data.rows import Matrix, Rows, is_sparse
 from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
 from partita.models.model import Model
@@ -33,7 +33,7 @@ class Excerpt(NamedTuple):
 
     result: "Result"
     positions: Array
-    #: Counted over all rows: those with the label -1 because they have no values.
+    #: Counted over all rows: those with the label -1 because they cannot be placed.
     unplaced: int
 
 
@@ -165,7 +165,7 @@ class Result:
         """X as checked rows with the model's columns. None stands for the clustered rows."""
         if X is None or (self.rows and (X is self.rows or X is self.rows.source.origin)):
             return self.clustered_rows()
-        rows = rows_from(X, allow_missing=self._allows_missing, like=self.model.schema)
+        rows = rows_from(X, allow_missing=self._allows_missing, like=self.model.for_new_rows)
         return vetted(rows, self.model.rule.require_measurable)
 
     def assigned(self, rows: Rows) -> PerRow:
@@ -206,13 +206,15 @@ class Result:
     def excerpt(self) -> Excerpt:
         rows = self.clustered_rows()
         if rows.source.in_memory:
-            return Excerpt(self, np.arange(rows.n), _unplaced(rows.values, self.labels))
+            return Excerpt(self, np.arange(rows.n), _unplaced(self.model, rows.values, self.labels))
         sizes = np.array([*self.sizes, rows.n - sum(self.sizes)])
         most = min(_EXCERPT_ROWS, _EXCERPT_CELLS // rows.d)
         rates = np.maximum(most * sizes / rows.n, _LEAST_PER_CLUSTER) / np.maximum(sizes, 1)
         rates = np.minimum(rates, 1)
         beside = self.row_labels, self.weights, rows.source.first_rows()
-        *parts, unplaced = zip(*rows.fold(partial(_drawn, rates), add, *beside), strict=True)
+        *parts, unplaced = zip(
+            *rows.fold(partial(_drawn, self.model, rates), add, *beside), strict=True
+        )
         values, labels, weights, positions = map(np.concatenate, parts)
         least = max(1, int(self.settings["min_size"] * rates.min()))
         part = replace(
@@ -248,13 +250,13 @@ def _are_equal(own: Any, other: Any) -> bool:
     return arrays and np.array_equal(own, other, equal_nan=True)
 
 
-def _unplaced(values: Matrix, labels: Array) -> int:
-    return 0 if is_sparse(values) else int(blank_rows(values[labels == NOISE]).sum())
+def _unplaced(model: Model, values: Matrix, labels: Array) -> int:
+    return 0 if is_sparse(values) else int((~model.placeable(values[labels == NOISE])).sum())
 
 
 def _drawn(
-    rates: Array, values: Array, labels: Array, weights: Array | None, start: int
+    model: Model, rates: Array, values: Array, labels: Array, weights: Array | None, start: int
 ) -> list[tuple[Array, Array, Array, Array, int]]:
     at = np.flatnonzero(np.random.default_rng(start).random(len(labels)) < rates[labels])
     stands_for = (1 if weights is None else weights[at]) / rates[labels[at]]
-    return [(values[at], labels[at], stands_for, start + at, _unplaced(values, labels))]
+    return [(values[at], labels[at], stands_for, start + at, _unplaced(model, values, labels))]

@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.blocks.runner import fold
-from partita.data.labels import Headcount
+from partita.data.labels import NOISE, Headcount
 from partita.data.schema import Schema
 from partita.indices.evaluate import evaluate, partition_for
 from partita.indices.registry import by_name
@@ -22,11 +22,15 @@ from partita.selection.auto.all_rows import ROWS_FOR_NEIGHBOURS, in_memory, with
 def on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
     rows, k = problem.rows, model.k
     if rows.source.in_memory:
-        seen = model.rule_inputs(rows)
-        found = in_memory(problem, seen, replace(model, schema=seen.schema, steps=()))
+        placed = model.placeable(rows.values)
+        some, labels = problem.where(placed), np.full(rows.n, NOISE, np.int32)
+        seen = model.rule_inputs(some.rows)
+        found = in_memory(some, seen, replace(model, schema=seen.schema, steps=()))
+        labels[placed] = found.labels
+        found = replace(found, labels=labels)
     else:
         rule = with_fences(problem, model).rule
-        found = Solution(replace(model, rule=rule).assign(rows, complete=True), math.nan, rule)
+        found = Solution(replace(model, rule=rule).assign(rows), math.nan, rule)
     beside = found.labels, problem.weights, rows.source.first_rows()
     headcount, sums = rows.fold(
         partial(_take_stock, k, rows.schema), _merged, *beside, stage="finishing on all rows"
