@@ -8,8 +8,8 @@ import numpy as np
 import partita as pt
 from benchmarks.harness import blobs, header, row, timed
 from partita.blocks.kernel import strict_kernel
-from partita.blocks.lanes import VECTOR_BYTES, fma, lane_sum, load, splat, sqrt, width
 from partita.blocks.pool import run, thread_count
+from partita.blocks.simd import VECTOR_BYTES, fma, lane_sum, load, splat, sqrt, width
 from partita.search.mixture import fit
 from partita.search.mixture.kernels import FULL
 

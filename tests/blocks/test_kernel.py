@@ -106,7 +106,7 @@ def test_a_cache_that_fills_its_disk_costs_only_time(site):
 
 
 def test_the_vector_width_follows_the_features_that_are_compiled_for(site):
-    script = "from partita.blocks.lanes import VECTOR_BYTES; print(VECTOR_BYTES)"
+    script = "from partita.blocks.simd import VECTOR_BYTES; print(VECTOR_BYTES)"
     generic = run_in(site, script, NUMBA_CPU_NAME="generic")
     assert generic == run_in(site, script, NUMBA_CPU_FEATURES="") != ["64"]
     assert run_in(site, script, NUMBA_CPU_FEATURES="+avx512f") == ["64"]

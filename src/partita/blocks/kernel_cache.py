@@ -17,7 +17,10 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+import numpy as np
 from numba.core import caching, serialize
+
+from partita.blocks.target import SETTINGS
 
 
 class KernelCache(caching.FunctionCache):
@@ -44,7 +47,7 @@ class KernelCache(caching.FunctionCache):
             super().save_overload(signature, compiled)
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return *super()._index_key(signature, codegen), self._dependencies
+        return *super()._index_key(signature, codegen), SETTINGS, self._dependencies
 
     @cached_property
     def _dependencies(self) -> str:
@@ -79,7 +82,7 @@ def _compiled_in(value: Any, seen: set[int]) -> Iterator[str]:
     if inspect.isfunction(value):
         for name in _names(value.__code__) & value.__globals__.keys():
             used = value.__globals__[name]
-            if isinstance(used, int | float | str | tuple) or hasattr(used, "tobytes"):
+            if isinstance(used, int | float | str | tuple | np.ndarray | np.generic):
                 constant = used.tobytes() if hasattr(used, "tobytes") else used
                 yield f"{home}.{name} = {constant!r}"
             yield from _compiled_in(used, seen)

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.blocks.lanes import absolute, maximum, select_less, splat
+from partita.blocks.simd import absolute, exp2, log2, maximum, select_less, splat
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.geometric import Euclidean, Manhattan
-from partita.measures.lane_maths import exp2, log2
 from partita.measures.metric import Metric
 from partita.measures.tiles import Pairs
 

@@ -11,8 +11,8 @@ import numpy as np
 from numba import njit
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.lanes import absolute, fma, load, splat, sqrt, store
 from partita.blocks.pool import run
+from partita.blocks.simd import absolute, fma, load, splat, sqrt, store
 from partita.measures.tiles import PANEL, Pairs, aligned_zeros, fills
 
 _LANES = PANEL // 2

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.blocks.lanes import absolute, load, minimum, select_less, splat, store
+from partita.blocks.simd import absolute, load, minimum, select_less, splat, store
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, blank_rows, dense
 from partita.measures.dense import column_mean, fills_by_columns, in_panels

@@ -6,12 +6,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.blocks.lanes import absolute, fma, select_less, splat
 from partita.blocks.runner import fold, per_row
+from partita.blocks.simd import absolute, add_counts, counts, fma, select_less, splat
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, dense, is_sparse
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
-from partita.measures.lane_maths import add_counts, counts
 from partita.measures.metric import Metric
 from partita.measures.tiles import Pairs
 

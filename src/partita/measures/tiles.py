@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numba import config
 from numba.extending import overload
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import VECTOR_BYTES
+from partita.blocks.simd import VECTOR_BYTES
 
 Pairs: TypeAlias = Any
 _Filler = TypeVar("_Filler", bound=Callable[..., None])
@@ -40,7 +41,8 @@ def fill(pairs: Pairs, top: int, bottom: int, left: int, right: int, tile: Array
     `left` is a multiple of PANEL. `tile` is C-ordered float64 with room for whole panels, as
     `new_tile` makes it; cells past `right` in the last panel are left finite but meaningless.
     """
-    _fill_from_python(pairs, top, bottom, left, right, tile)
+    filler = _FILLERS[type(pairs)] if config.DISABLE_JIT else _fill_from_python
+    filler(pairs, top, bottom, left, right, tile)
 
 
 # A caller's leave to reorder sums must not reach the metric, or d(x, y) could differ from d(y, x).

@@ -11,8 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import fma, load, maximum, splat, sqrt, store
-from partita.blocks.narrowing import add_pair_products, as_floats, paired
+from partita.blocks.simd import (
+    add_pair_products,
+    as_floats,
+    fma,
+    load,
+    maximum,
+    paired,
+    splat,
+    sqrt,
+    store,
+)
 from partita.models.tiles import GROUP, LANES, ROUNDING, TILE, TINY
 
 _LENGTH = 32_700.0

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.lanes import VECTOR_BYTES, load, store, width
+from partita.blocks.simd import VECTOR_BYTES, load, store, width
 from partita.models.parts import Part
 from partita.models.transforms import Rescale
 

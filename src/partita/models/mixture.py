@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.lanes import VECTOR_BYTES, fma, load, splat, store
+from partita.blocks.simd import VECTOR_BYTES, fma, load, splat, store
 from partita.data.gaps import rows_by_pattern
 from partita.data.rows import Matrix, dense
 from partita.measures.tiles import aligned_zeros

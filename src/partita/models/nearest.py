@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.lanes import (
+from partita.blocks.simd import (
     fma,
     less_mask,
     load,
     maximum,
     minimum,
+    prefetch,
     select_less,
     splat,
     sqrt,
     store,
+    store_whole,
 )
-from partita.blocks.narrowing import prefetch, store_whole
 from partita.models.coarse import Coarse, bound, coarse
 from partita.models.tiles import (
     FIRST,

@@ -11,16 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
-from partita.blocks.lanes import (
+from partita.blocks.simd import (
     VECTOR_BYTES,
     fma,
     load,
-    splat,
-    store,
-)
-from partita.blocks.narrowing import (
     load_four_narrowed,
     load_narrowed,
+    splat,
+    store,
     store_four_transposed,
     store_transposed,
 )

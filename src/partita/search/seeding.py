@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.lanes import fma, lane_sum, load, minimum, select_less, splat, store
 from partita.blocks.pool import checkpoint
+from partita.blocks.simd import fma, lane_sum, load, minimum, select_less, splat, store
 from partita.models.tiles import GROUP, LANES, TILE, aligned, lens_for, measure, packed, rounded_up
 
 _CELLS_PER_CALL = 1 << 29

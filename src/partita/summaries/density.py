@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.lanes import (
+from partita.blocks.pool import run
+from partita.blocks.simd import (
     absolute,
     fma,
     load,
@@ -16,7 +17,6 @@ from partita.blocks.lanes import (
     store,
     width,
 )
-from partita.blocks.pool import run
 from partita.measures.tiles import Pairs, fill, new_tile, whole_panels
 from partita.summaries.pair_tiles import Patch
 from partita.summaries.proximity.mst import Mst, mst_of_each

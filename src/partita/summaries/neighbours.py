@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
-from partita.blocks.lanes import less_mask, load, splat, width
 from partita.blocks.pool import run
 from partita.blocks.runner import spans
+from partita.blocks.simd import less_mask, load, splat, width
 from partita.measures.tiles import Pairs, fill, new_tile
 from partita.summaries.centres import TIED
 from partita.summaries.space import Space, by_cluster

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import fma, lane_sum, load, maximum, minimum, splat, store
+from partita.blocks.simd import fma, lane_sum, load, maximum, minimum, splat, store
 from partita.measures.tiles import PANEL, Pairs, fill
 
 _LANES = PANEL // 2

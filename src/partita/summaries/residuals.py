@@ -4,31 +4,10 @@ Rows are often too short for LLVM's own vector loops to start, so these spell th
 strict, since the order of their subtractions is what keeps an offset from costing digits.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from partita.blocks.kernel import Array, strict_kernel
-from partita.blocks.lanes import LanesType, fma, lane_sum, load, splat, store, width
-
-
-@intrinsic
-def _load_as_double(_: Any, array: Any, position: Any) -> Any:
-    """One register of float64, from an array of float32 or float64."""
-    lanes = LanesType(types.float64)
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        start = context.make_array(array)(context, builder, args[0]).data
-        stored = ir.VectorType(context.get_value_type(array.dtype), lanes.count)
-        address = builder.bitcast(builder.gep(start, [args[1]]), stored.as_pointer())
-        cells = builder.load(address, align=1)
-        is_single = array.dtype == types.float32
-        return builder.fpext(cells, context.get_value_type(lanes)) if is_single else cells
-
-    return lanes(array, types.intp), emit
+from partita.blocks.simd import fma, lane_sum, load, load_as_double, splat, store, width
 
 
 @strict_kernel
@@ -50,7 +29,7 @@ def add_rows(
         sizes[code] += weight
         for column in range(0, rest, step):
             at = codes[row] * d + column
-            steps = _load_as_double(block, row * d + column) - load(tables, at)
+            steps = load_as_double(block, row * d + column) - load(tables, at)
             weighted = steps * splat(steps, weight)
             store(tables, at + table, load(tables, at + table) + weighted)
             store(tables, at + 2 * table, fma(weighted, steps, load(tables, at + 2 * table)))
@@ -82,9 +61,7 @@ def add_distances(
         code, sums = np.uint64(codes[row]), splat(anchors, 0)
         for column in range(0, rest, step):
             at = codes[row] * d + column
-            steps = (_load_as_double(block, row * d + column) - load(anchors, at)) - load(
-                shifts, at
-            )
+            steps = (load_as_double(block, row * d + column) - load(anchors, at)) - load(shifts, at)
             sums = fma(steps, steps, sums)
         total, column = lane_sum(sums), rest
         while column < d:

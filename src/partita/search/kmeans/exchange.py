@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import load, minimum, select_less, splat, store
+from partita.blocks.simd import load, minimum, select_less, splat, store
 from partita.models.tiles import FIRST, LANES, ROUNDING, TILE, TINY, Lens, measure, seen
 from partita.search.kmeans.moves import Clusters, Limits, is_over, joining_cost, leaving_gain
 from partita.search.relocation import Standing

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import fma, lane_sum, load, maximum, minimum, splat, store, width
+from partita.blocks.simd import fma, lane_sum, load, maximum, minimum, splat, store, width
 
 #: Rows are padded, with weight 0, to a multiple of this: four of the widest registers.
 ROW_MULTIPLE = 32

@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import VECTOR_BYTES, fma, load, maximum, splat, store
+from partita.blocks.simd import VECTOR_BYTES, fma, load, maximum, splat, store
 from partita.models.tiles import rounded_up
 from partita.search.relocation import Standing
 from partita.search.sampling import Sample

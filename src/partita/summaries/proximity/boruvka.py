@@ -7,10 +7,11 @@ list cannot settle its least edge, and that edge could still be the least of its
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from partita.blocks.kernel import Array, bare_kernel
-from partita.blocks.lanes import (
+from partita.blocks.pool import checkpoint, run
+from partita.blocks.progress import announce
+from partita.blocks.simd import (
     blend,
     lane_min,
     less_mask,
@@ -20,10 +21,9 @@ from partita.blocks.lanes import (
     splat,
     sqrt,
     store,
+    trailing_zeros,
     unequal_mask,
 )
-from partita.blocks.pool import checkpoint, run
-from partita.blocks.progress import announce
 from partita.measures.tiles import aligned_zeros
 from partita.summaries.proximity.kdtree import (
     LANES,

@@ -11,23 +11,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array, bare_kernel
-from partita.blocks.lanes import (
+from partita.blocks.pool import run, thread_count
+from partita.blocks.simd import (
     VECTOR_BYTES,
     at_most_mask,
     fma,
     lane_max,
     lane_min,
+    leading_zeros,
     less_mask,
     load,
     maximum,
     minimum,
     splat,
 )
-from partita.blocks.pool import run, thread_count
 from partita.measures.tiles import aligned_zeros
 
 LANES = VECTOR_BYTES // 8

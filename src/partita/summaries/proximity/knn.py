@@ -8,11 +8,10 @@ import threading
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from partita.blocks.kernel import Array, bare_kernel
-from partita.blocks.lanes import blend, less_mask, load, minimum, splat, sqrt, store
 from partita.blocks.pool import run
+from partita.blocks.simd import blend, less_mask, load, minimum, splat, sqrt, store, trailing_zeros
 from partita.measures.tiles import aligned_zeros
 from partita.summaries.proximity.kdtree import (
     LANES,

@@ -1,10 +1,11 @@
 """Prim's method, in linear memory, under any metric. Edges are ordered as `mst` says."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import (
+from partita.blocks.pool import checkpoint
+from partita.blocks.progress import announce
+from partita.blocks.simd import (
     at_most_mask,
     blend,
     lane_min,
@@ -14,9 +15,8 @@ from partita.blocks.lanes import (
     minimum,
     splat,
     store,
+    trailing_zeros,
 )
-from partita.blocks.pool import checkpoint
-from partita.blocks.progress import announce
 from partita.measures.tiles import Pairs, fill, new_tile
 from partita.summaries.proximity.kdtree import LANES, precedes
 from partita.summaries.space import Space

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.lanes import lane_max, lane_sum, load, maximum, splat, store, width
-from partita.measures.lane_maths import exp2
+from partita.blocks.simd import exp2, lane_max, lane_sum, load, maximum, splat, store, width
 from partita.models.marginals import Gaps, expect, invert_block, multiply, positions
 
 _LOG2_E = 1 / math.log(2)
