@@ -28,21 +28,81 @@ _Part = TypeVar("_Part")
 
 
 def projection(result: Clustering, ax: Axes | None = None) -> Axes:
-    """The rows in two dimensions, in the view that the report would choose."""
+    """Draws the rows in two dimensions, in the view that the report would choose.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> ax = pt.plot.projection(pt.cluster(X, 3, "kmeans"))
+    """
     laid_out = _had(Examination(result).projection, "no row is complete enough to draw")
     plots.projection(ax := _axes(ax), laid_out, result.criterion)
     return ax
 
 
 def evidence(result: Clustering, ax: Axes | None = None) -> Axes:
-    """The candidates' scores by k, with the chosen one and the runner-up."""
+    """Draws the candidates' scores by k, and marks the chosen one and the runner-up.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`, for which k was left open or was a range.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> ax = pt.plot.evidence(pt.cluster(X, range(2, 6), "kmeans"))
+    """
     _had(result.candidates or None, "k was given, so no candidates were weighed")
     plots.evidence(ax := _axes(ax), result.candidates, result.runner_up)
     return ax
 
 
 def alternatives(result: Clustering, ax: Axes | None = None) -> Axes:
-    """The result and its alternatives, with how their clusters split and nest."""
+    """Draws the result beside its alternatives, to show how their clusters split and nest.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`, for which k was left open or was a range.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> ax = pt.plot.alternatives(pt.cluster(X, range(2, 5), "kmeans"))
+    """
     answers = lineage(Examination(result), result.alternatives)
     _had(answers or None, "no other number of clusters was weighed")
     plots.lineage(ax := _axes(ax), answers)
@@ -50,7 +110,27 @@ def alternatives(result: Clustering, ax: Axes | None = None) -> Axes:
 
 
 def profiles(result: Clustering, ax: Axes | None = None) -> Axes:
-    """Each cluster's mean in each numeric column, in the original units."""
+    """Draws each cluster's mean in each numeric column, in the original units.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> ax = pt.plot.profiles(pt.cluster(X, 3, "kmeans"))
+    """
     found = [
         profile for profile in Examination(result, details=True).profiles if not profile.levels
     ]
@@ -60,7 +140,30 @@ def profiles(result: Clustering, ax: Axes | None = None) -> Axes:
 
 
 def categories(result: Clustering, ax: Axes | None = None, *, data: Any = None) -> Axes:
-    """Each cluster's share of each answer. `data` is a frame of the same rows with more columns."""
+    """Draws each cluster's share of each answer in the columns of categories.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+    data : frame, optional
+        The same rows with further columns, which are then drawn too.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> iris = load_iris(as_frame=True)
+    >>> data = iris.data.assign(species=iris.target_names[iris.target])
+    >>> ax = pt.plot.categories(pt.cluster(iris.data, 3, "kmeans"), data=data)
+    """
     found = [
         profile for profile in Examination(result, data, details=True).profiles if profile.levels
     ]
@@ -70,20 +173,82 @@ def categories(result: Clustering, ax: Axes | None = None, *, data: Any = None) 
 
 
 def separation(result: Clustering, ax: Axes | None = None, *, data: Any = None) -> Axes:
-    """The columns that separate the clusters most."""
+    """Draws the columns that separate the clusters most.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+    data : frame, optional
+        The same rows with further columns, which are then drawn too.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> ax = pt.plot.separation(pt.cluster(X, 3, "kmeans"))
+    """
     plots.separation(ax := _axes(ax), Examination(result, data).profiles)
     return ax
 
 
 def silhouettes(result: Clustering, ax: Axes | None = None) -> Axes:
-    """Each cluster's silhouette widths. For a large table they come from a sample, and say so."""
+    """Draws each cluster's silhouette widths. Those of a large table come from a sample.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> ax = pt.plot.silhouettes(pt.cluster(X, 3, "kmeans"))
+    """
     widths = _had(Examination(result).silhouettes, "silhouettes need 2 to n - 1 clusters")
     plots.silhouettes(ax := _axes(ax), widths)
     return ax
 
 
 def stability(result: Clustering, ax: Axes | None = None) -> Axes:
-    """Each cluster's mean Jaccard similarity under resampling."""
+    """Draws each cluster's mean Jaccard similarity under resampling.
+
+    Parameters
+    ----------
+    result : Clustering
+        A result of `cluster`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> ax = pt.plot.stability(pt.cluster(X, 3, "kmeans"))
+    """
     jaccards = _had(Examination(result).stability, "stability cannot be measured for this result")
     plots.stability(ax := _axes(ax), jaccards)
     return ax
@@ -97,7 +262,33 @@ def dendrogram(
     names: Sequence[Any] | None = None,
     branches: int | None = 40,
 ) -> Axes:
-    """The top `branches` of a matrix from `linkage`, or all, coloured by `labels`, with `names`."""
+    """Draws the top of a hierarchy.
+
+    Parameters
+    ----------
+    tree : ndarray of shape (n - 1, 4)
+        A matrix from `linkage`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+    labels : sequence, optional
+        Each row's cluster, to colour the branches by.
+    names : sequence, optional
+        Each row's name, for the leaves.
+    branches : int or None, default 40
+        The most branches to draw. None draws every row.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X, species = load_iris(return_X_y=True)
+    >>> ax = pt.plot.dendrogram(pt.linkage(X, "ward"), labels=species)
+    """
     if np.ndim(tree) != 2 or np.shape(tree)[1] != 4:
         raise ValueError("tree must be a linkage matrix, as partita.linkage gives")
     tree = np.asarray(tree, np.float64)

@@ -37,25 +37,87 @@ def cluster(
     standardise: bool = False,
     **metric_options: Any,
 ) -> Clustering:
-    """Partitions the rows of X.
+    """Finds the clusters in the rows of X.
 
-    Args:
-        X: An array, a list of rows, a frame, a sparse matrix, or a Dask array or frame.
-        k: A number of clusters, a range to choose from, or None to leave it open.
-        criterion: What to optimise on X as given. "auto" chooses it, whatever the columns' units.
-        metric: The distance between rows. Its options, such as `p`, are further keywords.
-        weights: One number per row. A row of weight 0 is labelled but not learnt from.
-        min_size: The fewest rows that a cluster may have.
-        outliers: Whether rows that fit no cluster get the label -1.
-        missing: "error", or "place" to label a row by the cells it has (-1 if it has none).
-            Under "auto" and "mixture", a frame with words is always placed.
-        init: Labels or centres to refine.
-        effort: "quick", "normal" or "thorough".
-        seed: With the data, it fixes the result on any number of threads.
-        max_passes: Ends a descent early. `converged` on the result says whether it did.
-        roles: "auto" picks a frame's columns as the command does; a mapping overrides some roles.
-            Under "auto" and "mixture", that is the default for a frame of numbers and words.
-        standardise: Whether a named criterion gets each column with mean 0 and variance 1.
+    With X alone, it chooses the method and the number of clusters, whatever the columns' units.
+    Name a criterion to optimise it on X exactly as given.
+
+    Parameters
+    ----------
+    X : array, list of rows, frame, sparse matrix, scanned table or Dask collection
+        The rows to cluster. A flat sequence is one column. X is never changed.
+    k : int, range or None, default None
+        The number of clusters, or up to 200 numbers to choose from. None leaves it open.
+    criterion : str, default "auto"
+        What makes a partition good.
+
+        - "auto" tries mixtures, density, graphs and k-means, and takes the best answer.
+        - "j_w" or "kmeans" is the sum of squared distances to the clusters' means.
+        - "mixture" fits overlapping ellipses, and latent classes for categories.
+        - "density" finds dense regions of any shape.
+        - "graph" finds groups of near neighbours.
+        - "j1", "j2", "j3", "j4", "j5" and "j6" set the scatter within clusters against that
+          between them, and do not depend on units. "scott_symons" lets each have its own shape.
+        - "j_b" and "j_b2" push the clusters' means apart.
+        - "medoid" and "median_centre" stand for each cluster by one of its rows.
+        - "hyperplane" and "hypersphere" fit lines, planes, circles and spheres.
+        - "nearest" or "single", "farthest" or "complete", "average", "rms", "centroid", "ward"
+          and "median" cut the hierarchy that `linkage` builds.
+    metric : str, default "euclidean"
+        The distance between rows. Medoids take any of these, and most other criteria only the
+        first; "j_w", "density" and "graph" also take "cosine".
+
+        - For numbers: "euclidean" or "l2", "sqeuclidean", "manhattan" or "cityblock" or "l1",
+          "chebyshev", "minkowski", "canberra", "mahalanobis" and "exponential".
+        - For directions and profiles: "cosine" and "correlation".
+        - For codes and 0/1 cells: "hamming", "jaccard" or "tanimoto", "dice" and
+          "simple_matching".
+        - For mixed columns: "gower". For latitudes and longitudes: "haversine".
+        - If X is a square matrix of distances: "precomputed".
+    weights : array of shape (n,), optional
+        How much each row counts. A row of weight 0 gets a label, but is not learnt from.
+    min_size : int, optional
+        The fewest rows that a cluster may have.
+    outliers : bool, default False
+        Whether rows that fit no cluster get the label -1.
+    missing : {"error", "place"}, default "error"
+        Under "place", a row with missing cells is labelled by the cells that it has, and gets -1
+        if it has none. Under "auto" and "mixture", a frame with words is always treated so.
+    init : array of shape (n,) or (k, d), optional
+        Labels or centres to refine, in place of a search from scratch.
+    effort : {"quick", "normal", "thorough"}, default "normal"
+        How long to search.
+    seed : int, default 0
+        The same data and seed give the same result, on any number of threads.
+    max_passes : int, optional
+        The most passes over the rows in one descent. `converged` is False if they ran out.
+    roles : "auto" or mapping, optional
+        "auto" picks a frame's columns as the command does, and so leaves out identifiers and
+        dates. A mapping also sets some columns' roles: "number", "ordinal", "ordinal:S,M,L",
+        "category", "code" or "date". Under the criteria "auto" and "mixture", a frame of numbers
+        and words has its columns picked unasked.
+    standardise : bool, default False
+        Whether a named criterion sees each column with mean 0 and variance 1.
+    **metric_options
+        The metric's options, as for `pairwise`.
+
+    Returns
+    -------
+    Clustering
+        The labels, the evidence for them, and a model that assigns new rows.
+
+    References
+    ----------
+    The manual's page of sources gives the published origin of each criterion and search.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_wine
+    >>> pt.cluster(load_wine().data).k
+    3
+    >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").labels.tolist()
+    [0, 0, 0, 1, 1]
     """
     record, kind = criterion_named(criterion), metric_class(metric)
     settings: dict[str, Any] = {"criterion": criterion, "metric": kind.name, "missing": missing}

@@ -59,9 +59,74 @@ _SETTINGS = {"criterion", "metric", "missing", "left_out", "k", "min_size", "out
 class Clustering(Result):
     """A partition, the evidence for it, and a model that assigns new rows.
 
-    Clusters are numbered from 0 by falling size; -1 marks a row that is in none. A loaded
-    result holds no rows, so its `labels` are empty. For a Dask collection, whatever has an entry
-    per row is a lazy Dask array.
+    `cluster` and `load` return one. Clusters are numbered from 0 by falling size. For a Dask
+    collection, whatever has an entry for each row is a lazy Dask array.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n,)
+        Each row's cluster, or -1 for a row that is in none. It is empty in a loaded model.
+    k : int
+        The number of clusters.
+    sizes : tuple of int
+        The number of rows in each.
+    names : tuple of str
+        A name for each: the one given to `renamed`, or one made from what marks the cluster out.
+    centres : ndarray of shape (k, d)
+        Each cluster's centre, in the original units.
+    centre_rows : ndarray or None
+        Where the centres are rows of the data, as medoids are, their positions.
+    models : tuple
+        Each cluster's fitted plane or sphere, under "hyperplane" and "hypersphere".
+    verdict : {"clear", "weak", "none"} or None
+        "clear" if the whole call, repeated with other seeds and without a fifth of the rows, gives
+        the same answer. "weak" if it does not. "none" if the rows are one population, however they
+        were cut. The five reruns happen when this is first read. A loaded model has the verdict
+        that it was saved with, or None.
+    reruns : named tuple
+        What the verdict rests on. `agreements` has each rerun's adjusted Rand index with the
+        answer, and `per_cluster` each cluster's mean Jaccard similarity to its best match.
+    alternatives : mapping
+        From k to a whole `Clustering`: the other answers worth a look, best first. With a range of
+        k it has every k in the range. A loaded model has none.
+    explanation : str
+        How the answer was reached, in words.
+    notices : tuple of str
+        What else you should know, such as a column that was left out or that decides alone.
+    candidates : tuple
+        The partitions that were tried, best first. Each has its `k`, `criterion` and
+        `description`, a `score` of which higher is better, and what it was `scored_by`.
+    runner_up : candidate or None
+        The best candidate with another number of clusters.
+    criterion : str
+        The criterion that was optimised. Under "auto" it is the family that won.
+    value : float
+        That criterion for exactly these labels, in the columns that `transform` gives.
+    history : tuple of float
+        The value after each pass of the winning search.
+    converged : bool
+        False if the search ran out of passes.
+    columns : list of str or None
+        The names of the columns that were clustered, if they had names.
+    carrying : list of str or list of int
+        The columns that shape the clusters: their names, or their positions if they have none.
+    describing : list of str or list of int
+        The other columns, which have no say in a row's cluster.
+    metric : str
+        The distance that was used.
+    metric_options : dict
+        Its options.
+    settings : dict
+        The main arguments of the call, and under "left_out" why each unused column was left out.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> result = pt.cluster([[0, 7], [1, 7], [2, 7], [8, 7], [10, 7]], 2, "kmeans")
+    >>> result
+    Clustering(k=2, criterion='j_w', value=4, sizes=[3, 2])
+    >>> result.centres.tolist()
+    [[1.0, 7.0], [9.0, 7.0]]
     """
 
     #: An entry per cluster, which is "" where the user gave no name. Empty if none was given.
@@ -77,12 +142,7 @@ class Clustering(Result):
 
     @property
     def carrying(self) -> list[str] | list[int]:
-        """The columns that shape the clusters: their names, or positions if they have none.
-
-        >>> import partita as pt
-        >>> pt.cluster([[0, 7], [1, 7], [8, 7], [9, 7]], 2).carrying
-        [0]
-        """
+        """The columns that shape the clusters: their names, or positions if they have none."""
         return self._named(self.model.sources() if self.k > 1 else np.arange(0))
 
     @property
@@ -102,16 +162,23 @@ class Clustering(Result):
         return tuple(own or usual for own, usual in zip(given, self._usual_names, strict=True))
 
     def renamed(self, names: Mapping[int, str]) -> Self:
-        """The same result with other names, which its report, profile, rules and `save` keep.
+        """Gives the same result with other names, which its report, profile, rules and file keep.
 
-        Args:
-            names: From a cluster's number to its new name. The other clusters keep theirs.
+        Parameters
+        ----------
+        names : mapping
+            From a cluster's number to its new name, of up to 200 characters. The other clusters
+            keep theirs.
 
-        Returns:
-            A new `Clustering`. Nothing is clustered again.
+        Returns
+        -------
+        Clustering
+            A new result. Nothing is clustered again.
 
+        Examples
+        --------
         >>> import partita as pt
-        >>> pt.cluster([0, 1, 2, 8, 10], 2, "j_w").renamed({0: "Savers"}).names[0]
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").renamed({0: "Savers"}).names[0]
         'Savers'
         """
         if not isinstance(names, Mapping):
@@ -144,21 +211,32 @@ class Clustering(Result):
     def profile(self, data: Any = None) -> "pl.DataFrame":
         """Describes the clusters by every column, clustered or not.
 
-        Numbers get means, skewed amounts medians too, scales top-two shares, categories each
-        answer's share, and free text the shares of its telling words. Nothing is withheld.
+        Numbers get means, and skewed amounts medians too. Scales get the share of their top two
+        answers, categories the share of each answer, and free text the shares of its telling
+        words. Unlike the report, it withholds nothing.
 
-        Args:
-            data: A frame of the same rows with further columns. A loaded model labels its rows.
+        Parameters
+        ----------
+        data : frame, optional
+            The same rows with further columns. A loaded model needs it, and labels its rows.
 
-        Returns:
-            A Polars frame with a row for each `column`, `level`, `statistic` and `cluster`. It has
-            the `value`, the `overall` one, and an `index` on which that is 100. For a column that
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `column`, `level`, `statistic` and `cluster`. It has the `value`, the
+            `overall` value, and an `index` on which the overall value is 100. For a column that
             was not `clustered`, `p_value` tests the cluster against the rest, adjusted for all the
-            tests (Holm), and `significant` says if it is under 0.05. The first rows have no
+            tests, and `significant` says whether it is under 0.05. The first rows have no
             `column`: they are the clusters' sizes.
 
+        References
+        ----------
+        Holm (1979), "A simple sequentially rejective multiple test procedure".
+
+        Examples
+        --------
         >>> import partita as pt
-        >>> table = pt.cluster([0, 1, 2, 8, 10], 2, "j_w").profile()
+        >>> table = pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").profile()
         >>> table.filter(statistic="mean")["value"].to_list()
         [1.0, 9.0]
         """
@@ -172,17 +250,23 @@ class Clustering(Result):
         )
 
     def typical(self, n: int = 5) -> dict[int, Array]:
-        """Each cluster's most typical rows: the complete ones that lie nearest its middle.
+        """Finds each cluster's most typical rows: the complete ones that lie nearest its middle.
 
-        Args:
-            n: The most rows to give for a cluster.
+        Parameters
+        ----------
+        n : int, default 5
+            The most rows to give for a cluster.
 
-        Returns:
-            From each cluster to positions among the clustered rows, the most typical first. Of
-            rows in chunks, a sample from every cluster is searched.
+        Returns
+        -------
+        dict
+            From each cluster to positions among the clustered rows, the most typical first. For
+            streamed rows, they come from a sample of every cluster.
 
+        Examples
+        --------
         >>> import partita as pt
-        >>> pt.cluster([0, 1, 2, 8, 9, 13], 2, "j_w").typical(1)
+        >>> pt.cluster([0, 1, 2, 8, 9, 13], 2, "kmeans").typical(1)
         {0: array([1]), 1: array([4])}
         """
         from partita.report.members import typical_rows
@@ -193,17 +277,24 @@ class Clustering(Result):
         return {label: positions[own] for label, own in found.items()}
 
     def rules(self) -> "Rules":
-        """A few if-then rules in the original units that come close to the labels.
+        """Gives a few if-then rules, in the original units, that come close to the labels.
 
-        They are the leaves of a pruned classification tree (Breiman and others, 1984). They leave
-        out a column whose answers may be people's names.
+        They are the leaves of a pruned classification tree. They leave out any column whose
+        answers may be people's names.
 
-        Returns:
-            `Rules`, with `.text`, `.sql`, `.predict(X)`, and `.agreement` with the labels of rows
-            that the tree did not see.
+        Returns
+        -------
+        Rules
+            The rules as `text` and as `sql`, and their `agreement` with the labels.
 
+        References
+        ----------
+        Breiman, Friedman, Olshen and Stone (1984), "Classification and Regression Trees".
+
+        Examples
+        --------
         >>> import partita as pt
-        >>> print(pt.cluster([0, 1, 2, 8, 10], 2, "j_w").rules().sql)
+        >>> print(pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").rules().sql)
         CASE
           WHEN ("column 0" <= 5.0 OR "column 0" IS NULL) THEN 0
           WHEN "column 0" > 5.0 THEN 1
@@ -215,10 +306,17 @@ class Clustering(Result):
         return rules_for(Description(self._fitted("rules")), self.names)
 
     def methods(self) -> str:
-        """A paragraph for a paper that says what this run did: data, preparation, method and k.
+        """Says what this run did, for the methods section of a paper.
 
+        Returns
+        -------
+        str
+            One paragraph on the data, their preparation, the method and the choice of k.
+
+        Examples
+        --------
         >>> import partita as pt
-        >>> "k-means" in pt.cluster([0, 1, 2, 8, 10], 2, "j_w").methods()
+        >>> "k-means" in pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").methods()
         True
         """
         from partita.report.description import Description
@@ -227,19 +325,24 @@ class Clustering(Result):
         return methods(Description(self._fitted("an account of its fit")))
 
     def drift(self, X: Any) -> "Drift":
-        """How new rows differ from those that were clustered.
+        """Says how new rows differ from those that were clustered.
 
-        Args:
-            X: New rows, as for `predict`.
+        Parameters
+        ----------
+        X : array, frame or any other input of `predict`
+            The new rows.
 
-        Returns:
-            A `Drift`, which is true if anything has changed. It has the clusters' shares `.before`
-            and `.now`, the `.columns` that have shifted, changed scale or gone blank, and
-            `.notices`. A model of format 1 knows only its shares.
+        Returns
+        -------
+        Drift
+            It is true if anything has changed. A model saved by partita 0.1 can compare only the
+            clusters' shares.
 
+        Examples
+        --------
         >>> import numpy as np, partita as pt
         >>> X = np.random.default_rng(0).lognormal(size=(300, 2))
-        >>> pt.cluster(X, 2, "j_w").drift(X * [1, 1000]).columns
+        >>> pt.cluster(X, 2, "kmeans").drift(X * [1, 1000]).columns
         {1: 'scale'}
         """
         from partita.report.drift import drift_of
@@ -256,7 +359,27 @@ class Clustering(Result):
         return self.saved_baseline or baseline_of(self)
 
     def certainty(self, X: Any = None, labels: Any = None) -> Array:
-        """How sure each row's label is, from 0 to 1: of the clustered rows, or of those in X."""
+        """Says how sure each row's label is.
+
+        Parameters
+        ----------
+        X : array, frame or any other input of `predict`, optional
+            New rows. By default they are those that were clustered.
+        labels : array of int, optional
+            The clusters to ask about for the rows of X. By default they are those of `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            From 0 to 1. For a mixture it is the probability of the label. For other models it
+            sets the distance to the row's own cluster against that to the next.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").certainty([1, 5]).round(2).tolist()
+        [1.0, 0.5]
+        """
         rows = self.rows_like(X)
         if X is None:
             labels = self.labels_and_weights(rows)[0]
@@ -267,29 +390,54 @@ class Clustering(Result):
         return delivered(self.model.certainty(rows, labels))
 
     def probabilities(self, X: Any = None) -> Array:
-        """Each row's chance of belonging to each cluster.
+        """Gives each row's chance of belonging to each cluster.
 
         A mixture gives its posterior probabilities. Other models have none, so the nearest cluster
         gets the row's `certainty`, and the others share the rest by inverse squared distance.
 
-        Args:
-            X: New rows, or None for those that were clustered.
+        Parameters
+        ----------
+        X : array, frame or any other input of `predict`, optional
+            New rows. By default they are those that were clustered.
 
-        Returns:
-            One column per cluster. Each line sums to 1, or is NaN for a row with no values.
+        Returns
+        -------
+        ndarray of shape (n, k)
+            Each row sums to 1, or is NaN if all its cells were missing.
 
+        Examples
+        --------
         >>> import partita as pt
-        >>> pt.cluster([0, 1, 2, 8, 10], 2, "j_w").probabilities([3]).round(1).tolist()
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").probabilities([3]).round(1).tolist()
         [[0.9, 0.1]]
         """
         with single_threaded_blas():
             return delivered(self.model.probabilities(self.rows_like(X)))
 
     def predict(self, X: Any) -> Array:
-        """The cluster of each row. A frame's columns are matched by name.
+        """Assigns rows to the clusters.
 
-        A model that was loaded, or has named columns, warns of a column that has gone blank or is
-        in another unit. `drift` says more.
+        A row gets the same label alone or in a batch. On the border between two clusters, it can
+        differ from the label that the search gave. A model that was loaded, or has named columns,
+        warns of a column that has gone blank or is in another unit; `drift` says more.
+
+        Parameters
+        ----------
+        X : array, list of rows, frame, sparse matrix, scanned table or Dask collection
+            Rows in the original units. A frame's columns are matched by name. After
+            "precomputed", each row holds its distances to all the clustered rows.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Each row's cluster. It is -1 for a row with no values, and for an outlier if the model
+            was fitted with `outliers=True`.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").predict([3, 7]).tolist()
+        [0, 1]
         """
         rows = self.rows_like(X)
         for notice in self.model.notices_for(rows):
@@ -305,25 +453,99 @@ class Clustering(Result):
         return delivered(self.assigned(rows))
 
     def distances(self, X: Any) -> Array:
-        """From each row to each cluster, as `predict` measures it."""
+        """Gives the distance from each row to each cluster, as `predict` measures it.
+
+        Parameters
+        ----------
+        X : array, frame or any other input of `predict`
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+            The distances, on the model's own scale.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").distances([3]).tolist()
+        [[2.0, 6.0]]
+        """
         with single_threaded_blas():
             return delivered(self.model.distances(self.rows_like(X)))
 
     def transform(self, X: Any) -> Any:
-        """X in the columns that were clustered."""
+        """Gives rows in the columns that were clustered.
+
+        Under "auto" those may be standardised, logged or reduced to principal axes. A named
+        criterion leaves them as they are, unless `standardise` was asked for.
+
+        Parameters
+        ----------
+        X : array, frame or any other input of `predict`
+            Rows in the original units.
+
+        Returns
+        -------
+        ndarray or sparse matrix
+            A new matrix with a row for each row of X.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> pt.cluster([0, 0, 10, 10], 2, "kmeans", standardise=True).transform([0, 5]).tolist()
+        [[-1.0], [0.0]]
+        """
         values = self.model.transform(self.rows_like(X))
         return delivered(source_of(values).stacked(methodcaller("copy")))
 
     def is_far(self, X: Any = None) -> Array:
-        """Which rows lie beyond the reach of every cluster's own rows."""
+        """Flags the rows that lie farther from every cluster than its own rows do.
+
+        Parameters
+        ----------
+        X : array, frame or any other input of `predict`, optional
+            New rows. By default they are those that were clustered.
+
+        Returns
+        -------
+        ndarray of bool
+            True for a row that no cluster describes, though `predict` may give it a label.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> result = pt.cluster([*range(20), *range(100, 120)], 2, "kmeans")
+        >>> result.is_far([5, 900]).tolist()
+        [False, True]
+        """
         rows = self.rows_like(X)
         with single_threaded_blas():
             return delivered(self.model.beyond(rows, self.reaches))
 
     def score(self, X: Any = None, indices: str | Iterable[str] | None = None) -> "Scores":
-        """Indices in the columns that were clustered. Rows with missing cells take no part.
+        """Judges the partition by internal indices, in the columns that were clustered.
 
-        The clustered rows keep their `labels` and weights; other rows are labelled by `predict`.
+        Rows with missing cells take no part.
+
+        Parameters
+        ----------
+        X : array, frame or any other input of `predict`, optional
+            By default, the clustered rows with their `labels` and weights. Other rows are labelled
+            by `predict`.
+        indices : str, list of str, "all" or None, default None
+            As for `partita.score`.
+
+        Returns
+        -------
+        Scores
+            A dict from name to value.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> round(pt.cluster([0, 2, 8, 10], 2, "kmeans").score()["silhouette"], 2)
+        0.75
         """
         from partita.api.score import score
 
@@ -344,15 +566,28 @@ class Clustering(Result):
     ) -> None:
         """Writes one HTML page that explains the result, and works offline.
 
-        Args:
-            path: The file to write.
-            data: A frame of the same rows, whose other columns then describe the clusters.
-            title: What the rows are, for the heading.
-            details: Whether to show what could reveal single rows: the picture's scales, clusters
-                of under five rows, rare answers, and columns that may name people.
-            describe: Columns of `data` to show whatever they seem to hold, such as free text.
-            name_by: The column of `data` that names the rows, to list each cluster's members.
-            workbook: An `.xlsx` file to write the whole of the profiles to.
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        data : frame, optional
+            The same rows with further columns, which then describe the clusters too.
+        title : str, optional
+            What the rows are, for the heading.
+        details : bool, default False
+            Whether to show what could reveal single rows: the picture's scales, clusters of under
+            five rows, rare answers, and columns that may name people.
+        describe : str or list of str, optional
+            Columns of `data` to show whatever they seem to hold, such as free text.
+        name_by : str, optional
+            The column of `data` that names the rows, so that each cluster's members are listed.
+        workbook : str or path, optional
+            An `.xlsx` file to write the whole of the profiles to.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> pt.cluster([*range(20), *range(100, 120)], 2, "kmeans").report("clusters.html")
         """
         from partita.report.examination import Brief, gather_findings
         from partita.report.page import render
@@ -373,7 +608,23 @@ class Clustering(Result):
                     write_workbook(sheets, sheets_of(findings))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the model, without the rows' labels, to exactly this path."""
+        """Writes the model to a file, which `load` reads.
+
+        The file has no labels and no rows. The exception is a model that is made of rows, as
+        medoids are, and a warning then says so.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, by custom an `.npz`. No suffix is added.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").save("model.npz")
+        >>> pt.load("model.npz").k
+        2
+        """
         if self.model.rule.holds_rows:
             warnings.warn(
                 f"a {self.criterion} model is made of rows of the data, so {path} holds those rows",
@@ -423,7 +674,25 @@ class Clustering(Result):
 
 
 def load(path: str | os.PathLike[str]) -> Clustering:
-    """Reads a file written by `Clustering.save`."""
+    """Reads a model that `Clustering.save` or the command wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. A damaged one is a `ValueError`.
+
+    Returns
+    -------
+    Clustering
+        It is ready to `predict`. It holds no rows, so its `labels` are empty.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").save("model.npz")
+    >>> pt.load("model.npz").predict([3, 7]).tolist()
+    [0, 1]
+    """
     return read_model(path, _restored)
 
 

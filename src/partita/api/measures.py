@@ -27,18 +27,73 @@ _SIMILARITY_SYNONYMS = {"jaccard": "tanimoto"}
 
 
 def pairwise(X: Any, Y: Any = None, metric: str = "euclidean", **metric_options: Any) -> Array:
-    """The distance from each row of X to each row of Y, or of X itself, as float64.
+    """Gives the distance from each row of X to each row of Y.
 
-    `minkowski` takes the option `p`. `mahalanobis` takes `covariance`, and otherwise uses that
-    of X. `gower` takes its ranges from X and Y together.
+    Parameters
+    ----------
+    X : array, list of rows, frame or sparse matrix
+        The rows to measure from.
+    Y : array, list of rows, frame or sparse matrix, optional
+        The rows to measure to. By default they are those of X.
+    metric : str, default "euclidean"
+        Where SciPy has the name, the value is SciPy's.
+
+        - For numbers: "euclidean" or "l2", "sqeuclidean", "manhattan" or "cityblock" or "l1",
+          "chebyshev", "minkowski", "canberra", "mahalanobis" and "exponential".
+        - For directions and profiles: "cosine" and "correlation".
+        - For codes and 0/1 cells: "hamming", "jaccard" or "tanimoto", "dice" and
+          "simple_matching".
+        - For mixed columns: "gower". For latitudes and longitudes: "haversine".
+        - If X is a square matrix of distances: "precomputed".
+    **metric_options
+        "minkowski" takes its order `p`, which is 2 by default. "mahalanobis" takes a `covariance`
+        or its inverse `VI`, and otherwise uses the covariance of X.
+
+    Returns
+    -------
+    ndarray of float64
+        A row for each row of X, and a column for each row of Y.
+
+    References
+    ----------
+    Gower (1971), "A general coefficient of similarity and some of its properties".
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.pairwise([[0, 0], [3, 4]])
+    array([[0., 5.],
+           [5., 0.]])
+    >>> pt.pairwise([[0, 0]], [[3, 4]], "minkowski", p=1)
+    array([[7.]])
     """
     return _matrix(X, Y, metric, metric_options)
 
 
 def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
-    """How alike each row of X is to each row of Y, or of X itself.
+    """Gives how alike each row of X is to each row of Y.
 
-    `exponential` uses the variances of X's columns. The matching measures need cells of 0 or 1.
+    Parameters
+    ----------
+    X : array, list of rows, frame or sparse matrix
+        The rows to compare.
+    Y : array, list of rows, frame or sparse matrix, optional
+        The rows to compare them with. By default they are those of X.
+    measure : str, default "cosine"
+        For numbers: "cosine", "correlation", or "exponential", which uses the variances of X's
+        columns. For cells of 0 or 1: "tanimoto" or "jaccard", "dice", "simple_matching", "rao",
+        "dice_half" or "kulzinsky".
+
+    Returns
+    -------
+    ndarray of float64
+        A row for each row of X, and a column for each row of Y. Higher is more alike.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.similarity([[1, 1, 0, 1]], [[0, 1, 1, 1]], "tanimoto")
+    array([[0.5]])
     """
     measure = _SIMILARITY_SYNONYMS.get(measure, measure)
     if one_of("measure", measure, [*_ONE_MINUS_A_METRIC, *SIMILARITIES]) in _ONE_MINUS_A_METRIC:
@@ -55,10 +110,33 @@ def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
 def point_to_set(
     points: Any, members: Any, model: str, *, metric: str = "euclidean", **metric_options: Any
 ) -> Array:
-    """The distance from each point to the set of `members`.
+    """Gives the distance from each point to one set of rows.
 
-    `model` is `min`, `max` or `average` over the members, or what stands for them: `mean`,
-    `medoid`, `median_centre`, `hyperplane` or `hypersphere`. The metric learns from the members.
+    Parameters
+    ----------
+    points : array, list of rows, frame or sparse matrix
+        The rows to measure from.
+    members : array, list of rows, frame or sparse matrix
+        The set. A metric that needs variances or ranges takes them from it.
+    model : str
+        "min", "max" and "average" sum up the distances to all the members. "mean", "medoid",
+        "median_centre", "hyperplane" and "hypersphere" measure to a point or shape that is fitted
+        to them.
+    metric : str, default "euclidean"
+        A metric of `pairwise`. Planes and spheres are Euclidean only.
+    **metric_options
+        The metric's options, as for `pairwise`.
+
+    Returns
+    -------
+    ndarray of float64
+        One distance for each point.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.point_to_set([[0, 4], [6, 8]], [[0, 0], [3, 4]], "min")
+    array([3., 5.])
     """
     if one_of("model", model, sets.MODELS) in GEOMETRIES:
         sets.require_euclidean(model, metric)
@@ -86,10 +164,31 @@ def point_to_set(
 def between_sets(
     A: Any, B: Any, method: str, *, metric: str = "euclidean", **metric_options: Any
 ) -> float:
-    """The distance between two sets of rows. The metric learns from both.
+    """Gives the distance between two sets of rows.
 
-    `method` is `nearest` (`single`), `farthest` (`complete`), `average`, `rms`, `centroid` or
-    `ward`.
+    Parameters
+    ----------
+    A, B : array, list of rows, frame or sparse matrix
+        The sets. A metric that needs variances or ranges takes them from both.
+    method : str
+        "nearest" or "single", "farthest" or "complete", "average" and "rms" sum up the distances
+        between their members. "centroid" is the distance between their means, and "ward" is the
+        root of twice the rise in the sum of squares if they merge.
+    metric : str, default "euclidean"
+        A metric of `pairwise`. "centroid" and "ward" are Euclidean only.
+    **metric_options
+        The metric's options, as for `pairwise`.
+
+    Returns
+    -------
+    float
+        The distance.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.between_sets([[0, 0]], [[3, 4], [6, 8]], "average")
+    7.5
     """
     how = _linkage(method, metric)
     first = _some_rows(metric, A, "A")
@@ -107,10 +206,39 @@ def between_sets(
 
 
 def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: Any) -> Array:
-    """The hierarchy of X's rows, as a matrix that SciPy's `dendrogram` and `fcluster` take.
+    """Builds a hierarchy by merging the two nearest sets of rows, again and again.
 
-    `method` is one of `between_sets`' methods, or `median`. Precomputed distances may be square or
-    condensed.
+    Parameters
+    ----------
+    X : array, list of rows, frame or sparse matrix
+        The rows, or under "precomputed" their distances, square or condensed.
+    method : str
+        The distance between sets: "nearest" or "single", "farthest" or "complete", "average",
+        "rms", "centroid" or "ward", as in `between_sets`. "median" stands for a merged set by the
+        midpoint of its two parts.
+    metric : str, default "euclidean"
+        A metric of `pairwise`. "centroid", "ward" and "median" are Euclidean only.
+    **metric_options
+        The metric's options, as for `pairwise`.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        SciPy's linkage matrix, which its `dendrogram` and `fcluster` take. Each row is a merge:
+        the two sets, their distance, and the number of rows in both.
+
+    References
+    ----------
+    Ward (1963), "Hierarchical grouping to optimize an objective function".
+
+    Müllner (2013), "fastcluster: fast hierarchical, agglomerative clustering routines for R and
+    Python".
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.linkage([[0], [1], [5]], "average").tolist()
+    [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 4.5, 3.0]]
     """
     from partita.search.hierarchy.trees import tree
 

@@ -17,7 +17,33 @@ from partita.summaries.partition import Partition
 
 
 class ScatterMatrices:
-    """S_W, S_B and S_T = S_W + S_B, each a scatter sum divided by the total weight `n`."""
+    """The scatter within and between clusters, as `scatter` gives it.
+
+    Attributes
+    ----------
+    within, between, total : ndarray of shape (d, d)
+        The matrices S_W, S_B and S_T = S_W + S_B. Each is a sum of outer products divided by `n`.
+    n : float
+        The number of rows that are in a cluster, or their total weight.
+    coverage : float
+        The share of the weight that is not labelled -1.
+    mean : ndarray of shape (d,)
+        The mean of those rows.
+    eigenvalues : ndarray
+        Those of S_W⁻¹S_B, descending: the ratio of between to within scatter along each axis.
+        There is one for each dimension that the centred rows span, and at most k - 1 are not 0.
+        They are infinite where S_W is singular.
+    axes : ndarray
+        One discriminant axis in each column. The columns of `(X - mean) @ axes` are uncorrelated,
+        and have variance 1.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> found = pt.scatter([0, 2, 6, 8], ["a", "a", "b", "b"])
+    >>> found.within, found.between, found.total
+    (array([[1.]]), array([[9.]]), array([[10.]]))
+    """
 
     def __init__(self, summary: sums.Scatter, coverage: float, exponent: int = 0) -> None:
         """The summary is of the rows times 2**exponent."""
@@ -25,9 +51,7 @@ class ScatterMatrices:
         self.n = float(summary.moments.n)
         self.coverage = coverage
         self.mean = np.ldexp(summary.moments.grand_mean, -exponent)
-        #: Of S_W⁻¹S_B, descending: one for each dimension that the centred data span.
         self.eigenvalues = summary.eigenvalues
-        #: One discriminant axis per column. `(X - mean) @ axes` has variance 1 along each.
         self.axes = np.ldexp(summary.unit_axes(), exponent)
 
     # For wide data these d×d matrices are formed only if they are read.
@@ -55,7 +79,34 @@ class ScatterMatrices:
 
 
 def scatter(X: Any, labels: Any, *, weights: Any = None) -> ScatterMatrices:
-    """The scatter within and between the clusters of X. Rows labelled -1 are left out."""
+    """Gives the scatter matrices of a partition, and the axes that best separate its clusters.
+
+    Parameters
+    ----------
+    X : array, list of rows, frame, sparse matrix, scanned table or Dask collection
+        The rows.
+    labels : sequence
+        Each row's cluster or class. Rows labelled -1 are left out.
+    weights : array, optional
+        How much each row counts.
+
+    Returns
+    -------
+    ScatterMatrices
+        `within`, `between` and `total`, with the discriminant `axes` and their `eigenvalues`.
+
+    References
+    ----------
+    Fisher (1936), "The use of multiple measurements in taxonomic problems".
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import load_iris
+    >>> X, species = load_iris(return_X_y=True)
+    >>> pt.scatter(X, species).eigenvalues[:2].round(2).tolist()
+    [32.19, 0.29]
+    """
     with single_threaded_blas():
         found, exponent = partition_with_rows(rows_from(X), labels, weights)
         return ScatterMatrices(found.scatter.detached(), found.coverage, exponent)

@@ -49,14 +49,55 @@ def score(
     standardise: bool = False,
     **metric_options: Any,
 ) -> Scores:
-    """Internal indices of one partition of X, which is taken as given.
+    """Judges one partition of X, from any clusterer, by internal indices.
 
-    `indices` is a name, a list of names, "all", or None for a short set. An undefined index is NaN,
-    with the cause in `.reasons`. `noise` says what becomes of rows labelled -1: "drop",
-    "singletons" or "cluster". With `sample`, the silhouettes are estimated from about that many
-    rows, and `.intervals` says how closely. `d` tells `dbcv` the dimension behind a precomputed
-    matrix. `roles` picks a table's columns as it does for `cluster`. `standardise` gives each
-    column mean 0 and variance 1 first. Further keywords go to the metric.
+    Parameters
+    ----------
+    X : array, list of rows, frame, sparse matrix, scanned table or Dask collection
+        The rows. They are measured as given, so their units matter.
+    labels : sequence
+        Each row's cluster, as any hashable values. -1 is noise.
+    indices : str, list of str, "all" or None, default None
+        The command `partita indices` lists their names. None gives "silhouette",
+        "calinski_harabasz", "davies_bouldin" and "j_w"; past 50,000 rows the first becomes
+        "simplified_silhouette". Under another metric, None gives "silhouette" and "silhouette_w".
+    metric : str, default "euclidean"
+        A metric of `pairwise`. An index that rests on means is NaN under any but the default.
+    weights : array, optional
+        How much each row counts. A whole number is the same as that many copies of the row.
+    noise : {"drop", "singletons", "cluster"}, default "drop"
+        Whether rows labelled -1 are left out, are a cluster each, or are one cluster together.
+    sample : int, optional
+        Estimates the silhouettes from about this many rows, with confidence intervals.
+    seed : int, default 0
+        Fixes that sample.
+    d : int, optional
+        The number of dimensions behind a precomputed matrix, which "dbcv" needs.
+    roles : "auto" or mapping, optional
+        Picks a frame's columns, as for `cluster`.
+    standardise : bool, default False
+        Whether each column is first given mean 0 and variance 1.
+    **metric_options
+        The metric's options, as for `pairwise`.
+
+    Returns
+    -------
+    Scores
+        A dict from name to value. An undefined index is NaN, with the cause in `reasons`.
+
+    References
+    ----------
+    The manual's page of indices gives the source of each.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> print(pt.score([0, 2, 8, 10], ["a", "a", "b", "b"]))
+    Scores (coverage 1)
+      silhouette         0.746032
+      calinski_harabasz  32
+      davies_bouldin     0.25
+      j_w                4
     """
     one_of("noise", noise, NOISE_RULES)
     kind, dimensions = metric_class(metric), dimensions_from(d, metric)
@@ -105,9 +146,36 @@ def compare(
     weights: Any = None,
     noise: str = "drop",
 ) -> Scores:
-    """External indices: how well `labels` agree with `reference`.
+    """Measures how well two labellings of the same rows agree, by external indices.
 
-    By default, rows labelled -1 in either are left out, and `.coverage` is the share that remains.
+    Parameters
+    ----------
+    reference : sequence
+        The known classes, or the labels to compare with, as any hashable values.
+    labels : sequence
+        The labels to judge. They need not use the same values as `reference`.
+    indices : str, list of str, "all" or None, default None
+        The command `partita indices` lists their names. None gives "adjusted_rand",
+        "adjusted_mutual_info", "normalized_mutual_info" and "purity".
+    weights : array, optional
+        How much each row counts.
+    noise : {"drop", "singletons", "cluster"}, default "drop"
+        Whether rows labelled -1 in either are left out, are a cluster each, or are one cluster.
+
+    Returns
+    -------
+    Scores
+        A dict from name to value. An undefined index is NaN, with the cause in `reasons`.
+
+    References
+    ----------
+    The manual's page of indices gives the source of each.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.compare(["cat", "cat", "dog", "dog"], [1, 1, 0, 0])["adjusted_rand"]
+    1.0
     """
     chosen = requested(indices, _COMPARISONS, "external")
     one_of("noise", noise, NOISE_RULES)

@@ -21,15 +21,42 @@ def stability(
     size: int | None = 3000,
     seed: int = 0,
 ) -> Stability:
-    """Each cluster's mean Jaccard similarity to its best match among reclustered resamples.
+    """Measures how well each cluster comes back when the rows are resampled and clustered again.
 
-    Args:
-        X: The rows.
-        result_or_clusterer: A `Clustering`, or with `k` a criterion's name, an estimator, or a
-            function `(X, k) -> labels`.
-        resamples: How many bootstrap samples to recluster.
-        size: The most rows to draw for each; None draws as many as X has. Fewer rows can only
-            make clusters look less stable.
+    The method and k stay fixed. `Clustering.verdict` also tests the choice of those.
+
+    Parameters
+    ----------
+    X : array, list of rows, frame or sparse matrix
+        The rows.
+    result_or_clusterer : Clustering, str, estimator or callable
+        A result of `cluster`, a criterion's name, a scikit-learn estimator, or a function
+        `(X, k) -> labels`.
+    k : int, optional
+        The number of clusters to ask a clusterer for. Without it, an estimator keeps its own.
+    resamples : int, default 50
+        How many bootstrap samples to cluster.
+    size : int or None, default 3000
+        The most rows to draw for each. None draws as many as X has. Smaller samples make clusters
+        look less stable.
+    seed : int, default 0
+        Fixes the samples.
+
+    Returns
+    -------
+    Stability
+        `per_cluster` has each cluster's mean Jaccard similarity to its best match, from 0 to 1.
+
+    References
+    ----------
+    Hennig (2007), "Cluster-wise assessment of cluster stability".
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> X = [*range(20), *range(100, 110)]
+    >>> pt.stability(X, pt.cluster(X, 2, "kmeans"))
+    Stability(per_cluster=[1.0, 1.0], overall=1.000)
     """
     resamples, seed = whole_number("resamples", resamples, 1), whole_number("seed", seed, 0)
     if isinstance(result_or_clusterer, Clustering):

@@ -53,14 +53,39 @@ class Table(ByIndex[dict[Any, float]]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    """For ready-made labellings, the keys of their mapping stand wherever k does."""
+    """The indices for each k, and their vote, as `sweep` gives them.
 
-    #: By k: the scores, with the reason for each NaN; and the labels.
+    For ready-made labellings, the keys of their mapping stand wherever k does.
+
+    Attributes
+    ----------
+    k : int or None
+        The k with the most votes, or None if no index votes.
+    labels : ndarray or None
+        The labels for that k.
+    votes : dict
+        The k that each index chooses. An index that chooses none is absent.
+    table : dict of dict
+        `table[name][k]` is an index's value, and the name "coverage" gives the share of rows that
+        are not noise. `pandas.DataFrame(table)` has a row for each k.
+    scores : dict
+        The `Scores` for each k, with the reason for each NaN.
+    labellings : dict
+        The labels for each k.
+    keys : list
+        Every k that was tried.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> result = pt.sweep([0, 1, 2, 10, 11, 12, 30, 31, 32], k=range(2, 5))
+    >>> result.votes["silhouette"], round(result.table["j_w"][3])
+    (3, 6)
+    """
+
     scores: dict[Any, Scores]
     labellings: dict[Any, Array]
-    #: The k that each index chooses. One that chooses none is absent.
     votes: ByIndex[Any]
-    #: The k with the most votes, or None if there are none.
     k: Any
 
     @property
@@ -121,11 +146,54 @@ def sweep(
 ) -> Sweep:
     """Clusters X for each k, scores every result, and lets the indices vote.
 
-    `clusterer` is a criterion's name, a scikit-learn estimator, a function `(X, k) -> labels`, or
-    a mapping from any keys to ready-made labels. By default it is k-means, or medoids under a
-    metric that has no means. `references` is the number of reference sets for the gap statistic.
-    Under "auto", every k is judged in the columns as its best partition clustered them.
-    The other arguments are those of `score`.
+    Parameters
+    ----------
+    X : array, list of rows, frame or sparse matrix
+        The rows.
+    clusterer : str, estimator, callable, mapping or None, default None
+        A criterion of `cluster`; a scikit-learn estimator or pipeline, whose `n_clusters` or
+        `n_components` is set to k; a function `(X, k) -> labels`; or a mapping from any keys to
+        ready-made labels. None is k-means, or medoids under a metric that has no means. Under
+        "auto" and "mixture", every k is judged in the columns as the best partition saw them.
+    k : int or iterable of int, default range(2, 11)
+        The numbers of clusters to try. They stop where the distinct rows run out.
+    indices : str, list of str, "all" or None, default None
+        As for `score`, and also those that compare several k, such as "gap". None adds "dbcv" if
+        a labelling has noise.
+    metric : str, default "euclidean"
+        A metric of `pairwise`. An estimator or a function is not told of it.
+    weights : array, optional
+        How much each row counts. An estimator or a function is not told of them.
+    noise : {"drop", "singletons", "cluster"}, default "drop"
+        What becomes of rows labelled -1, as for `score`.
+    references : int, default 10
+        How many sets of uniform rows the gap statistic clusters.
+    seed : int, default 0
+        Fixes those sets, and the searches of a criterion.
+    d : int, optional
+        The number of dimensions behind a precomputed matrix, which "dbcv" needs.
+    standardise : bool, default False
+        Whether each column is first given mean 0 and variance 1.
+    **metric_options
+        The metric's options, as for `pairwise`.
+
+    Returns
+    -------
+    Sweep
+        The `table` of indices by k, their `votes`, and the winning `k` with its `labels`.
+
+    References
+    ----------
+    Milligan and Cooper (1985), "An examination of procedures for determining the number of
+    clusters in a data set".
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(200, centers=4, cluster_std=0.6, random_state=0)
+    >>> pt.sweep(X, "ward").k
+    4
     """
     rows = rows_for(metric, X)
     metric, weights = metric_class(metric).name, as_weights(weights, rows.n)

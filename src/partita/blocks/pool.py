@@ -23,7 +23,25 @@ _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default
 
 @contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
-    """Use at most this many threads for the calls inside the `with` block."""
+    """Limits the threads that partita uses inside a `with` block. Results do not change.
+
+    Parameters
+    ----------
+    threads : int
+        The most threads to use, at least 1.
+
+    Returns
+    -------
+    context manager
+        It lifts the limit when the block ends.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> with pt.thread_limit(1):
+    ...     pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").sizes
+    (3, 2)
+    """
     if threads < 1:
         raise ValueError(f"the thread limit must be at least 1, not {threads}")
     token = _limit.set(threads)

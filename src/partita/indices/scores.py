@@ -28,10 +28,27 @@ class ByIndex(dict[str, Value]):
 
 
 class Scores(ByIndex[float]):
-    """Index values by name.
+    """A dict from each index's name to its value, as `score` and `compare` give it.
 
-    `reasons` says why a value is NaN. `coverage` is the share of the weight that is not noise.
-    `intervals` holds a 95% confidence interval for each value that is only an estimate.
+    An index is listed once, and is found under any of its names.
+
+    Attributes
+    ----------
+    reasons : dict
+        Why each value that is NaN is undefined.
+    coverage : float
+        The share of the rows, by weight, that are not labelled -1.
+    intervals : dict
+        A 95% confidence interval for each value that was estimated from a sample.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> scores = pt.score([0, 1, 5, 6, 9, 10], [0, 0, 1, 1, 2, 2], ["dunn", "j_b2"])
+    >>> scores["dunn"], scores["gdi11"], scores["j_b2"]
+    (3.0, 3.0, nan)
+    >>> scores.reasons
+    {'j_b2': 'needs exactly 2 clusters'}
     """
 
     def __init__(

@@ -20,12 +20,26 @@ _MOST_NOTICES = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Drift:
-    """It is true if anything has changed.
+    """How new rows differ from the fitted ones, as `Clustering.drift` gives it.
 
-    Attributes:
-        before, now: Each cluster's share of the fitted rows, and of the new ones.
-        columns: From each changed column's name or position to "blank", "scale" or "shift".
-        notices: The same in words, and whether the shares have moved by more than chance.
+    It is true if anything has changed.
+
+    Attributes
+    ----------
+    before, now : ndarray of shape (k,)
+        Each cluster's share of the fitted rows, and of the new ones.
+    columns : dict
+        From each changed column's name or position to "blank", "scale" or "shift".
+    notices : tuple of str
+        The same in words, and whether the shares have moved by more than chance.
+
+    Examples
+    --------
+    >>> import numpy as np, partita as pt
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> result = pt.cluster(X, 2, "kmeans")
+    >>> bool(result.drift(X)), bool(result.drift(X + 5))
+    (False, True)
     """
 
     before: Array

@@ -39,12 +39,26 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rules(Sequence[Rule]):
-    """Every row meets exactly one of them.
+    """The if-then rules of `Clustering.rules`. Every row meets exactly one of them.
 
-    Attributes:
-        agreement: The share of held-out rows that get their own label, by weight.
-        text: The rules in words, one to a line.
-        sql: A `CASE` expression in standard SQL, which gives the cluster's number.
+    It is a sequence. Each rule has its `text`, its `cluster`, its `coverage` (the share of the
+    rows that meet it) and its `precision` (the share of those that are in its cluster).
+
+    Attributes
+    ----------
+    text : str
+        The rules in words, one to a line.
+    sql : str
+        A `CASE` expression in standard SQL, which gives the cluster's number.
+    agreement : float
+        The share of held-out rows, by weight, to which the rules give their own label.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> rules = pt.cluster([*range(30), *range(100, 120)], 2, "kmeans").rules()
+    >>> rules.agreement, [(rule.cluster, rule.precision) for rule in rules]
+    (1.0, [(0, 1.0), (1, 1.0)])
     """
 
     rules: tuple[Rule, ...]
@@ -76,7 +90,24 @@ class Rules(Sequence[Rule]):
         return "\n".join(["CASE", *lines, "END"])
 
     def predict(self, X: Any) -> Array:
-        """The cluster that the rules give each row. A frame needs only the columns in them."""
+        """Assigns rows by the rules.
+
+        Parameters
+        ----------
+        X : array, frame or any other input of `Clustering.predict`
+            The rows. A frame needs only the columns that the rules name.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Each row's cluster.
+
+        Examples
+        --------
+        >>> import partita as pt
+        >>> pt.cluster([0, 1, 2, 8, 10], 2, "kmeans").rules().predict([3, 7]).tolist()
+        [0, 1]
+        """
         schema, columns = self.schema, self.schema.columns
         used = sorted({each.position for rule in self.rules for each in rule.conditions})
         places = {at: at for at in used}

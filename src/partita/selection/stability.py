@@ -30,9 +30,25 @@ Recluster = Callable[[Array, int], Array]
 
 @dataclass(frozen=True, eq=False)
 class Stability:
-    """`jaccard[r, j]` is cluster j's similarity to its best match in resample r.
+    """How well each cluster came back in the resamples of `stability`.
 
-    It is NaN where the resample had no row of the cluster.
+    Attributes
+    ----------
+    per_cluster : ndarray of shape (k,)
+        Each cluster's mean Jaccard similarity to its best match. From 0.75 a cluster is stable,
+        and below 0.6 it is not to be trusted.
+    overall : float
+        The mean of those.
+    jaccard : ndarray of shape (resamples, k)
+        The similarity in each resample, or NaN where that had no row of the cluster.
+    dissolved, recovered : ndarray of shape (k,)
+        In how many resamples the similarity was at most 0.5, and in how many above 0.75.
+
+    Examples
+    --------
+    >>> import partita as pt
+    >>> pt.stability([*range(20), *range(100, 110)], "kmeans", 2, resamples=10).recovered.tolist()
+    [10, 10]
     """
 
     jaccard: Array

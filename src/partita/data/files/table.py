@@ -34,12 +34,25 @@ _CELLS_FOR_ROLES = 1 << 19
 
 
 class Table:
-    """Rows that were read from files.
+    """The rows that `read_table` read.
 
-    Attributes:
-        frame: A Polars frame with numbers as numbers, and gaps as nulls.
-        cells: The same rows as they were written.
-        notices: Each decision that the reader took.
+    Attributes
+    ----------
+    frame : polars.DataFrame
+        The rows, with numbers as numbers and missing cells as nulls. Give this to `cluster`.
+    cells : polars.DataFrame
+        The same rows as they were written.
+    columns : list of str
+        The columns' names.
+    notices : tuple of str
+        Each decision that the reader took.
+
+    Examples
+    --------
+    >>> import io, partita as pt
+    >>> table = pt.read_table(io.BytesIO(b"item,price\\ntea,$3\\njam,$5\\n"))
+    >>> table.frame["price"].to_list(), table.cells["price"].to_list()
+    ([3, 5], ['$3', '$5'])
     """
 
     def __init__(self, settled: Settled, on_dask: bool = False) -> None:
@@ -92,10 +105,18 @@ class Table:
 
 
 class ScannedTable(Table, Scan):
-    """A table that stays on disk and is read a chunk at a time.
+    """A table from `scan_table`, which stays on disk and is read a chunk at a time.
 
     `table["y"]` is one column, to give as labels or weights, and `table[["a", "b"]]` is a table of
-    those columns. `frame` and `cells` read all of it into memory.
+    those columns. It has the attributes of a `Table`, but `frame` and `cells` read all of it into
+    memory.
+
+    Examples
+    --------
+    >>> import io, partita as pt
+    >>> table = pt.scan_table(io.BytesIO(b"x,y\\n0,a\\n2,a\\n8,b\\n10,b\\n"))
+    >>> pt.score(table[["x"]], table["y"], "j_w")["j_w"]
+    4.0
     """
 
     def __getitem__(self, key: str | Sequence[str]) -> Any:
@@ -163,26 +184,42 @@ def read_table(
     roles: Mapping[str, str] | None = None,
     missing_values: Collection[float | str] = (),
 ) -> Table:
-    """Reads a table into memory. Options left at None are told from the cells.
+    """Reads a table into memory, as the command does.
 
-    Args:
-        source: A file, a folder, a glob or a binary stream. It may hold CSV or its kin, Parquet,
-            Feather, a workbook or a `.npy` array, compressed or not.
-        sheet: A workbook's sheet, by name or by number from 1.
-        encoding: Of text that is not Unicode, if the one that a notice names is wrong.
-        separator: The character between cells, or "tab" or "space".
-        decimal: "." or ",".
-        header: Whether the columns are named.
-        transpose: Whether the samples are in columns.
-        roles: A column that this calls a number is read as numbers however many words it has.
-            With any other role, its words are kept.
-        missing_values: Further numbers or words that stand for a missing cell.
+    Options that are left at None are worked out from the cells.
 
-    Returns:
-        A `Table`, with `frame`, `cells` and `notices`.
+    Parameters
+    ----------
+    source : str, path or binary stream
+        A file, a folder or a glob. It may hold CSV or its kin, Parquet, Feather, a workbook or a
+        `.npy` array, compressed or not.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by number from 1.
+    encoding : str, optional
+        The encoding of text that is not Unicode, if the one that a notice names is wrong.
+    separator : str, optional
+        The character between cells, or "tab" or "space".
+    decimal : {".", ","}, optional
+        The decimal mark.
+    header : bool, optional
+        Whether the columns are named.
+    transpose : bool, default False
+        Whether each column of the file is to be a row.
+    roles : mapping, optional
+        From columns to roles, as for `cluster`. A "number" is read as numbers however many words
+        it has. Under any other role, its words are kept.
+    missing_values : list of numbers or str, optional
+        Further codes that stand for a missing cell.
 
-    >>> import io
-    >>> table = read_table(io.BytesIO(b"x;y\\n0,5;12k\\n1,5;99\\n"), missing_values=[99])
+    Returns
+    -------
+    Table
+        Its `frame` has the values, and its `notices` say what the reader decided.
+
+    Examples
+    --------
+    >>> import io, partita as pt
+    >>> table = pt.read_table(io.BytesIO(b"x;y\\n0,5;12k\\n1,5;99\\n"), missing_values=[99])
     >>> table.frame.rows()
     [(0.5, 12000), (1.5, None)]
     """
@@ -206,20 +243,29 @@ def scan_table(
     """Opens a table of any size, which `cluster`, `score` and `predict` read a chunk at a time.
 
     It holds the same values as `read_table` gives. Text is parsed once, into temporary files that
-    go when the table and its results do.
+    are deleted when the table and its results are.
 
-    Args:
-        source: A file, a folder or a glob.
-        sheet, encoding, separator, decimal, header, roles, missing_values: As for `read_table`.
-        scratch: The folder for the temporary files. By default it is the system's.
-        dask: Whether Dask runs the passes. Its workers must see the files and `scratch`.
+    Parameters
+    ----------
+    source : str, path or binary stream
+        A file, a folder or a glob.
+    sheet, encoding, separator, decimal, header, roles, missing_values : optional
+        As for `read_table`.
+    scratch : str or path, optional
+        The folder for the temporary files. By default it is the system's.
+    dask : bool, default False
+        Whether Dask runs the passes. Its workers must see the files and `scratch`.
 
-    Returns:
-        A `ScannedTable`. `table["y"]` is a column, and `table[["a", "b"]]` a narrower table.
+    Returns
+    -------
+    ScannedTable
+        `table["y"]` is a column, and `table[["a", "b"]]` a narrower table.
 
-    >>> import io
-    >>> scan_table(io.BytesIO(b"x,y\\n0.5,1\\n1.5,4\\n"))[["x"]]
-    ScannedTable(2 rows, 1 columns)
+    Examples
+    --------
+    >>> import io, partita as pt
+    >>> pt.scan_table(io.BytesIO(b"x,y\\n0.5,1\\n1.5,4\\n"))[["x"]].columns
+    ['x']
     """
     options = Options(sheet, encoding, separator, decimal, header)
     return scan_of(files_in(source), options, roles, missing_values, scratch, dask)
