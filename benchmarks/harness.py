@@ -10,6 +10,16 @@ from typing import Any
 
 import numpy as np
 
+#: Each library's own setting for what it would do on a processor with AVX2 but no AVX-512.
+AVX2 = {
+    "NUMBA_CPU_NAME": "x86-64-v3",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "FAISS_OPT_LEVEL": "avx2",
+}
+
 
 class Skipped(Exception):
     """A part lacks the data or the peer that it needs."""

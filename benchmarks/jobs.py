@@ -10,9 +10,10 @@ from scipy.cluster import hierarchy
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn import metrics
-from sklearn.cluster import KMeans
+from sklearn.cluster import HDBSCAN, KMeans, SpectralClustering
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.metrics.pairwise import haversine_distances
 from sklearn.mixture import GaussianMixture
 
 import partita as pt
@@ -289,6 +290,114 @@ def features(table: Table) -> Iterator[Job]:
             _j1_of_columns,
             10_000,
         )
+
+
+def _hdbscans(X: Callable[[Table], Any], **options: Any) -> dict[str, Callable[[Table], Any]]:
+    kinds = {"scikit-learn": partial(HDBSCAN, copy=True), "hdbscan": peer("hdbscan").HDBSCAN}
+    return {
+        name: lambda t, kind=kind: (
+            kind(min_cluster_size=len(t.X) // 50, min_samples=5, **options).fit(X(t)).labels_
+        )
+        for name, kind in kinds.items()
+    }
+
+
+def ellipses(table: Table) -> Iterator[Job]:
+    ten_starts = GaussianMixture(table.k, n_init=10, random_state=0)
+    peers = {"scikit-learn, ten starts": lambda t: ten_starts.fit_predict(t.X)}
+    yield Job("Mixture.fit, k given", partial(_labels, pt.Mixture), peers, by_truth)
+    peers = {"scikit-learn, by BIC": _mixture_by_bic}
+    yield Job("Mixture.fit", lambda t: pt.Mixture().fit(t.X).labels_, peers, by_truth)
+
+
+def any_shape(table: Table) -> Iterator[Job]:
+    lumbermark = peer("lumbermark").Lumbermark
+    yield Job(
+        "DensityClustering.fit",
+        lambda t: pt.DensityClustering().fit(t.X).labels_,
+        _hdbscans(lambda t: t.X),
+        by_truth,
+    )
+    yield Job(
+        "DensityClustering.fit, k given",
+        lambda t: pt.DensityClustering(t.k).fit(t.X).labels_,
+        {"Lumbermark": lambda t: lumbermark(t.k).fit_predict(t.X)},
+        by_truth,
+    )
+    yield Job(
+        "GraphClustering.fit, k given",
+        lambda t: pt.GraphClustering(t.k).fit(t.X).labels_,
+        {"scikit-learn": partial(_labels, SpectralClustering, affinity="nearest_neighbors")},
+        by_truth,
+    )
+    validity = peer("hdbscan.validity").validity_index
+    yield Job(
+        "score, dbcv",
+        lambda t: pt.score(t.X, t.truth, "dbcv")["dbcv"],
+        {"hdbscan": lambda t: validity(t.X, t.truth)},
+        partial(side_by_side, "dbcv"),
+    )
+
+
+def _latent_classes(table: Table, counts: range) -> Any:
+    codes = table.X.apply(lambda cells: cells.factorize()[0]).to_numpy()
+    model = partial(peer("stepmix.stepmix").StepMix, measurement="categorical", progress_bar=0)
+    fits = [model(n_components=k, random_state=0).fit(codes) for k in counts]
+    return min(fits, key=lambda fit: fit.bic(codes)).predict(codes)
+
+
+def categories(table: Table) -> Iterator[Job]:
+    for name, k, counts in [
+        ("cluster", None, range(1, 9)),
+        ("cluster, k given", table.k, range(table.k, table.k + 1)),
+    ]:
+        peers = {"StepMix": partial(_latent_classes, counts=counts)}
+        yield Job(name, lambda t, k=k: pt.cluster(t.X, k).labels, peers, by_truth)
+
+    def mismatches(t: Table) -> Any:
+        codes = t.X.apply(lambda cells: cells.factorize()[0]).to_numpy()
+        return cdist(codes, codes, "hamming")
+
+    yield Job("pairwise, gower", lambda t: pt.pairwise(t.X, metric="gower"), {"SciPy": mismatches})
+
+
+def directions(table: Table) -> Iterator[Job]:
+    def by_faiss(t: Table) -> Any:
+        model = peer("faiss").Kmeans(t.X.shape[1], t.k, nredo=10, spherical=True)
+        model.train(t.X)
+        return model.index.search(t.X, 1)[1][:, 0]
+
+    peers = {"faiss, ten starts, k given": by_faiss}
+    yield Job("cluster", lambda t: pt.cluster(t.X).labels, peers, by_truth)
+    yield Job(
+        "cluster, spherical k-means",
+        lambda t: pt.cluster(t.X, t.k, "j_w", metric="cosine").labels,
+        peers,
+        by_truth,
+    )
+
+
+def places(table: Table) -> Iterator[Job]:
+    yield Job(
+        "pairwise, haversine",
+        lambda t: pt.pairwise(t.X, metric="haversine"),
+        {"scikit-learn": lambda t: 6371.0088 * haversine_distances(np.radians(t.X))},
+    )
+    yield Job(
+        "silhouette_score, haversine",
+        lambda t: pt.metrics.silhouette_score(t.X, t.truth, metric="haversine"),
+        {
+            "scikit-learn": lambda t: metrics.silhouette_score(
+                np.radians(t.X), t.truth, metric="haversine"
+            )
+        },
+    )
+    yield Job(
+        "cluster, haversine",
+        lambda t: pt.cluster(t.X, metric="haversine").labels,
+        _hdbscans(lambda t: np.radians(t.X), metric="haversine"),
+        by_truth,
+    )
 
 
 FAMILIES = [external, internal, distances, hierarchies, k_means, searches, features]

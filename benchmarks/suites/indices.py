@@ -37,7 +37,7 @@ def _silhouette(n, d, k=10, note="", dtype=np.float64, **options):
 
 
 def silhouette(_):
-    shapes = [(20_000, 2), (20_000, 16), (20_000, 64), (10_000, 384)]
+    shapes = [(20_000, 2), (20_000, 15), (20_000, 60), (10_000, 384)]
     cosine = _silhouette(30_000, 256, note=", cosine", metric="cosine")
     _side_by_side([*(_silhouette(*shape) for shape in shapes), cosine])
 

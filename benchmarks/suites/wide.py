@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 
 import partita as pt
-from benchmarks import scripts
-from benchmarks.harness import geometric_mean, header, peer, row, run_r, timed
+from benchmarks import jobs, mixed_tables, scripts
+from benchmarks.harness import Skipped, geometric_mean, header, peer, row, run_r, timed
 from benchmarks.jobs import FAMILIES, Job, Table
 
 #: Rows, columns, classes and container.
@@ -98,13 +98,56 @@ def title(shape: Shape) -> str:
     return "{:,} × {}, k = {}, {}".format(*shape)
 
 
-def lines_for(shape: Shape) -> Iterator[Line]:
-    table = make_table(*shape)
-    jobs = [job for family in FAMILIES for job in family(table)]
+def _rings(n: int) -> Table:
+    rng = np.random.default_rng(n)
+    truth, angles = rng.integers(3, size=n), rng.uniform(0, 2 * np.pi, n)
+    X = ((1 + truth) * np.stack([np.cos(angles), np.sin(angles)])).T
+    return Table(X + rng.normal(0, 0.08, X.shape), truth, truth, 3)
+
+
+def _survey(n: int) -> Table:
+    rng = np.random.default_rng(n)
+    truth = mixed_tables.classes_of(rng, n, 4)
+    answers = mixed_tables.profiles(rng, truth, 15, 4, 1.0)
+    return Table(peer("pandas").DataFrame(answers), truth, truth, 4)
+
+
+def _embeddings(n: int) -> Table:
+    rng = np.random.default_rng(n)
+    truth = rng.integers(40, size=n)
+    X = rng.normal(size=(40, 384))[truth] + rng.normal(size=384) + rng.normal(0, 2, (n, 384))
+    return Table((X / np.linalg.norm(X, axis=1)[:, None]).astype(np.float32), truth, truth, 40)
+
+
+def _towns(n: int) -> Table:
+    rng = np.random.default_rng(n)
+    truth = rng.integers(8, size=n)
+    X = rng.uniform([-60, -170], [60, 170], (8, 2))[truth] + rng.normal(0, 1.5, (n, 2))
+    return Table(X, truth, truth, 8)
+
+
+def cases(part: str) -> Iterator[tuple[str, Table, list[Job]]]:
+    """Each table of a part, with its title and its jobs."""
+    if part in SHAPES:
+        tables = ((title(shape), make_table(*shape), FAMILIES) for shape in SHAPES[part])
+    else:
+        blobs = [(500, 4, 3, "Fortran"), (5000, 10, 6, "Fortran")]
+        tables = [
+            *((title(s), make_table(*s), [jobs.ellipses, jobs.any_shape]) for s in blobs),
+            ("10,000 × 2, three rings", _rings(10_000), [jobs.any_shape]),
+            ("3,000 × 15 categories, k = 4, pandas", _survey(3000), [jobs.categories]),
+            ("10,000 × 384 directions, k = 40", _embeddings(10_000), [jobs.directions]),
+            ("4,000 places, k = 8", _towns(4000), [jobs.places]),
+        ]
+    for name, table, families in tables:
+        yield name, table, [job for family in families for job in family(table)]
+
+
+def lines_for(name: str, table: Table, work: list[Job]) -> Iterator[Line]:
     # Ours all run first, because the peers' threads spin for a while after their work.
-    for job, ours in zip(jobs, [time_ours(job, table) for job in jobs], strict=True):
-        theirs, name, answers = time_peers(job, table)
-        yield Line(job.name, title(shape), ours, name, theirs, shape[0] > job.peer_rows, answers)
+    for job, ours in zip(work, [time_ours(job, table) for job in work], strict=True):
+        theirs, fastest, answers = time_peers(job, table)
+        yield Line(job.name, name, ours, fastest, theirs, len(table.X) > job.peer_rows, answers)
 
 
 def show(lines: list[Line]) -> None:
@@ -122,9 +165,9 @@ def _short(number: float) -> str:
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
-def calls(size: str, _: object) -> None:
+def calls(part: str, _: object) -> None:
     with warnings.catch_warnings(action="ignore"):
-        show([line for shape in SHAPES[size] for line in lines_for(shape)])
+        show([line for case in cases(part) for line in lines_for(*case)])
 
 
 def _written(folder: str, n: int) -> tuple[Path, Shape]:
@@ -146,14 +189,14 @@ def commands(_: object) -> None:
         out, index = ["--out", folder, "--overwrite"], ["--indices", "calinski_harabasz"]
         for n in (200, 20_000, 1_000_000):
             path, shape = _written(folder, n)
-            jobs = {
+            verbs = {
                 "cluster": [path, "-k", 6, "--criterion", "j_w", *out],
                 "predict": [f"{folder}/model.npz", path, "--out", f"{folder}/new", "--overwrite"],
                 "score": [path, "--labels", "class", *index],
             }
             if n <= 20_000:
-                jobs["sweep"] = [path, "--criterion", "j_w", *index]
-            for job, arguments in jobs.items():
+                verbs["sweep"] = [path, "--criterion", "j_w", *index]
+            for job, arguments in verbs.items():
                 runs = 2 if n == 200 else 1  # The first may compile.
                 ours = min(_process("-m", "partita", job, *arguments) for _ in range(runs))
                 theirs = _process(scripts.__file__, job, path, folder, 6)
@@ -175,7 +218,11 @@ def others(_: object) -> None:
                 X = pl.read_csv(path).drop("class")
                 call = partial(pt.stability, X, "j_w", 6, resamples=20, size=None)
                 ours, found = best_time(call)
-                theirs, mean = map(float, run_r(_CLUSTERBOOT, path).split())
+                try:
+                    theirs, mean = map(float, run_r(_CLUSTERBOOT, path).split())
+                except Skipped as reason:
+                    print(f"stability is skipped: {reason}\n")
+                    continue
                 answers = f"Jaccard {found.overall:.2f}, peer {mean:.2f}"
                 lines.append(Line("stability", title(shape), ours, "fpc", theirs, False, answers))
     show(lines)
@@ -205,5 +252,5 @@ def alone(_: object) -> None:
             row(job, *(_short(1000 * best_time(partial(call, result))[0]) for result in results))
 
 
-PARTS = {size: partial(calls, size) for size in SHAPES}
+PARTS = {part: partial(calls, part) for part in [*SHAPES, "kinds"]}
 PARTS |= {"commands": commands, "others": others, "alone": alone}
