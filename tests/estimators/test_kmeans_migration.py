@@ -65,3 +65,32 @@ def test_edited_centres_are_used(blobs):
     fitted = pt.KMeans(3, random_state=0).fit(blobs[0])
     fitted.cluster_centers_ = fitted.cluster_centers_[::-1]
     assert np.array_equal(fitted.predict(blobs[0]), 2 - fitted.labels_)
+
+
+@pytest.mark.parametrize("limits", [{}, {"tol": 0}, {"tol": 0.02}, {"max_iter": 4}])
+@pytest.mark.parametrize("form", ["dense", "weighted", "offset", "sparse", "far centre", "random"])
+def test_lloyds_steps_are_scikit_learns(form, limits):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 40 if form == "sparse" else 3)) + 1e4 * (form == "offset")
+    start = X[:7].copy()
+    start[2] += 50 * (form == "far centre")
+    X = sparse.csr_array(X * (rng.random(X.shape) < 0.2)) if form == "sparse" else X
+    weights = rng.lognormal(size=3000) if form == "weighted" else None
+    arguments = {"init": "random" if form == "random" else start, "random_state": 1, **limits}
+    ours, peer = (kind(7, **arguments).fit(X, None, weights) for kind in (pt.KMeans, theirs.KMeans))
+    assert ours.n_iter_ == peer.n_iter_
+    assert np.array_equal(ours.labels_, peer.labels_)
+    np.testing.assert_allclose(ours.cluster_centers_, peer.cluster_centers_, atol=1e-9)
+    assert ours.inertia_ == pytest.approx(peer.inertia_, rel=1e-9)
+
+
+def test_rows_of_no_weight_never_refill_an_empty_cluster():
+    fitted = pt.KMeans(2, init=[[0], [-99]]).fit([[0], [1], [5], [50]], sample_weight=[1, 1, 1, 0])
+    assert fitted.cluster_centers_.tolist() == [[0.5], [5]]
+
+
+@pytest.mark.parametrize("kind", [pt.KMeans, pt.KMedoids])
+def test_weights_may_be_given_by_position(kind):
+    X, weights = [[0], [4], [10], [30]], [1, 1, 9, 0]
+    assert kind(2, random_state=0).fit_predict(X, None, weights).tolist() == [0, 0, 1, 1]
+    assert kind(2, random_state=0).fit_transform(X, None, weights)[2].min() == 0

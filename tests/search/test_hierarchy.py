@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 import partita as pt
 
 SCIPY_NAMES = {"nearest": "single", "farthest": "complete"}
-METHODS = ["nearest", "farthest", "average", "rms", "centroid", "ward", "median"]
+METHODS = ["nearest", "farthest", "average", "weighted", "rms", "centroid", "ward", "median"]
 
 
 def scipys(distances, method):
@@ -28,7 +28,7 @@ def test_trees_are_scipys_even_far_from_the_origin(method, n, d):
     np.testing.assert_allclose(merges, scipys(pdist(X), method), rtol=1e-9)
 
 
-@pytest.mark.parametrize("method", METHODS[:4])
+@pytest.mark.parametrize("method", METHODS[:5])
 def test_other_metrics_and_matrices(method, blobs):
     distances = pdist(blobs[0], "cityblock")
     expected = scipys(distances, method)
@@ -42,11 +42,11 @@ def test_a_method_is_also_a_criterion(method, blobs, tmp_path):
     X, truth = blobs
     result = pt.cluster(X, 3, method)
     assert adjusted_rand_score(truth, result.labels) == 1
-    if method != "median":
+    if method not in ("median", "weighted"):
         groups = [X[result.labels == label] for label in range(3)]
         least = min(pt.between_sets(groups[j], groups[j - 1], method) for j in range(3))
         assert result.value == pytest.approx(least)
-    if method in METHODS[:4]:
+    if method in METHODS[:5]:
         with pytest.warns(UserWarning, match="holds those rows"):
             result.save(tmp_path / "model.npz")
     else:

@@ -72,6 +72,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     random_state: Any
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X. `y` is ignored."""
         X = self._checked(X, reset=True)
         result = self._cluster(X, checked_weights(sample_weight, X.shape[0]))
         # A pickled estimator should not carry the data along.
@@ -82,7 +83,16 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         self.n_iter_ = max(len(result.history), 1)
         return self
 
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """`fit`, and then `labels_`."""
+        return self.fit(X, y, sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """`fit`, and then `transform` of the same rows."""
+        return self.fit(X, y, sample_weight).transform(X)
+
     def predict(self, X: Any) -> Array:
+        """Each row's cluster."""
         check_is_fitted(self)
         return self.result_.predict(self._checked(X, reset=False))
 

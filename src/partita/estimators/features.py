@@ -42,13 +42,48 @@ class _Supervised(BaseEstimator):
 
 
 class ScatterSelector(SelectorMixin, _Supervised):
-    """Keeps the columns that are best together by one of `j1` to `j6`: half of them by default."""
+    """Keep the columns that together best separate given classes.
+
+    The search is floating forward selection, and then branch and bound where that is cheap.
+
+    Parameters
+    ----------
+    n_features_to_select : int or None, default=None
+        How many columns to keep. None keeps half.
+    criterion : {"j1", "j2", "j3", "j4", "j5", "j6"}, default="j1"
+        The scatter criterion that judges a set of columns.
+
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_features,)
+        Whether each column is kept.
+    value_ : float
+        The criterion in those columns.
+    classes_ : ndarray of shape (n_classes,)
+        The classes in y.
+    result_ : object
+        What `partita.select_features` returned.
+
+    References
+    ----------
+    Pudil, Novovičová and Kittler (1994), "Floating search methods in feature selection", Pattern
+    Recognition Letters 15 (11), 1119-1125.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from partita import ScatterSelector
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ScatterSelector(1).fit(X, y).support_.tolist()
+    [False, False, True, False]
+    """
 
     def __init__(self, n_features_to_select: int | None = None, *, criterion: str = "j1") -> None:
         self.n_features_to_select = n_features_to_select
         self.criterion = criterion
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows X and their classes y."""
         X, codes, weights = self._checked(X, y, sample_weight)
         wanted = self.n_features_to_select
         count = max(X.shape[1] // 2, 1) if wanted is None else wanted
@@ -63,12 +98,45 @@ class ScatterSelector(SelectorMixin, _Supervised):
 
 
 class ScatterProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Supervised):
-    """Projects rows on the discriminant axes: by default, one fewer than there are classes."""
+    """Project rows on the axes that best separate given classes, as in discriminant analysis.
+
+    The axes are the leading eigenvectors of W⁻¹B, for the scatter within and between classes.
+
+    Parameters
+    ----------
+    n_components : int or None, default=None
+        How many axes. None takes all: at most one fewer than there are classes.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_features)
+        The axes.
+    eigenvalues_ : ndarray of shape (n_components,)
+        The scatter between classes over that within them, along each axis.
+    mean_ : ndarray of shape (n_features,)
+        The point that is projected to the origin.
+    classes_ : ndarray of shape (n_classes,)
+        The classes in y.
+
+    References
+    ----------
+    Fisher (1936), "The use of multiple measurements in taxonomic problems", Annals of Eugenics 7,
+    179-188.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from partita import ScatterProjection
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ScatterProjection().fit(X, y).eigenvalues_.round(2).tolist()
+    [32.19, 0.29]
+    """
 
     def __init__(self, n_components: int | None = None) -> None:
         self.n_components = n_components
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows X and their classes y."""
         X, codes, weights = self._checked(X, y, sample_weight)
         matrices = scatter(X, codes, weights=weights)
         most = min(len(self.classes_) - 1, len(matrices.eigenvalues))
@@ -83,6 +151,7 @@ class ScatterProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Supe
         return self
 
     def transform(self, X: Any) -> Array:
+        """Each row's place along the axes."""
         check_is_fitted(self)
         if (values := plain_rows(self, X, reset=False)) is None:
             values = validate_data(self, X, dtype=FLOATS, reset=False)

@@ -2,7 +2,8 @@
 
 import numbers
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import reduce
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -20,6 +21,7 @@ from partita.data.distinct import distinct_rows
 from partita.data.rows import Rows, as_rows, dense
 from partita.estimators.base import Clusterer, checked_weights, seed_from
 from partita.models.centres import NearestCentre
+from partita.search.kmeans.lloyd import Fit, inertia, lloyd
 from partita.summaries.moments import moments
 
 _USUAL_PASSES = 300
@@ -31,11 +33,64 @@ _PREPARED: WeakKeyDictionary["KMeans", NearestCentre] = WeakKeyDictionary()
 
 
 class KMeans(Clusterer):
-    """k-means by partita's search.
+    """k-means, with the arguments and attributes of `sklearn.cluster.KMeans`.
 
-    `n_init="auto"` runs the normal search and `n_init=1` the quick one; each further ten starts
-    add a search. With `init` as "random", a function or centres, those starts are refined instead.
-    `tol` is met or bettered. `algorithm` and `copy_x` change no result, and X is never modified.
+    By default it runs partita's search, which finds lower optima than restarts do. From any other
+    `init` it takes Lloyd's steps, as scikit-learn does.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    init : {"k-means++", "random"}, array of shape (n_clusters, n_features) or callable
+        "k-means++", the default, runs the search. The others give the centres from which Lloyd's
+        algorithm starts: random rows, these, or `init(X, n_clusters, random_state=...)`.
+    n_init : "auto" or int, default="auto"
+        For the search, 1 is quick effort, "auto" and 2 to 10 are normal effort, and each further
+        ten add a search. For Lloyd's algorithm it is the number of starts: "auto" is ten, and
+        given centres are tried once.
+    max_iter : int, default=300
+        The most Lloyd steps in a start or, if it is not 300, the most passes in a descent.
+    tol : float, default=1e-4
+        Lloyd's algorithm stops once the centres' squared shifts sum to at most this times the
+        columns' mean variance. The search does not use it.
+    verbose : int, default=0
+        If it is not 0, the inertia of each step is printed.
+    random_state : int, RandomState or None, default=None
+        An int fixes the result, on any number of threads.
+    copy_x : bool, default=True
+        Has no effect: X is never modified.
+    algorithm : {"lloyd", "elkan"}, default="lloyd"
+        Has no effect: both give the same result.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres, in the precision of X. `predict` follows any edit to them.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster.
+    inertia_ : float
+        The weighted sum of squared distances from rows to their centres.
+    n_iter_ : int
+        The Lloyd steps, or the passes, of the best start.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X was a frame.
+
+    References
+    ----------
+    Gribel and Vidal (2019), "HG-means: A scalable hybrid genetic algorithm for minimum
+    sum-of-squares clustering", Pattern Recognition.
+
+    Examples
+    --------
+    >>> from partita import KMeans
+    >>> model = KMeans(2, random_state=0).fit([[0], [1], [2], [10], [12]])
+    >>> model.labels_.tolist(), model.inertia_
+    ([0, 0, 0, 1, 1], 4.0)
+    >>> model.predict([[9]]).tolist()
+    [1]
     """
 
     _takes_sparse = True
@@ -65,30 +120,32 @@ class KMeans(Clusterer):
         self.algorithm = algorithm
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X, which may be dense or sparse. `y` is ignored."""
         rows = as_rows(self._checked(X, reset=True, least_rows=1))
         weights = checked_weights(sample_weight, rows.n)
         self._check_arguments(rows.n)
         weighty = rows if weights is None or weights.all() else rows.take(np.flatnonzero(weights))
         k = distinct_rows(weighty, self.n_clusters)
         if k < self.n_clusters:
-            message = f"Number of distinct clusters ({k}) found smaller than n_clusters"
-            warnings.warn(f"{message} ({self.n_clusters}).", ConvergenceWarning, stacklevel=2)
-        history: tuple[float, ...]
-        if weighty.n == 1:
-            centres, labels, history = dense(weighty.values), np.zeros(rows.n, np.int32), (0.0,)
-        else:
-            centres, labels, history = self._search(rows, k, weights)
-        spare = np.repeat(centres[-1:], self.n_clusters - k, axis=0)
-        self.cluster_centers_ = np.concatenate([centres, spare]).astype(rows.values.dtype)
-        self.labels_, self.inertia_, self.n_iter_ = labels, history[-1], len(history)
-        self.n_iter_ = min(self.n_iter_, self.max_iter)
-        if self.verbose:
-            print(
-                *(f"Iteration {at}, inertia {value}." for at, value in enumerate(history)), sep="\n"
+            warnings.warn(
+                f"Number of distinct clusters ({k}) found smaller than n_clusters "
+                f"({self.n_clusters}), because X has no more distinct rows.",
+                ConvergenceWarning,
+                stacklevel=2,
             )
+        if not isinstance(self.init, str) or (self.init == "random" and k == self.n_clusters):
+            best = self._by_lloyd(rows, weights)
+        elif weighty.n == 1:
+            best = Fit(dense(weighty.values), np.zeros(rows.n, np.int32), 0.0, 1)
+        else:
+            best = self._by_search(rows, k, weights)
+        spare = np.repeat(best.centres[-1:], self.n_clusters - len(best.centres), axis=0)
+        self.cluster_centers_ = np.concatenate([best.centres, spare]).astype(rows.values.dtype)
+        self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.steps
         return self
 
     def predict(self, X: Any) -> Array:
+        """Each row's nearest centre."""
         X, rule = self._new(X), self._rule()
         out = np.empty(X.shape[0], np.int32)
         return _filled(out, lambda rows: rule.assign(rows.values), X, rule.row_cost() / 16)
@@ -105,9 +162,7 @@ class KMeans(Clusterer):
         X, rule = self._new(X), self._rule()
         rows, weights = as_rows(X), checked_weights(sample_weight, X.shape[0])
         labels = per_row(rule.assign, [rows.values], rule.row_cost() / 16)
-        summary = moments(rows.values, frozen(labels), len(rule.centres), weights)
-        shifts = np.where(summary.sizes[:, None] > 0, summary.means - rule.centres, 0)
-        return -float(summary.within_ss + summary.sizes @ (shifts**2).sum(axis=1))
+        return -inertia(rows.values, weights, labels, rule.centres)
 
     def _new(self, X: Any) -> Any:
         if not hasattr(self, "cluster_centers_"):
@@ -134,44 +189,57 @@ class KMeans(Clusterer):
         if not isinstance(self.tol, numbers.Real) or self.tol < 0:
             raise ValueError(f"tol must be a number that is not negative, not {self.tol!r}")
 
-    def _search(
-        self, rows: Rows, k: int, weights: Array | None
-    ) -> tuple[Array, Array, tuple[float, ...]]:
+    def _by_search(self, rows: Rows, k: int, weights: Array | None) -> Fit:
         passes = None if self.max_iter == _USUAL_PASSES else self.max_iter
+        effort, first = "quick" if self._starts == 1 else "normal", seed_from(self.random_state)
         results = (
-            cluster(rows, k, "j_w", weights=weights, max_passes=passes, **start)
-            for start in self._starts(rows, k, weights)
+            cluster(
+                rows, k, "j_w", weights=weights, effort=effort, seed=first + turn, max_passes=passes
+            )
+            for turn in range(-(-self._starts // _STARTS_PER_SEARCH))
         )
         best = min(results, key=lambda result: result.value)
-        centres, labels = best.centres, best.labels
-        if not isinstance(self.init, str) and best.search_order is not None:
-            # Cluster j is the one that started from centre j.
-            order = best.search_order
-            centres, labels = centres[order.argsort()], order.astype(np.int32)[labels]
-        return centres, labels, (*best.history[:-1], best.value)
+        for step, value in enumerate(best.history if self.verbose else ()):
+            print(f"Iteration {step}, inertia {value}.")
+        return Fit(best.centres, best.labels, best.value, min(len(best.history), self.max_iter))
 
-    def _starts(self, rows: Rows, k: int, weights: Array | None) -> Iterator[dict[str, Any]]:
-        init, count = self.init, _STARTS_PER_SEARCH if self.n_init == "auto" else int(self.n_init)
-        if isinstance(init, str) and (init == "k-means++" or k < self.n_clusters):
-            seed, effort = seed_from(self.random_state), "quick" if count == 1 else "normal"
-            for search in range(-(-count // _STARTS_PER_SEARCH)):
-                yield {"seed": seed + search, "effort": effort}
-            return
-        rng = check_random_state(self.random_state)
-        for _ in range(count if isinstance(init, str) or callable(init) else 1):
-            if isinstance(init, str):
-                chances = None if weights is None else weights / weights.sum()
-                centres = rows.values[rng.choice(rows.n, k, replace=False, p=chances)]
-            else:
-                centres = (
-                    init(rows.values, self.n_clusters, random_state=rng) if callable(init) else init
+    def _by_lloyd(self, rows: Rows, weights: Array | None) -> Fit:
+        starts, rng = self._starts, check_random_state(self.random_state)
+        if not (isinstance(self.init, str) or callable(self.init)):
+            if self.n_init not in ("auto", 1):
+                warnings.warn(
+                    "Explicit initial center position passed: performing only one init, "
+                    f"not n_init={self.n_init}.",
+                    RuntimeWarning,
+                    stacklevel=3,
                 )
-            if np.shape(centres) != (self.n_clusters, rows.d):
-                raise ValueError(
-                    f"init has shape {np.shape(centres)}, but must have one row for each of the "
-                    f"{self.n_clusters} clusters and {rows.d} columns"
-                )
-            yield {"init": as_rows(centres, name="init").values[:k]}
+            starts = 1
+        variance = moments(rows.values, frozen(np.zeros(rows.n, np.int32)), 1).within_ss / rows.n
+        limits = self.max_iter, self.tol * variance / rows.d, print if self.verbose else None
+        fits = (
+            lloyd(rows.values, weights, self._first_centres(rows, weights, rng), *limits)
+            for _ in range(starts)
+        )
+        # Starts that reach one optimum differ only by rounding, and the first of them is kept.
+        return reduce(lambda a, b: b if b.inertia < a.inertia * (1 - 1e-12) else a, fits)
+
+    def _first_centres(self, rows: Rows, weights: Array | None, rng: Any) -> Array:
+        centres, k = self.init, self.n_clusters
+        if isinstance(centres, str):
+            chances = np.ones(rows.n) if weights is None else weights
+            centres = rows.values[rng.choice(rows.n, k, replace=False, p=chances / chances.sum())]
+        elif callable(centres):
+            centres = centres(rows.values, k, random_state=rng)
+        if np.shape(centres) != (k, rows.d):
+            raise ValueError(
+                f"init has shape {np.shape(centres)}, but must have one row for each of the "
+                f"{k} clusters and {rows.d} columns"
+            )
+        return np.array(dense(as_rows(centres, name="init").values), np.float64)
+
+    @property
+    def _starts(self) -> int:
+        return _STARTS_PER_SEARCH if self.n_init == "auto" else int(self.n_init)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

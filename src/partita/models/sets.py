@@ -34,6 +34,8 @@ class Linkage(NamedTuple):
     is_mst: bool = False
     #: Whether repeating a row adds nothing to its tree but a merge at height 0.
     blind_to_weights: bool = False
+    #: Whether two sets' distance depends on the order in which their members were merged.
+    by_merges: bool = False
 
 
 LINKAGES = {
@@ -42,10 +44,11 @@ LINKAGES = {
         Linkage("nearest", "single", "min", is_mst=True, blind_to_weights=True),
         Linkage("farthest", "complete", "max", blind_to_weights=True),
         Linkage("average", "average", "average"),
+        Linkage("weighted", "weighted", "average", blind_to_weights=True, by_merges=True),
         Linkage("rms", "average", "rms", squared=True),
         Linkage("centroid", "centroid", stretch=lambda a, b: 1),
         Linkage("ward", "ward", stretch=lambda a, b: (2 / (1 / a + 1 / b)) ** 0.5),
-        Linkage("median", "median", blind_to_weights=True),
+        Linkage("median", "median", blind_to_weights=True, by_merges=True),
     )
 }
 METHOD_SYNONYMS = {"single": "nearest", "complete": "farthest"}
@@ -77,11 +80,12 @@ def distances_to_set(points: Rows, members: Rows, model: str, metric: Metric) ->
 
 
 def distance_between_sets(first: Rows, second: Rows, method: Linkage, metric: Metric) -> float:
+    if method.by_merges:
+        raise ValueError(f"{method.name} depends on the order of merges, so only linkage has it")
     if method.summary:
         each = _to_members(first.values, second, metric, method.summary)
         return SUMMARIES[method.summary](each[None], _ONE_SET).item()
-    if method.stretch is None:
-        raise ValueError(f"{method.name} depends on the order of merges, so only linkage has it")
+    assert method.stretch
     one, other = (moments(rows.values, np.zeros(rows.n, np.int32), 1) for rows in (first, second))
     gap = float(np.linalg.norm((one.anchors - other.anchors) + (one.shifts - other.shifts)))
     return gap * method.stretch(first.n, second.n)

@@ -12,7 +12,16 @@ _MODULES = {
     "search.scatter": ("j_b", "j_b2", "j1", "j2", "j3", "j4", "j5", "j6", "scott_symons"),
     "search.medoids": ("medoid", "median_centre"),
     "search.shapes": ("hyperplane", "hypersphere"),
-    "search.hierarchy": ("nearest", "farthest", "average", "rms", "centroid", "ward", "median"),
+    "search.hierarchy": (
+        "nearest",
+        "farthest",
+        "average",
+        "weighted",
+        "rms",
+        "centroid",
+        "ward",
+        "median",
+    ),
 }
 SYNONYMS = {"kmeans": "j_w", "single": "nearest", "complete": "farthest"}
 MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}

@@ -57,8 +57,6 @@ class Result:
     labels: Array = field(default_factory=lambda: np.empty(0, np.int32))
     rows: Rows | None = None
     weights: Array | None = None
-    #: Each cluster's number in the search, which for given centres is its centre's position.
-    search_order: Array | None = None
     saved_reaches: Array | None = None
     #: `labels` as passes over `rows` read them.
     row_labels: PerRow = None
@@ -101,7 +99,6 @@ class Result:
             labels=labels,
             rows=rows,
             weights=given.weights,
-            search_order=order,
             offer=offer,
             one_population=choice.one_population,
             # Labels that are on disk need not be assigned again by each later pass.
