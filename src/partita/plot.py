@@ -50,7 +50,7 @@ def projection(result: Clustering, ax: Axes | None = None) -> Axes:
     >>> ax = pt.plot.projection(pt.cluster(X, 3, "kmeans"))
     """
     laid_out = _had(Examination(result).projection, "no row is complete enough to draw")
-    plots.projection(ax := _axes(ax), laid_out, result.criterion)
+    plots.projection(ax := _axes(ax), laid_out)
     return ax
 
 

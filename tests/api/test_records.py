@@ -81,7 +81,7 @@ def test_a_scan_stands_for_rows_and_labels(blobs):
         def __init__(self, cells):
             self.cells = cells
 
-        def chunks(self, like):
+        def source(self, like=None):
             return mapped_chunks(self.cells)
 
     X, labels = blobs

@@ -1,5 +1,6 @@
 """Searches over Dask collections and mapped files come as close as those in memory."""
 
+import pickle
 import subprocess
 import sys
 
@@ -185,3 +186,29 @@ def test_a_mapped_file_needs_neither_its_size_in_memory_nor_dask(tmp_path):
     growth, has_dask = subprocess.check_output(command, text=True).split()
     assert float(growth) < 0.1
     assert has_dask == "False"
+
+
+@pytest.mark.parametrize(
+    ("criterion", "options"),
+    [
+        ("auto", {}),
+        ("auto", {"metric": "cosine"}),
+        ("j_w", {"standardise": True, "missing": "place"}),
+        ("j4", {"outliers": True}),
+        ("density", {}),
+    ],
+)
+def test_a_result_on_dask_rows_can_be_pickled(groups, criterion, options):
+    result = pt.cluster(in_chunks(groups(60_000)[0]), 3, criterion, effort="quick", **options)
+    lazy = result.labels, result.certainty(), result.is_far(), result.probabilities()
+    again, *copies = pickle.loads(pickle.dumps((result, *lazy)))
+    for own, copied in zip((lazy[0], *lazy), (again.labels, *copies), strict=True):
+        np.testing.assert_array_equal(copied[:500], own[:500])
+
+
+def test_rows_in_chunks_get_the_same_advice_on_units(groups):
+    X = groups(60_000)[0].copy()
+    X[:, 0] *= 1000
+    notices = [pt.cluster(rows, 3, "j_w", effort="quick").notices for rows in (X, in_chunks(X))]
+    assert notices[0] == notices[1]
+    assert "standardise=True" in notices[0][0]

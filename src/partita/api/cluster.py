@@ -16,7 +16,6 @@ from partita.search.problem import EFFORTS, Problem
 from partita.selection.alternatives import Offer
 from partita.selection.criteria import criterion_named
 from partita.selection.plan import partitioned
-from partita.selection.units import advice_on_units
 
 
 def cluster(
@@ -152,7 +151,7 @@ def cluster(
     )
     if standardise:
         settings["standardise"] = True
-    whole, init = request.searchable(given, init)
+    whole = request.searchable(given)
     whole, started_with = (whole, None) if init is None else request.with_start(whole, init)
     record.require_accepted(whole)
     whole = replace(whole, mixed=bool(record.is_mixed and record.is_mixed(whole.rows)))
@@ -162,7 +161,5 @@ def cluster(
     gaps = gaps or kind.takes_mixed or rows.schema.has_missing_codes
     with single_threaded_blas():
         choice, headcount = partitioned(whole, counts, gaps)
-        if advice := advice_on_units(whole.rows, metric, not (standardise or record.unit_free)):
-            choice = replace(choice, notices=(*choice.notices, *advice))
         offer = Offer.of(whole, counts, gaps, choice)
         return Clustering.of(given, choice, headcount, settings, offer)

@@ -34,6 +34,11 @@ def as_clusterer(clusterer: Any, **options: Any) -> Clusterer:
     )
 
 
+def has_own_columns(clusterer: Any) -> bool:
+    """Whether it transforms the columns, so that indices in raw units would mislead."""
+    return isinstance(clusterer, str) and criterion_named(clusterer).own_columns
+
+
 def for_each_count(clusterer: Any, ks: Sequence[int], **options: Any) -> Callable[[Any], list[Any]]:
     """A function from rows to their labels for each k. A hierarchy's tree is built only once."""
     cuts = criterion_named(clusterer).cuts if isinstance(clusterer, str) else None

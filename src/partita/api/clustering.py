@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from numbers import Integral
 from operator import methodcaller
@@ -201,9 +201,7 @@ class Clustering(Result):
     def _with_names(self, given: tuple[str, ...], usual: tuple[str, ...]) -> Self:
         """A copy that keeps all that has been worked out, and so need not be clustered again."""
         result = copy(self)
-        # In memory, the excerpt is the result itself.
-        stale = ["excerpt"] if self.rows and self.rows.source.in_memory else []
-        for name in ("names", "_usual_names", "alternatives", *stale):
+        for name in ("names", "_usual_names", "alternatives", "excerpt"):
             vars(result).pop(name, None)
         vars(result).update(given_names=given, default_names=usual)
         return result
@@ -656,10 +654,7 @@ class Clustering(Result):
         """A loaded model takes these rows for its own."""
         if self.rows is not None or data is None:
             return self._fitted("a profile without data")
-        rows = self.rows_like(data)
-        labels = self.assigned(rows)
-        sizes = tuple(Headcount.of_all(labels, self.k).sizes.tolist())
-        return replace(self, rows=rows, labels=labels, row_labels=labels, sizes=sizes)
+        return self.on(self.rows_like(data))
 
     def _repr_html_(self) -> str:
         from partita.report.notebook import notebook_html
@@ -698,9 +693,9 @@ def load(path: str | os.PathLike[str]) -> Clustering:
 
 def _restored(model: Model, facts: dict[str, Any]) -> Clustering:
     candidates = tuple(Candidate(**candidate) for candidate in facts.pop("candidates"))
-    result = Clustering(model, candidates=candidates, **facts)
     if wrong := [name for name, kind in _FACTS.items() if not isinstance(facts[name], kind)]:
         raise ValueError(f"its {wrong[0]} is of the wrong type")
+    result = Clustering(model, candidates=candidates, fit_notices=facts.pop("notices"), **facts)
     k, width = model.k, model.schema.width
     # The centres of a matrix of distances have a column for each row that was learnt from.
     width = result.centres.shape[-1] if result.metric_class.is_matrix else width

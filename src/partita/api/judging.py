@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from partita.api.clusterers import has_own_columns
 from partita.api.clustering import load
 from partita.api.labelling import reading_roles, rows_for
 from partita.api.score import can_score, compare, score
@@ -114,15 +115,15 @@ def sweep_file(
         features = features_of(table, choosing, names)
         given = [labels_in(table, name) for name in names]
         rows, weights, given = judgeable(features.rows, features.weights, given, metric, notify)
-        is_auto = method.get("clusterer") == "auto"
-        _advise(rows, metric, not (is_auto or method.get("standardise")), notify)
+        scaled = has_own_columns(method.get("clusterer")) or method.get("standardise")
+        _advise(rows, metric, not scaled, notify)
         if given:
             method["clusterer"] = dict(zip(names, given, strict=True))
         return sweep(rows, indices=request, metric=metric, weights=weights, **method), features
 
 
 def _advise(rows: Rows, metric: str, in_raw_units: bool, notify: Notify) -> None:
-    for advice in advice_on_units(rows, metric_class(metric).name, in_raw_units):
+    for advice in advice_on_units(rows, metric_class(metric), in_raw_units):
         notify(advice)
 
 

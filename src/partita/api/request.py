@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,12 +12,10 @@ from partita.blocks.kernel import frozen
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import (
     NEEDS_MEMORY,
-    Scan,
-    alongside,
-    rows_from,
+    opened,
 )
-from partita.data.labels import as_labels
-from partita.data.rows import Rows, as_rows, dense, is_dask, is_frame
+from partita.data.rows import Rows, as_rows, dense, is_frame
+from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
 from partita.search.problem import Criterion, Problem
 from partita.selection.choice import Counts
@@ -36,18 +35,20 @@ def rows_to_cluster(
 ) -> tuple[Rows, dict[str, str]]:
     """The rows, and why each other column of a frame was left out."""
     kind, like, left_out = metric_class(metric), None, {}
+    given = opened(X, streams=(streams := can_search(criterion.name, metric)))
+    if not streams:
+        given.require_memory(partial(_unstreamed, criterion.name, metric))
     words = takes_words(criterion, metric)
     if roles is not None:
         found = roles_of(X, roles, words or kind.takes_mixed)
         like, left_out = found.schema, dict(found.left_out)
         gaps = gaps or (words and like.has_words)
-    elif words and (is_frame(X) or is_dask(X) or isinstance(X, Scan)):
+    elif words and is_frame(given.head):
         from partita.data.roles.worded import columns_of_words
 
         like, left_out = columns_of_words(X)
         gaps = gaps or like is not None
-    streams, mixed = can_search(criterion.name, metric), kind.takes_mixed
-    return rows_from(X, streams=streams, allow_missing=gaps, categories=mixed, like=like), left_out
+    return given.rows(like, gaps, kind.takes_mixed, "X"), left_out
 
 
 def takes_words(criterion: Criterion, metric: str) -> bool:
@@ -56,27 +57,33 @@ def takes_words(criterion: Criterion, metric: str) -> bool:
 
 def can_search(criterion: str, metric: str) -> bool:
     """Whether plain numbers in chunks could be clustered so."""
+    record, kind = _resolved(criterion, metric)
+    return record.streams and kind.streams
+
+
+def _resolved(criterion: str, metric: str) -> tuple[Criterion, type[Metric]]:
     record, metric = criterion_named(criterion), metric_class(metric).name
     if record.resolve:
         record, metric = record.resolve(_PLAIN_NUMBERS, metric)
-    return record.streams and metric_class(metric).streams
+    return record, metric_class(metric)
+
+
+def _unstreamed(criterion: str, metric: str) -> str:
+    record, kind = _resolved(criterion, metric)
+    under = "" if kind.is_euclidean else f" under the metric {kind.name!r}"
+    able = ", ".join(name for name in MODULE_OF if criterion_named(name).streams)
+    return (
+        f"the criterion {record.name!r}{under} {NEEDS_MEMORY}. Choose from {able}, "
+        "or cluster a sample and predict the rest"
+    )
 
 
 def roles_of(X: Any, roles: str | Mapping[str, str], answers: bool) -> "Roles":
-    from partita.data.roles import assign_roles
-
     if isinstance(roles, str):
         one_of("roles", roles, ["auto"])
-    overrides = None if isinstance(roles, str) else roles
-    if isinstance(X, Scan):
-        return X.roles(overrides, answers)
-    if is_dask(X) and hasattr(X, "columns"):
-        from partita.data.roles.worded import excerpt_of
-
-        X = excerpt_of(X)
-    if not is_frame(X):
+    if not is_frame((given := opened(X)).head):
         raise TypeError("roles needs a frame with named columns, or a scanned table")
-    return assign_roles(X, overrides, answers=answers)
+    return given.roles(None if isinstance(roles, str) else roles, answers=answers)
 
 
 def require_ordered_columns(rows: Rows, metric: str) -> None:
@@ -88,32 +95,13 @@ def require_ordered_columns(rows: Rows, metric: str) -> None:
             )
 
 
-def searchable(problem: Problem, init: Any) -> tuple[Problem, Any]:
-    """A few rows in chunks are gathered. For more, labels to refine become their means."""
+def searchable(problem: Problem) -> Problem:
+    """A few rows in chunks are gathered."""
     rows, weights = problem.rows, problem.weights
-    if rows.source.in_memory:
-        return problem, init
-    if not (problem.criterion.streams and problem.metric_class.streams):
-        under = "" if problem.metric_class.is_euclidean else f" under the metric {problem.metric!r}"
-        able = ", ".join(name for name in MODULE_OF if criterion_named(name).streams)
-        raise ValueError(
-            f"the criterion {problem.criterion.name!r}{under} {NEEDS_MEMORY}. Choose from {able}, "
-            "or cluster a sample and predict the rest"
-        )
-    of_labels = np.ndim(init) == 1 and (rows.d > 1 or is_dask(init) or len(init) == rows.n)
-    init = alongside(init, rows.source, "init") if of_labels else init
-    if rows.n <= _FEW_ROWS and rows.n * rows.d <= _FEW_CELLS:
-        rows = replace(rows, values=frozen(rows.source.gathered()))
-        weights = None if weights is None else frozen(source_of(weights).gathered())
-        return replace(problem, rows=rows, weights=weights), source_of(init).gathered()
-    if not of_labels:
-        return problem, init
-    from partita.summaries.labelled import labelled
-
-    partition = labelled(rows, init, weights)
-    if not partition.k:
-        raise ValueError("init puts no row in a cluster")
-    return problem, partition.moments.means
+    if rows.n > _FEW_ROWS or rows.n * rows.d > _FEW_CELLS:
+        return problem
+    rows = replace(rows, values=rows.source.gathered())
+    return replace(problem, rows=rows, weights=source_of(weights).gathered())
 
 
 def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:
@@ -123,10 +111,12 @@ def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:
         raise TypeError(f"init must be labels or centres to refine, not {init!r}")
     shape = np.shape(init)
     if len(shape) == 1 and (shape[0] == rows.n or rows.d > 1):
-        labels = as_labels(init, rows.n, name="init")
-        if not labels.k:
+        from partita.summaries.labelled import labelled
+
+        partition = labelled(rows, init, None, name="init")
+        if not partition.k:
             raise ValueError("init puts no row in a cluster")
-        return replace(problem, start_labels=labels.codes), labels.k
+        return replace(problem, start_labels=partition.codes), partition.k
     centres = as_rows(init, like=rows.schema, name="init")
     return replace(problem, start_centres=frozen(dense(centres.values), np.float64)), centres.n
 

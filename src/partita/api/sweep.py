@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from partita.api.cluster import cluster
-from partita.api.clusterers import for_each_count
+from partita.api.clusterers import for_each_count, has_own_columns
 from partita.api.request import counts_from
 from partita.api.score import default_indices, dimensions_from, names_its_indices
 from partita.blocks.blas import single_threaded_blas
@@ -35,8 +35,6 @@ from partita.summaries.noise import NOISE_RULES, settle_noise
 from partita.summaries.partition import Partition
 
 _USUAL_COUNTS = range(2, 11)
-#: These transform the columns, so indices in the raw units would judge something else.
-_OWN_COLUMNS = ("auto", "mixture")
 _MOST_COLUMNS_ACROSS = 7
 
 
@@ -206,7 +204,7 @@ def sweep(
         X = X if metric_class(metric).takes_mixed else rows.values
     if isinstance(clusterer, Mapping):
         labellings, reference_sets = _ready_made(clusterer, k), None
-    elif isinstance(clusterer, str) and clusterer in _OWN_COLUMNS:
+    elif has_own_columns(clusterer):
         ks, options = (
             _possible_counts(k, rows),
             {"metric": metric, "weights": weights, "seed": seed},

@@ -17,7 +17,7 @@ from partita.data.files.table import Table
 from partita.data.labels import NOISE
 from partita.data.roles import Roles
 from partita.data.rows import Rows, blank_rows, rows_with_gaps
-from partita.measures.haversine import Haversine, coordinates_among
+from partita.measures.haversine import coordinates_among
 from partita.measures.registry import metric_class
 from partita.report.figures import counted
 
@@ -102,10 +102,10 @@ def _roles_of(table: Table, choosing: Choosing, labels: Collection[str], words: 
         # Distances can look like anything, and only an index column comes before them.
         numeric = (name for name, origin in table.plan.origins.items() if origin.dtype.is_numeric())
         chosen = [name for name in numeric if name not in {*reserved, *excluded}][-len(table) :]
-    if chosen is None and metric is Haversine and (places := coordinates_among(table.columns)):
+    if chosen is None and metric.geographic and (places := coordinates_among(table.columns)):
         chosen = [table.columns[at] for at in places]
     choices = {"columns": chosen, "exclude": excluded, "reserved": reserved}
-    return table.choose(choosing.roles, answers=metric.takes_mixed or words, **choices)
+    return table.roles(choosing.roles, answers=metric.takes_mixed or words, **choices)
 
 
 def _named(table: Table, typed: list[str] | None) -> list[str]:

@@ -74,10 +74,16 @@ class Chunked:
         """Gives each chunk's task its number of rows."""
         return replace(self, chunks=self.lengths, blank=None)
 
-    def split(self, array: Array) -> "Chunked":
-        """An array with one entry per row, cut where these rows are."""
-        chunks = [array[start:stop] for start, stop in pairwise(self.starts)]
-        return replace(self, chunks=chunks, blank=np.asarray(array[:0]))
+    def beside(self, column: "Chunked | OneChunk", name: str) -> "Chunked":
+        """The column's entries, cut where these rows are."""
+        return column.cut_like(self, name)
+
+    def cut_like(self, rows: "Chunked", name: str) -> "Chunked":
+        _require_length(name, len(self), len(rows))
+        if self.on_dask and not rows.on_dask:
+            raise TypeError(f"{name} is a Dask collection, so X must be one too")
+        entries = self.map(np.asarray, blank=np.asarray(self.blank))._recut(rows.lengths)
+        return replace(entries, on_dask=rows.on_dask)
 
     def map(self, task: Callable[..., Any], *others: Any, blank: Any = None) -> "Chunked":
         chunks = [Call(task, *parts) for parts in self._beside(others)]
@@ -89,11 +95,11 @@ class Chunked:
             blank = task(*map(_one_row_like, (self, *others)))[:0]
         return self.map(task, *others, blank=blank)
 
-    def picked(self, positions: Array) -> "Chunked":
+    def picked(self, positions: Array, take: Callable[..., Any] = getitem) -> "Chunked":
         """The rows at these ascending positions."""
         places = np.split(positions, positions.searchsorted(self.starts[1:-1]))
         parts = zip(self.chunks, places, self.starts, strict=False)
-        chunks = [Call(getitem, chunk, at - start) for chunk, at, start in parts]
+        chunks = [Call(take, chunk, at - start) for chunk, at, start in parts]
         return replace(self, chunks=chunks, lengths=tuple(map(len, places)))
 
     def where(self, kept: "Chunked") -> Callable[[Any], Any]:
@@ -122,7 +128,7 @@ class Chunked:
             file.flush()
             return np.memmap(file, self.dtype, "r+", shape=self.shape)
 
-    def recut(self, lengths: tuple[int, ...]) -> "Chunked":
+    def _recut(self, lengths: tuple[int, ...]) -> "Chunked":
         """The same rows of an array, in chunks of these lengths."""
         if lengths == self.lengths:
             return self
@@ -173,7 +179,7 @@ class Chunked:
         return results(self._tasks(_same, ()), self.on_dask, stage)
 
     def gathered(self) -> Array:
-        return np.concatenate([self.blank, *self.stream()])
+        return frozen(np.concatenate([np.asarray(self.blank), *self.stream()]))
 
     @property
     def _filled(self) -> list[Any]:
@@ -214,6 +220,17 @@ class OneChunk:
     ) -> Summary:
         return task(self._values, *others)
 
+    def beside(self, column: "Chunked | OneChunk", name: str) -> Any:
+        return column.gathered()
+
+    def cut_like(self, rows: Chunked, name: str) -> Chunked:
+        given = self._values
+        is_plain = isinstance(given, list | tuple)
+        entries = np.fromiter(given, object, len(given)) if is_plain else np.asarray(given)
+        _require_length(name, len(entries) if entries.ndim else 1, len(rows))
+        chunks = [entries[start:stop] for start, stop in pairwise(rows.starts)]
+        return replace(rows, chunks=chunks, blank=entries[:0], origin=None)
+
     def picked(self, positions: Array) -> Any:
         return self._values[positions]
 
@@ -247,6 +264,11 @@ def results(calls: Sequence[Call], on_dask: bool, stage: str = "") -> Iterator[A
             announce(stage, min(done * size / len(calls), 1.0))
 
 
+def _require_length(name: str, entries: int, rows: int) -> None:
+    if entries != rows:
+        raise ValueError(f"{name} has {entries} entries, but there are {rows} rows")
+
+
 def _same(chunk: Any) -> Any:
     return chunk
 
@@ -264,4 +286,4 @@ def _kept(chunk: Array, kept: Array) -> Array:
 
 
 def _concatenated(*parts: Array) -> Array:
-    return np.concatenate(parts)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,9 +1,10 @@
-"""The door for X of any size. Dask collections, large mapped arrays and scans become chunks."""
+"""X of any size becomes `Rows`. Dask collections, large mapped arrays and scans stay in chunks."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from partita.blocks.calls import Call
 from partita.blocks.chunked import Chunked, OneChunk, PerRow, results, source_of
 from partita.blocks.kernel import Array
 from partita.data.mapped import is_large_map, mapped_chunks
-from partita.data.positions import from_row
+from partita.data.positions import from_row, subsample
 from partita.data.rows import Rows, as_rows, is_dask, is_sparse
 from partita.data.schema import Schema
 from partita.data.weights import as_weights
@@ -21,19 +22,152 @@ if TYPE_CHECKING:
     from partita.data.roles import Roles
 
 NEEDS_MEMORY = "needs all rows in memory, and these come in chunks"
+_CELLS_FOR_ROLES, _LEAST_ROWS_FOR_ROLES = 1 << 19, 100
+
+
+class InMemory:
+    """X, labels or weights that are used whole. A `Scan` answers the same calls."""
+
+    __slots__ = ("head",)
+
+    def __init__(self, X: Any) -> None:
+        self.head = X
+
+    def source(self, like: Schema | None = None) -> OneChunk:
+        return OneChunk(self.head)
+
+    def rows(self, like: Schema | None, gaps: bool, categories: bool, name: str) -> Rows:
+        return as_rows(self.head, allow_missing=gaps, categories=categories, like=like, name=name)
+
+    def require_memory(self, fault: Callable[[], str]) -> None:
+        pass
+
+    def excerpt(self) -> Any:
+        return self.head
+
+    def roles(self, overrides: Mapping[str, str] | None, **choices: Any) -> "Roles":
+        from partita.data.roles import assign_roles
+
+        return assign_roles(self.head, overrides, **choices)
 
 
 class Scan(ABC):
-    """A table, or one column of it, that is read a chunk at a time. It may stand for X, labels or
-    weights wherever a Dask collection may."""
+    """X, labels or weights that are read a chunk at a time."""
+
+    @property
+    def head(self) -> Any:
+        """An array or a frame of no rows, with the types and columns of the chunks."""
+        return self.source().blank
+
+    @property
+    def origin(self) -> object:
+        """What the caller passed."""
+        return self
 
     @abstractmethod
-    def chunks(self, like: Schema | None) -> Chunked:
+    def source(self, like: Schema | None = None) -> Chunked:
         """Frames or arrays, with a `blank`. They hold the columns of `like`, if it is given."""
 
-    def roles(self, overrides: Mapping[str, str] | None, answers: bool) -> "Roles":
-        """What `assign_roles` would say of the whole table."""
-        raise TypeError("roles needs a table with named columns")
+    def rows(self, like: Schema | None, gaps: bool, categories: bool, name: str) -> Rows:
+        """A chunk is converted and checked when a pass reads it."""
+        source = self.source(like)
+        if is_sparse(source.blank):
+            raise TypeError(f"{name} has sparse chunks. Make them dense, or pass one sparse matrix")
+        empty = as_rows(source.blank, like=like, check=False, name=name)
+        convert = partial(_values, schema=empty.schema, gaps=gaps, name=name)
+        values = replace(checked(source, convert, blank=empty.values), origin=self.origin)
+        return Rows(values, empty.schema)
+
+    def require_memory(self, fault: Callable[[], str]) -> None:
+        raise ValueError(fault())
+
+    def rows_at(self, positions: Array) -> Any:
+        """Of a frame. The positions ascend."""
+        import narwhals as nw
+
+        parts = self._frames.picked(positions, _frame_rows).stream("reading")
+        head = _frame_rows(self.head, positions[:0])
+        return nw.concat([nw.from_native(each) for each in (head, *parts)]).to_native()
+
+    def excerpt(self) -> Any:
+        """Rows from all over a frame."""
+        size = max(_CELLS_FOR_ROLES // math.prod(self.head.shape[1:]), _LEAST_ROWS_FOR_ROLES)
+        return self.rows_at(subsample(len(self._frames), size))
+
+    def roles(self, overrides: Mapping[str, str] | None, **choices: Any) -> "Roles":
+        """From the excerpt, and from a run of rows, in which row numbers show."""
+        from partita.data.frames import named_series
+        from partita.data.roles import Roles, assign_roles
+
+        roles = assign_roles(spread := self.excerpt(), overrides, **choices)
+        if len(spread) == len(self._frames):
+            return roles
+        integers = {name for name, c in named_series(spread).items() if c.dtype.is_integer()}
+        if not integers - roles.left_out.keys():
+            return roles
+        first = assign_roles(self.rows_at(np.arange(len(spread))), overrides, **choices)
+        codes = {c.name: c for c in first.columns if c.role == "code" and c.name in integers}
+        return Roles(tuple(codes.get(column.name, column) for column in roles.columns))
+
+    @cached_property
+    def _frames(self) -> Chunked:
+        return self.source()
+
+
+@dataclass
+class _Chunks(Scan):
+    """Chunks that are cut already, and perhaps checked too."""
+
+    given: Any
+    chunks: Chunked
+
+    @property
+    def origin(self) -> object:
+        return self.given
+
+    def source(self, like: Schema | None = None) -> Chunked:
+        return self.chunks
+
+    def rows(self, like: Schema | None, gaps: bool, categories: bool, name: str) -> Rows:
+        if isinstance(self.given, Rows):
+            return as_rows(self.given, like=like, check=False)
+        return super().rows(like, gaps, categories, name)
+
+
+@dataclass
+class _Collection(Scan):
+    """A Dask array, frame or series. Where Dask does not know its lengths, a pass counts them."""
+
+    given: Any
+    name: str
+
+    @property
+    def head(self) -> Any:
+        return getattr(self.given, "_meta", None)
+
+    @property
+    def origin(self) -> object:
+        return self.given
+
+    def source(self, like: Schema | None = None) -> Chunked:
+        return _dask_chunks(self.given, self.name, like)
+
+
+def opened(X: Any, name: str = "X", streams: bool = True) -> InMemory | Scan:
+    """The one place that tells how X is stored.
+
+    A mapped array can be used either way, so it comes in chunks only to work that `streams`.
+    """
+    values = X.values if isinstance(X, Rows) else X
+    if type(values) is np.ndarray:
+        return InMemory(X)
+    if isinstance(values, Chunked):
+        return _Chunks(X, values)
+    if is_dask(X):
+        return _Collection(X, name)
+    if streams and is_large_map(X):
+        return _Chunks(X, mapped_chunks(X))
+    return X if isinstance(X, Scan) else InMemory(X)
 
 
 def rows_from(
@@ -45,17 +179,8 @@ def rows_from(
     like: Schema | None = None,
     name: str = "X",
 ) -> Rows:
-    """As `as_rows`, except that a chunk is converted and checked when a pass reads it."""
-    source = chunks_of(X.values if isinstance(X, Rows) else X, name, like, streams)
-    if source is None:
-        return as_rows(X, allow_missing=allow_missing, categories=categories, like=like, name=name)
-    if isinstance(X, Rows):
-        return as_rows(X, like=like, check=False)
-    if is_sparse(source.blank):
-        raise TypeError(f"{name} has sparse chunks. Make them dense, or pass one sparse matrix")
-    empty = as_rows(source.blank, like=like, check=False, name=name)
-    convert = partial(_values, schema=empty.schema, gaps=allow_missing, name=name)
-    return Rows(replace(checked(source, convert, blank=empty.values), origin=X), empty.schema)
+    """As `as_rows`, for X of any size."""
+    return opened(X, name, streams).rows(like, allow_missing, categories, name)
 
 
 def weights_for(weights: Any, rows: Chunked | OneChunk) -> PerRow:
@@ -67,40 +192,10 @@ def weights_for(weights: Any, rows: Chunked | OneChunk) -> PerRow:
 
 def alongside(column: Any, rows: Chunked | OneChunk, name: str) -> PerRow:
     """One entry for each of the rows, in chunks like theirs."""
-    if column is None or isinstance(rows, OneChunk):
-        return column
-    own = chunks_of(column, name, streams=False)
-    entries = column if isinstance(column, np.ndarray) or own is not None else _entries(column)
-    count = len(own) if own is not None else len(entries) if entries.ndim else 1
-    if count != len(rows):
-        raise ValueError(f"{name} has {count} entries, but there are {len(rows)} rows")
-    if own is None:
-        return mapped_chunks(entries, rows) if is_large_map(entries) else rows.split(entries)
-    if own.on_dask and not rows.on_dask:
-        raise TypeError(f"{name} is a Dask collection, so X must be one too")
-    return own.map(np.asarray, blank=np.asarray(own.blank)).recut(rows.lengths)
-
-
-def chunks_of(
-    X: Any, name: str, like: Schema | None = None, streams: bool = True
-) -> Chunked | None:
-    """The chunks as they are stored, or None for what is used whole.
-
-    A mapped array can be used either way, so it comes in chunks only to work that `streams`.
-    """
-    if type(X) is np.ndarray or X is None:
-        return None
-    if isinstance(X, Chunked):
-        return X
-    if isinstance(X, Scan):
-        return X.chunks(like)
-    if is_dask(X):
-        return _dask_chunks(X, name, like)
-    return mapped_chunks(X) if streams and is_large_map(X) else None
+    return None if column is None else rows.beside(opened(column, name).source(), name)
 
 
 def _dask_chunks(X: Any, name: str, like: Schema | None) -> Chunked:
-    """Where Dask does not know their lengths, a pass counts them."""
     if like and like.names and set(like.names) <= set(getattr(X, "columns", ())):
         X = X[like.names]  # So that Dask need not read the others.
     if getattr(X, "ndim", 0) not in (1, 2):
@@ -146,9 +241,9 @@ def _counted(chunks: list[Any], blank: Any) -> Chunked:
     return Chunked(chunks, tuple(lengths), True, blank)
 
 
-def _entries(column: Any) -> Array:
-    is_plain = isinstance(column, list | tuple)
-    return np.fromiter(column, object, len(column)) if is_plain else np.asarray(column)
+def _frame_rows(frame: Any, positions: Array) -> Any:
+    some = getattr(frame, "iloc", frame)[positions]
+    return some.to_frame() if len(some.shape) == 1 else some
 
 
 def _values(chunk: Any, schema: Schema, gaps: bool, name: str) -> Array:

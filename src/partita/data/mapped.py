@@ -1,8 +1,7 @@
 """Memory-mapped arrays, read so that resident memory does not grow with the file."""
 
 import mmap
-from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -28,11 +27,10 @@ def chunk_lengths(n: int, d: int) -> tuple[int, ...]:
     return tuple(min(most, n - start) for start in range(0, n, most))
 
 
-def mapped_chunks(array: Array, like: Chunked | None = None) -> Chunked:
-    if like is None:
-        like = Chunked((), chunk_lengths(len(array), array[:1].size), on_dask=False)
-    chunks = [Call(_lent, array[start:stop]) for start, stop in pairwise(like.starts)]
-    return replace(like, chunks=chunks, blank=np.asarray(array[:0]))
+def mapped_chunks(array: Array) -> Chunked:
+    lengths = chunk_lengths(len(array), array[:1].size)
+    chunks = [Call(_lent, array[slice(*ends)]) for ends in pairwise([0, *accumulate(lengths)])]
+    return Chunked(chunks, lengths, False, np.asarray(array[:0]))
 
 
 def _mapping_of(array: Any) -> mmap.mmap | None:

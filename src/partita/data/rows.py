@@ -4,7 +4,7 @@ import operator
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -199,19 +199,18 @@ def as_rows(
             like = replace(like, absent=rows.schema.absent)
         rows = Rows(rows.values, like)
         if like.has_missing_codes:
-            rows, allow_missing = rows if is_frame(X) else _without_codes(rows), True
+            allow_missing = True
+            if not (is_frame(X) or rows.sparse):
+                rows = Rows(rows.map(partial(_without_codes, like)), like)
     if check:
         rows.require_finite(allow_missing, name)
     return rows
 
 
-def _without_codes(rows: Rows) -> Rows:
+def _without_codes(schema: Schema, values: Array) -> Array:
     from partita.data.frames import without_codes
 
-    if not isinstance(rows.values, np.ndarray):
-        return rows
-    columns = map(without_codes, rows.values.T, rows.schema.columns or ())
-    return replace(rows, values=frozen(np.column_stack(list(columns))))
+    return frozen(np.column_stack([*map(without_codes, values.T, schema.columns or ())]))
 
 
 def is_sparse(X: object) -> "TypeIs[Sparse]":

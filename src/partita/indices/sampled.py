@@ -9,11 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.positions import subsample
 from partita.indices.silhouettes import row_widths
-from partita.summaries.pairs import pair_widths
 from partita.summaries.partition import Partition
-from partita.summaries.streamed import StreamedPartition
 
 SAMPLED = ("silhouette", "silhouette_w")
 
@@ -27,23 +24,17 @@ class Estimate(NamedTuple):
     interval: tuple[float, float]
 
 
-class _Draw(NamedTuple):
-    """Of one cluster. `unseen` is the share of the variance that is left to chance."""
-
-    widths: Array
-    weights: Array
-    unseen: float
-
-
 def sampled_silhouettes(p: Partition, size: int, rng: np.random.Generator) -> dict[str, Estimate]:
     wanted = np.maximum(np.round(size * p.sizes / p.n), _LEAST_PER_CLUSTER).astype(int)
     if size >= p.rows:
         wanted = p.counts
-    draws = (
-        _from_chunks(p, wanted, rng) if isinstance(p, StreamedPartition) else _drawn(p, wanted, rng)
-    )
-    means, variances = np.zeros((2, p.k))
-    for code, (widths, weights, unseen) in enumerate(draws):
+    part, sums, members, by_weight = p.drawn(wanted, rng)
+    all_widths, (means, variances) = row_widths(part, sums), np.zeros((2, p.k))
+    for code, rows in enumerate(members):
+        widths = all_widths[rows]
+        weights = np.ones(len(rows)) if by_weight[code] else part.weights[rows]
+        # The share of the variance that is left to chance.
+        unseen = 1 if by_weight[code] else 1 - len(rows) / p.counts[code]
         means[code] = np.average(widths, weights=weights)
         if unseen:
             errors = (widths - means[code]) * weights / weights.mean()
@@ -53,36 +44,6 @@ def sampled_silhouettes(p: Partition, size: int, rng: np.random.Generator) -> di
     return {
         name: _estimate(each @ means, each**2 * variances, freedom) for name, each in shares.items()
     }
-
-
-def _drawn(p: Partition, wanted: Array, rng: np.random.Generator) -> list[_Draw]:
-    draws = [_draw(p, rows, count, rng) for rows, count in zip(p.members, wanted, strict=True)]
-    widths = row_widths(p, pair_widths(p.space, [p.labelling], np.unique(np.concatenate(draws)))[0])
-
-    def of_cluster(rows: Array, count: int) -> _Draw:
-        if len(rows) == count:
-            return _Draw(widths[rows], p.weights[rows], 0)
-        unseen = 1 - len(rows) / count if p.space.weights is None else 1
-        return _Draw(widths[rows], np.ones(len(rows)), unseen)
-
-    return list(map(of_cluster, draws, p.counts))
-
-
-def _from_chunks(p: StreamedPartition, wanted: Array, rng: np.random.Generator) -> list[_Draw]:
-    part = p.some_rows(wanted, int(rng.integers(2**63)))
-    widths, clusters = row_widths(part), (part.codes == code for code in range(p.k))
-    return [
-        _Draw(widths[own], part.weights[own], 1 - own.sum() / count)
-        for own, count in zip(clusters, p.counts, strict=True)
-    ]
-
-
-def _draw(p: Partition, rows: Array, count: int, rng: np.random.Generator) -> Array:
-    if count >= len(rows):
-        return rows
-    if p.space.weights is None:
-        return rows[subsample(len(rows), count, rng)]
-    return rng.choice(rows, count, p=p.weights[rows] / p.weights[rows].sum())
 
 
 def _estimate(value: float, variances: Array, freedom: Array) -> Estimate:

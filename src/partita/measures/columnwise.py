@@ -50,6 +50,7 @@ class ExponentialPairs(NamedTuple):
 
 class Chebyshev(Metric):
     name = "chebyshev"
+    in_units = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         return ChebyshevPairs(frozen(dense(left), np.float64), in_panels(dense(right)))
@@ -68,6 +69,7 @@ class Canberra(Metric):
 @dataclass(frozen=True, eq=False)
 class Minkowski(Metric):
     name = "minkowski"
+    in_units = True
     p: float = 2.0
 
     @classmethod

@@ -18,6 +18,7 @@ from partita.measures.tiles import Pairs
 
 class Euclidean(Metric):
     name = "euclidean"
+    in_units = True
     takes_sparse = is_euclidean = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
@@ -28,6 +29,7 @@ class Euclidean(Metric):
 
 class SquaredEuclidean(Metric):
     name = "sqeuclidean"
+    in_units = True
     takes_sparse = True
     squared_scale: ClassVar[float] = 1.0
 
@@ -39,6 +41,7 @@ class SquaredEuclidean(Metric):
 
 class Manhattan(Metric):
     name = "manhattan"
+    in_units = True
     takes_sparse = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
@@ -51,6 +54,7 @@ class Cosine(SquaredEuclidean):
     """1 − cos(x, y) is half the squared distance between unit rows, a form that never cancels."""
 
     name = "cosine"
+    in_units = False
     squared_scale = 0.5
     angular = spherical = True
 

@@ -43,6 +43,7 @@ class Haversine(Metric):
     """Kilometres. The columns are latitude and then longitude, unless their names say otherwise."""
 
     name = "haversine"
+    geographic, takes_standardised = True, False
     #: Positions among the columns, or -1 for one that a row lacks.
     latitude: int = 0
     longitude: int = 1

@@ -20,6 +20,7 @@ class Mahalanobis(Euclidean):
     """Where the covariance is singular, only directions in which it has variance count."""
 
     name = "mahalanobis"
+    in_units = False
     takes_sparse = is_euclidean = streams = False
     origin: Array
     #: One line for each whitened column.

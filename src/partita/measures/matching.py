@@ -51,6 +51,7 @@ class UnequalPairs(NamedTuple):
 class Matching(Metric):
     """A distance is one minus the similarity of the same name."""
 
+    takes_standardised = False
     takes_sparse = True
     measure: ClassVar[str]
     width: int
@@ -131,6 +132,7 @@ class Hamming(Metric):
     """The share of columns that differ, whatever their values."""
 
     name = "hamming"
+    takes_standardised = False
     takes_categories = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:

@@ -30,6 +30,12 @@ class Metric(ABC):
     #: Whether it ignores the rows' lengths; and whether its points are just the rows at length 1.
     angular: ClassVar[bool] = False
     spherical: ClassVar[bool] = False
+    #: Whether a column adds to it in proportion to that column's spread.
+    in_units: ClassVar[bool] = False
+    #: Whether it still means something once the columns are standardised.
+    takes_standardised: ClassVar[bool] = True
+    #: Whether its columns are a latitude and a longitude.
+    geographic: ClassVar[bool] = False
     #: Set where the distance is this times the squared Euclidean distance between points. Sums of
     #: such distances follow from means, in linear time.
     squared_scale: ClassVar[float | None] = None

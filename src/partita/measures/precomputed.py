@@ -27,6 +27,7 @@ class PrecomputedPairs(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Precomputed(Metric):
     name = "precomputed"
+    takes_standardised = False
     is_matrix, streams = True, False
     matrix: Array
 
@@ -79,11 +80,10 @@ def _fill(
 
 def warn_if_distances(rows: Rows, metric: type[Metric] | Metric) -> None:
     """Warns the caller of a public function whose rows look like a matrix of distances."""
-    values = rows.values
-    if metric.is_matrix or not isinstance(values, np.ndarray):
+    if metric.is_matrix or not rows.n == rows.d > 2 or rows.sparse:
         return
-    plausible = rows.n == rows.d > 2 and values[0, 0] == 0 and values[0].any()
-    if plausible and np.isfinite(values).all() and not _fault(values):
+    corner = frozen(dense(rows.head(_SIDE))[:, :_SIDE])
+    if corner[0, 0] == 0 and corner[0].any() and np.isfinite(corner).all() and not _fault(corner):
         warnings.warn(
             Advice(
                 "X is square, symmetric and zero on the diagonal, but is being read as rows of "

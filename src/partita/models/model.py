@@ -1,7 +1,7 @@
 """A fitted model, applied to rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -83,45 +83,22 @@ class Model:
 
     def assign(self, rows: Rows, complete: bool = False) -> Any:
         """Each row's cluster, or -1 if it is not `placeable`. `complete` says that all are."""
-
-        def assign_block(block: Matrix) -> Array:
-            labels = self.rule.assign(self._transformed(block))
-            if not complete:
-                labels = np.where(self.placeable(block), labels, NOISE).astype(np.int32, copy=False)
-            return labels
-
-        return per_row(assign_block, [rows.values], self._row_cost, "assigning rows")
+        task = self._assigned if complete else self._placed
+        return per_row(task, [rows.values], self._row_cost, "assigning rows")
 
     def distances(self, rows: Rows) -> Array:
-        def measure(block: Matrix) -> Array:
-            return self.rule.distances(self._transformed(block))
-
-        return per_row(measure, [rows.values], self._row_cost)
+        return per_row(self._distances, [rows.values], self._row_cost)
 
     def beyond(self, rows: Rows, reaches: Array) -> Array:
         """Which rows are farther from each cluster than its entry of `reaches`."""
-
-        def compare(block: Matrix) -> Array:
-            return (self.rule.distances(self._transformed(block)) - reaches).min(axis=1) > 0
-
-        return per_row(compare, [rows.values], self._row_cost)
+        return per_row(partial(self._beyond, reaches), [rows.values], self._row_cost)
 
     def certainty(self, rows: Rows, labels: Array) -> Array:
-        def weigh(block: Matrix, own: Array) -> Array:
-            shares = self.rule.certainty(self._transformed(block), np.maximum(own, 0))
-            return np.where(own == NOISE, np.nan, shares)
-
-        return per_row(weigh, [rows.values, labels], self._row_cost)
+        return per_row(self._certainty, [rows.values, labels], self._row_cost)
 
     def probabilities(self, rows: Rows) -> Array:
         """NaN for a row that is not `placeable`."""
-
-        def weigh(block: Matrix) -> Array:
-            shares = self.rule.probabilities(self._transformed(block))
-            known = self.placeable(block)
-            return shares if known.all() else np.where(known[:, None], shares, np.nan)
-
-        return per_row(weigh, [rows.values], self._row_cost)
+        return per_row(self._probabilities, [rows.values], self._row_cost)
 
     def check(self) -> None:
         width = self.schema.width
@@ -142,10 +119,32 @@ class Model:
     def _to_space(self) -> tuple[Step, ...]:
         return self.steps if self.rule.space is None else (*self.steps, self.rule.space)
 
-    @property
+    @cached_property
     def _row_cost(self) -> float:
         # Rules run on vector kernels, so their blocks can be several times longer than usual.
         return (self.rule.row_cost() + 8 * self.schema.width * len(self.steps)) / 16
+
+    # Tasks are methods, so that lazy results can be pickled.
+    def _assigned(self, block: Matrix) -> Array:
+        return self.rule.assign(self._transformed(block))
+
+    def _placed(self, block: Matrix) -> Array:
+        labels = np.where(self.placeable(block), self._assigned(block), NOISE)
+        return labels.astype(np.int32, copy=False)
+
+    def _distances(self, block: Matrix) -> Array:
+        return self.rule.distances(self._transformed(block))
+
+    def _beyond(self, reaches: Array, block: Matrix) -> Array:
+        return (self._distances(block) - reaches).min(axis=1) > 0
+
+    def _certainty(self, block: Matrix, own: Array) -> Array:
+        shares = self.rule.certainty(self._transformed(block), np.maximum(own, 0))
+        return np.where(own == NOISE, np.nan, shares)
+
+    def _probabilities(self, block: Matrix) -> Array:
+        shares, known = self.rule.probabilities(self._transformed(block)), self.placeable(block)
+        return shares if known.all() else np.where(known[:, None], shares, np.nan)
 
     def _transformed_chunk(self, chunk: Matrix) -> Matrix:
         cells = per_row(self._transformed, [chunk], self._row_cost)

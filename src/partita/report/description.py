@@ -110,7 +110,7 @@ class Description:
     @cached_property
     def shown_rows(self) -> Rows:
         """Longitudes run on past 180, where that keeps neighbours together."""
-        if self.metric is not Haversine:
+        if not self.metric.geographic:
             return self.rows
         cells = np.array(self.rows.array, np.float64)
         east = cells[:, Haversine.fitted(self.rows, None).longitude]

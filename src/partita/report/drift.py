@@ -97,10 +97,10 @@ def drift_of(result: Result, baseline: Baseline | None, rows: Rows, sizes: Array
 
 def can_glance(result: Result, rows: Rows) -> bool:
     """Whether `faults_in` is cheap beside labelling the rows."""
-    fitted = result.rows
-    new = rows is not fitted and (fitted is None or isinstance(fitted.values, np.ndarray))
+    both = rows, result.rows or rows
+    at_hand = all(each.source.in_memory and not each.sparse for each in both)
     small = rows.d <= _MOST_GLANCED_COLUMNS and not result.metric_class.angular
-    return new and small and isinstance(rows.values, np.ndarray) and rows.n >= LEAST_ROWS
+    return at_hand and small and rows is not result.rows and rows.n >= LEAST_ROWS
 
 
 def faults_in(rows: Rows, baseline: Baseline | None) -> list[str]:

@@ -31,9 +31,7 @@ from partita.report.methods import method_of, methods
 from partita.report.picture import best_view
 from partita.report.projection import Projection
 from partita.report.rules import rules_for
-from partita.selection.criteria import criterion_named
 from partita.selection.result import Result
-from partita.selection.units import advice_on_units
 from partita.summaries.partition import partition_of
 
 # Up to this many rows are drawn, and have every pair measured. Beyond it a sample stands in.
@@ -221,9 +219,6 @@ def _notices(examined: Examination, brief: Brief) -> Iterator[str]:
     result = examined.whole
     yield from (*brief.notices, *result.notices)
     if examined.result is not result:
-        unit_free = criterion_named(result.settings["criterion"]).unit_free
-        raw = not (unit_free or result.settings.get("standardise"))
-        yield from advice_on_units(examined.rows, result.metric, raw)
         yield (
             f"Profiles, rules, the picture, silhouettes and stability rest on {examined.rows.n:,} "
             "of the rows, drawn from every cluster."

@@ -91,7 +91,7 @@ def _figures(f: Findings) -> dict[str, Markup]:
     figures, shown = {}, min(f.k, words.MOST_CLUSTERS_SHOWN)
     height = 1.3 + max(0.16 * shown, min(0.35 * shown, 2))
     if f.projection is not None:
-        draw = partial(plots.projection, laid_out=f.projection, criterion=f.criterion)
+        draw = partial(plots.projection, laid_out=f.projection)
         left = 0.9 if f.details else 0.35
         width, tall = (2 * _WIDTH, 7.0) if f.k > _MOST_COMPARED else (_WIDTH, 3.9)
         draw = partial(draw, scales=f.details)

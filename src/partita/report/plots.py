@@ -10,6 +10,7 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from partita.blocks.kernel import Array
+from partita.models.shapes import Sphere
 from partita.report.figures import counted
 from partita.report.findings import Silhouettes
 from partita.report.lineage import Answer
@@ -23,7 +24,7 @@ from partita.selection.choice import Candidate
 _MOST_LINES = 20
 
 
-def projection(ax: Axes, laid_out: Projection, criterion: str, scales: bool = True) -> None:
+def projection(ax: Axes, laid_out: Projection, scales: bool = True) -> None:
     points, labels = laid_out.points, laid_out.labels
     many = labels.max() >= MOST_CLUSTERS_SHOWN
     size = float(np.clip(5000 / len(points), 14 if many else 5, 26))
@@ -38,16 +39,16 @@ def projection(ax: Axes, laid_out: Projection, criterion: str, scales: bool = Tr
     _tripod(ax, laid_out)
     ax.autoscale_view()
     ax.set_autoscale_on(False)
-    for label, (vector, length) in enumerate(laid_out.shapes[:MOST_CLUSTERS_SHOWN]):
-        if criterion == "hypersphere":
+    for label, shape in enumerate(laid_out.shapes[:MOST_CLUSTERS_SHOWN]):
+        vector, length = shape
+        if isinstance(shape, Sphere):
             ax.add_patch(Circle(tuple(vector), length, fill=False, color=colour(label)))
+            ax.set_aspect("equal")
         else:
             middle = points.mean(axis=0)
             foot = middle - (middle @ vector + length) * vector
             along = np.array([-vector[1], vector[0]]) * np.ptp(points, axis=0).sum()
             ax.plot(*np.array([foot - along, foot + along]).T, color=colour(label), linewidth=1)
-    if laid_out.shapes and criterion == "hypersphere":
-        ax.set_aspect("equal")
     ax.set_xlabel(plain(laid_out.axes[0], 44), **literally())
     ax.set_ylabel(plain(laid_out.axes[1]), **literally())
     in_units = scales and laid_out.kind in ("columns", "strip")

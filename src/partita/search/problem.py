@@ -40,7 +40,7 @@ class Problem:
     metric_options: dict[str, Any] = field(default_factory=dict)
     min_size: int = 1
     outliers: bool = False
-    start_labels: Array | None = None
+    start_labels: PerRow = None
     start_centres: Array | None = None
     effort: str = "normal"
     seed: int = 0
@@ -131,6 +131,8 @@ class Criterion:
     no_max_passes: str = ""
     #: Whether its clusters stay the same whatever the columns' units.
     unit_free: bool = False
+    #: Whether it scales and transforms the columns itself, so that it is judged in those.
+    own_columns: bool = False
     #: Whether `search` honours `outliers` itself. Otherwise it is rerun on the rows that fit.
     finds_outliers: bool = False
     #: Whether a cluster is a chain of near neighbours, with no centre to measure outliers from.

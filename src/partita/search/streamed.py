@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
 from partita.data.advice import Advice, Option
 from partita.data.labels import Headcount
@@ -24,6 +25,7 @@ from partita.search.kmeans import mean_directions
 from partita.search.problem import Passes, Problem, Search, Solution
 from partita.search.sampling import sample_of
 from partita.summaries.census import Census, Grams, census_of
+from partita.summaries.moments import moments
 from partita.summaries.partition import Partition, partition_of
 from partita.summaries.scatter import WELL_CONDITIONED, span_of
 from partita.summaries.space import Space
@@ -48,6 +50,9 @@ def refined_by_passes(problem: Problem, solve: Search) -> Solution:
     """`solve` searches the sample."""
     how = problem.criterion.passes
     assert how, "only a criterion that has passes is solved on chunks"
+    if problem.start_labels is not None:
+        means = moments(problem.rows.values, problem.start_labels, problem.k, problem.weights).means
+        problem = replace(problem, start_labels=None, start_centres=frozen(means))
     sample = _sample(problem)
     found = _best_of_tries(sample, solve)
     placing = found.rule
@@ -73,11 +78,11 @@ def refined_by_passes(problem: Problem, solve: Search) -> Solution:
     return replace(best, history=tuple(history), converged=settled or problem.max_passes is None)
 
 
-def labelled(problem: Problem, model: Model, grams: Grams) -> tuple[Solution, StreamedPartition]:
-    """One pass: the model's lazy labels, as yet without a value, and their sums."""
+def taken_stock(
+    problem: Problem, model: Model, measured: Rows, labels: PerRow, grams: Grams
+) -> tuple[Solution, StreamedPartition]:
+    """One pass: the sums of the labels in the `measured` rows, and a solution without a value."""
     rows, k = problem.rows, model.k
-    measured = model.transformed_rows(rows)
-    labels = Model(k, measured.schema, (), model.rule).assign(measured, complete=True)
     if problem.metric_class.spherical:
         measured = Rows.of(measured.map(unit_rows))
     others = rows.values if model.steps else None, labels, problem.weights, rows.source.first_rows()
@@ -107,7 +112,9 @@ def value_of(criterion: str, partition: Partition) -> float:
 
 
 def _assigned(problem: Problem, how: Passes, rule: Rule) -> tuple[Solution, StreamedPartition]:
-    found, partition = labelled(problem, Model(problem.k, problem.rows.schema, (), rule), how.grams)
+    model = Model(problem.k, problem.rows.schema, (), rule)
+    labels = model.assign(problem.rows, complete=True)
+    found, partition = taken_stock(problem, model, problem.rows, labels, how.grams)
     if problem.metric_class.spherical:
         centres, value = mean_directions(partition.moments)
         return replace(found, centres=centres, value=value), partition
@@ -164,7 +171,7 @@ def _rehearsed(
         census = partition.census.merged(joined).without(left)
         if census.moments.sizes.min() <= 0:
             break
-        expected = StreamedPartition(partition.space, partition.codes, census)  # type: ignore[arg-type]
+        expected = StreamedPartition(partition.space, partition.codes, census)
     return rule, float(np.average(labels != start, weights=weights))
 
 

@@ -13,7 +13,7 @@ from partita.data.advice import Advice, Option
 from partita.data.chunked import vetted
 from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
-from partita.data.labels import Headcount, cluster_sums
+from partita.data.labels import Headcount
 from partita.data.magnitude import SQUARABLE, exponents_for
 from partita.data.rows import Matrix, Rows, blank_rows, dense, rows_with_gaps
 from partita.measures.registry import fit_metric
@@ -58,7 +58,7 @@ def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Ch
 
 def _standardised(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
     step = standardiser(whole.rows, whole.weights, whole.metric_class)
-    if step is None or (whole.criterion.name == "auto" and whole.metric_class.is_euclidean):
+    if step is None or (whole.criterion.own_columns and whole.metric_class.is_euclidean):
         return partitioned(whole, counts, may_have_gaps)
     starts = None if whole.start_centres is None else dense(step.apply(whole.start_centres))
     scaled = replace(whole, rows=standardised(whole.rows, step), start_centres=starts)
@@ -186,7 +186,8 @@ def _feasible(counts: Counts, problem: Problem) -> Counts:
         size = Option("min_size", problem.min_size)
         fault = f" need {least * problem.min_size} rows, and there are {n}"
         raise ValueError(Advice(Option("k", least), " clusters of ", size, fault))
-    if problem.start_labels is not None and not cluster_sums(problem.start_labels, least).all():
+    starts = problem.start_labels
+    if starts is not None and not Headcount.of_all(starts, least).sizes.all():
         raise ValueError("a cluster of init has only rows with weight 0 or missing cells")
     most = min(distinct, n // problem.min_size)
     ks = tuple(k for k in counts.ks if k <= most)

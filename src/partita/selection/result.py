@@ -22,6 +22,7 @@ from partita.models.reach import fences
 from partita.search.problem import Problem
 from partita.selection.alternatives import Alternatives, Offer
 from partita.selection.choice import Candidate, Choice
+from partita.selection.units import advice_on_units
 from partita.selection.verdict import Reruns, Verdict, reruns_of, verdict_of
 
 _ROWS_FOR_REACHES = 20_000
@@ -49,7 +50,8 @@ class Result:
     converged: bool
     candidates: tuple[Candidate, ...]
     explanation: str
-    notices: tuple[str, ...]
+    #: Those of the search. `notices` adds what a look at the rows shows.
+    fit_notices: tuple[str, ...]
     metric: str
     metric_options: dict[str, Any]
     #: The arguments of `cluster` that would repeat the fit.
@@ -92,7 +94,7 @@ class Result:
             converged=bool(solution.converged),
             candidates=choice.candidates,
             explanation=choice.explanation,
-            notices=(*rows.schema.notices(), *choice.notices),
+            fit_notices=(*rows.schema.notices(), *choice.notices),
             metric=choice.metric,
             metric_options=given.metric_options,
             settings=settings,
@@ -108,6 +110,15 @@ class Result:
     @property
     def k(self) -> int:
         return self.model.k
+
+    @cached_property
+    def notices(self) -> tuple[str, ...]:
+        """What the user should know of how the columns and rows were taken."""
+        if self.offer is None:
+            return self.fit_notices
+        asked = self.offer.problem()
+        in_raw_units = not (asked.standardise or asked.criterion.unit_free)
+        return *self.fit_notices, *advice_on_units(asked.rows, asked.metric_class, in_raw_units)
 
     @property
     def models(self) -> tuple[Any, ...]:
@@ -175,6 +186,14 @@ class Result:
             return self.row_labels, self.weights
         return self.assigned(rows), None
 
+    def on(self, rows: Rows) -> Self:
+        """The same model, with these rows for its own."""
+        if self.rows and _are_equal(self.rows.values, rows.values):
+            return self
+        labels = self.assigned(rows)
+        sizes = tuple(Headcount.of_all(labels, self.k).sizes.tolist())
+        return replace(self, rows=rows, weights=None, labels=labels, row_labels=labels, sizes=sizes)
+
     def as_judged(self, rows: Rows) -> tuple[Rows, PerRow, PerRow]:
         """The rows that the metric can measure, as they were clustered; labels; and weights."""
         labels, weights = self.labels_and_weights(rows)
@@ -187,9 +206,11 @@ class Result:
 
     def without_rows(self) -> Self:
         """For keeping or passing on. It can still be saved, and say which rows are far."""
-        return replace(
-            self, rows=None, weights=None, offer=None, own_distances=self._own_distances()
-        )
+        known: dict[str, Any] = {
+            "fit_notices": self.notices,
+            "own_distances": self._own_distances(),
+        }
+        return replace(self, rows=None, weights=None, offer=None, **known)
 
     @cached_property
     def reaches(self) -> Array:
@@ -204,16 +225,8 @@ class Result:
         rows = self.clustered_rows()
         if rows.source.in_memory:
             return Excerpt(self, np.arange(rows.n), _unplaced(self.model, rows.values, self.labels))
-        sizes = np.array([*self.sizes, rows.n - sum(self.sizes)])
-        most = min(_EXCERPT_ROWS, _EXCERPT_CELLS // rows.d)
-        rates = np.maximum(most * sizes / rows.n, _LEAST_PER_CLUSTER) / np.maximum(sizes, 1)
-        rates = np.minimum(rates, 1)
-        beside = self.row_labels, self.weights, rows.source.first_rows()
-        *parts, unplaced = zip(
-            *rows.fold(partial(_drawn, self.model, rates), add, *beside), strict=True
-        )
-        values, labels, weights, positions = map(np.concatenate, parts)
-        least = max(1, int(self.settings["min_size"] * rates.min()))
+        values, labels, weights, positions, unplaced, least_rate = self._stratified
+        least = max(1, int(self.settings["min_size"] * least_rate))
         part = replace(
             self,
             rows=replace(rows, values=frozen(values)),
@@ -222,7 +235,21 @@ class Result:
             weights=None if (weights == 1).all() else frozen(weights),
             settings=self.settings | {"min_size": least},
         )
-        return Excerpt(part, positions, sum(unplaced))
+        return Excerpt(part, positions, unplaced)
+
+    @cached_property
+    def _stratified(self) -> tuple[Any, ...]:
+        """The pass behind `excerpt`, which a renamed copy need not take again."""
+        rows = self.clustered_rows()
+        sizes = np.array([*self.sizes, rows.n - sum(self.sizes)])
+        most = min(_EXCERPT_ROWS, _EXCERPT_CELLS // rows.d)
+        rates = np.maximum(most * sizes / rows.n, _LEAST_PER_CLUSTER) / np.maximum(sizes, 1)
+        rates = np.minimum(rates, 1)
+        beside = self.row_labels, self.weights, rows.source.first_rows()
+        *parts, unplaced = zip(
+            *rows.fold(partial(_drawn, self.model, rates), add, *beside), strict=True
+        )
+        return *map(np.concatenate, parts), sum(unplaced), rates.min()
 
     def _own_distances(self) -> tuple[Array, Array]:
         part = self.excerpt.result
@@ -243,8 +270,7 @@ def _are_equal(own: Any, other: Any) -> bool:
         return own is other
     if is_sparse(own) and is_sparse(other):
         return not (own != other).nnz  # type: ignore[attr-defined]
-    arrays = isinstance(own, np.ndarray) and isinstance(other, np.ndarray)
-    return arrays and np.array_equal(own, other, equal_nan=True)
+    return np.array_equal(own, other, equal_nan=True)
 
 
 def _unplaced(model: Model, values: Matrix, labels: Array) -> int:

@@ -21,8 +21,6 @@ from partita.summaries.agreement import best_jaccards
 _DISSOLVED, _RECOVERED = 0.5, 0.75
 # A search on fewer rows is mostly Python, and threads would only fight over the interpreter.
 _LEAST_THREADED_ROWS = 500
-# Of new rows that come in chunks, this many are resampled.
-_STREAMED_ROWS = 20_000
 
 #: Clusters the rows at some positions, given a seed. -1 is noise.
 Recluster = Callable[[Array, int], Array]
@@ -94,12 +92,8 @@ class Subject(NamedTuple):
 
 def subject_of(result: Result, rows: Rows) -> Subject:
     """These rows under the result's model, reclustered as its criterion's record says."""
-    if rows is result.rows:
-        result = result.excerpt.result
-        rows = result.clustered_rows()
-    elif not rows.source.in_memory:
-        rows = rows.sample(_STREAMED_ROWS)
-    labels, weights = result.labels_and_weights(rows)
+    result = result.on(rows).excerpt.result
+    rows, labels, weights = result.clustered_rows(), result.labels, result.weights
     metric, settings = result.metric_class, result.settings
     usable = result.measurable(rows.values) & (True if weights is None else weights > 0)
     criterion = criterion_named(result.criterion)

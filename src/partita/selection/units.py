@@ -1,6 +1,5 @@
 """The columns' units: standardising them on request, and saying when they mislead."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +13,8 @@ from partita.measures.metric import Metric
 from partita.models.transforms import Standardise
 from partita.summaries.moments import moments
 
-_GLANCE_ROWS, _MOST_GLANCED_COLUMNS = 128, 256
+_RUNS, _RUN_ROWS, _MOST_GLANCED_COLUMNS = 32, 4, 256
 _DECIDING_SHARE = 0.9
-#: Distances to which a column adds in proportion to its spread.
-_IN_UNITS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
-_MEANINGLESS = ("haversine", "precomputed", "hamming", "jaccard", "dice", "simple_matching")
 
 
 def standardiser(rows: Rows, weights: PerRow, metric: type[Metric]) -> Standardise | None:
@@ -26,7 +22,7 @@ def standardiser(rows: Rows, weights: PerRow, metric: type[Metric]) -> Standardi
 
     Sparse rows are not centred, which would fill them.
     """
-    if metric.name in _MEANINGLESS:
+    if not metric.takes_standardised:
         fault = f" has no meaning under the metric {metric.name!r}. Leave it out"
         raise ValueError(Advice(Option("standardise", True), fault))
     if metric.takes_mixed:
@@ -39,23 +35,22 @@ def standardised(rows: Rows, step: Standardise | None) -> Rows:
     return rows if step is None else replace(rows, values=rows.map(step.apply))
 
 
-def advice_on_units(rows: Rows, metric: str, in_raw_units: bool) -> tuple[str, ...]:
-    """From a glance at rows in memory."""
-    if not 1 < rows.d <= _MOST_GLANCED_COLUMNS or not isinstance(rows.values, np.ndarray):
+def advice_on_units(rows: Rows, metric: type[Metric], in_raw_units: bool) -> tuple[str, ...]:
+    """From a glance at a few short runs of rows, so that few chunks are read."""
+    if not 1 < rows.d <= _MOST_GLANCED_COLUMNS or rows.sparse:
         return ()
-    places = None if metric == "haversine" else coordinates_among(rows.schema.names)
-    in_raw_units = in_raw_units and metric in _IN_UNITS
+    places = None if metric.geographic else coordinates_among(rows.schema.names)
+    in_raw_units = in_raw_units and metric.in_units
     if not places and not in_raw_units:
         return ()
-    cells = rows.values[:: 1 + rows.n // _GLANCE_ROWS].astype(np.float64, copy=False)
+    starts = np.arange(_RUNS) * rows.n // _RUNS
+    glanced = np.unique(np.minimum(starts[:, None] + np.arange(_RUN_ROWS), rows.n - 1))
+    cells = frozen(rows.take(glanced).array, np.float64)
     if places and not (np.abs(cells[:, places]) > [90, 360]).any():
         both = " and ".join(repr((rows.schema.names or [])[at]) for at in places)
         said = f"{both} are taken as flat numbers. For places on a globe, use these two with "
         return (Advice(said, Option("metric", "haversine"), "."),)
-    centred = cells - np.add.reduce(cells) / len(cells)
-    spreads = np.einsum("ij,ij->j", centred, centred)
-    if math.isnan(np.add.reduce(spreads)):
-        spreads = _column_moments(cells, None)[2]
+    spreads = _column_moments(cells, None)[2]
     widest, total = int(spreads.argmax()), spreads.sum()
     if not in_raw_units or spreads[widest] <= _DECIDING_SHARE * total:
         return ()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,12 @@ from partita.data.chunked import (
     NEEDS_MEMORY,
     alongside,
     checked,
-    chunks_of,
+    opened,
     vetted,
     weights_for,
 )
 from partita.data.labels import NOISE, as_labels
-from partita.data.rows import Rows, is_dask
+from partita.data.rows import Rows
 from partita.data.weights import as_weights
 from partita.measures.metric import Metric
 from partita.measures.registry import fit_metric, learn_metric, metric_class
@@ -30,6 +31,7 @@ from partita.summaries.space import Space
 from partita.summaries.streamed import streamed_partition
 from partita.summaries.tally import tally
 
+_CROSSED = "reference", "labels", "weights"
 _NO_SINGLETONS = f"noise='singletons' {NEEDS_MEMORY}. Use 'drop' or 'cluster'"
 
 
@@ -52,20 +54,19 @@ def labelled(
     noise: str = "drop",
     grams: Grams = "none",
     dimensions: int | None = None,
+    name: str = "labels",
 ) -> Partition:
     """Chunks take one pass, which brings the scatter sums `grams` along."""
     weights, kind = weights_for(weights, rows.source), metric_class(metric)
+    labels = alongside(labels, rows.source, name)
     if rows.source.in_memory:
-        kept = settle_noise(as_labels(labels, rows.n), weights, noise)
+        kept = settle_noise(as_labels(labels, rows.n, name=name), weights, noise)
         return Partition(
             measured(rows, weights, kept.codes >= 0, metric, options, dimensions), *kept
         )
     if not kind.streams:
         raise ValueError(f"the metric {metric!r} {NEEDS_MEMORY}. Score a sample, or use another")
-    labels, measure = (
-        alongside(labels, rows.source, "labels"),
-        learn_metric(metric, rows, None, options),
-    )
+    measure = learn_metric(metric, rows, None, options)
     if not rows.n:
         raise ValueError("no rows are left: X is empty")
     if not kind.is_euclidean:
@@ -93,13 +94,15 @@ def crossed(
     reference: Any, labels: Any, weights: Any, noise: str
 ) -> tuple[Contingency, float, bool]:
     """The table, the share of the weight that is not noise, and if any weight is fractional."""
-    fractional, streams = None, noise != "singletons"
-    given = reference, labels, weights
-    for lead in sorted(given, key=is_dask, reverse=True):
-        if (rows := chunks_of(lead, "labels", streams=streams)) is not None:
-            columns = [rows if each is lead else each for each in given]
-            reference, labels, weights, fractional = _as_cells(rows, columns, noise)
-            break
+    fractional, given = None, (reference, labels, weights)
+    sources = [opened(each, "labels", noise != "singletons").source() for each in given]
+    if chunked := [each for each in sources if isinstance(each, Chunked)]:
+        lead = max(chunked, key=attrgetter("on_dask"))
+        columns = [
+            None if each is None else lead.beside(source, name)
+            for each, source, name in zip(given, sources, _CROSSED, strict=True)
+        ]
+        reference, labels, weights, fractional = _as_cells(lead, columns, noise)
     first = as_labels(reference, name="reference")
     second = as_labels(labels, len(first.codes))
     weights = as_weights(weights, len(first.codes))
@@ -114,7 +117,6 @@ def crossed(
 def _as_cells(rows: Chunked, columns: list[Any], noise: str) -> tuple[Any, Any, Array, bool]:
     """Each pair of labels once, with its weight; and whether rows have fractional weights."""
     first, second, third = columns
-    first, second = alongside(first, rows, "reference"), alongside(second, rows, "labels")
     cells = Cells(Counter(), False)
     if len(rows):
         task = partial(_cells, noise == "drop")

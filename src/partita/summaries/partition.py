@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.labels import cluster_sums
+from partita.data.positions import subsample
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.geometric import Euclidean
 from partita.measures.metric import Metric
@@ -132,6 +133,20 @@ class Partition:
             return Widths(*centres.widths_from_means(self.space, self.labelling).T)
         return pair_widths(self.space, [self.labelling])[0]
 
+    def drawn(self, wanted: Array, rng: np.random.Generator) -> "Drawn":
+        """So many random rows of each cluster, measured against all rows."""
+        by_weight = (wanted < self.counts) & (self.space.weights is not None)
+        members = [
+            rng.choice(rows, count, p=self.weights[rows] / self.weights[rows].sum())
+            if weighted
+            else rows[subsample(len(rows), count, rng)]
+            for rows, count, weighted in zip(self.members, wanted, by_weight, strict=True)
+        ]
+        measured = np.unique(np.concatenate(members))
+        return Drawn(
+            self, pair_widths(self.space, [self.labelling], measured)[0], members, by_weight
+        )
+
     @cached_property
     def pairs(self) -> PairSums:
         return pair_sums(self.space, [self.labelling], [False])[0]
@@ -154,6 +169,16 @@ Term = Callable[[Partition], Any]
 
 def distances_to_own_mean(p: Partition) -> Array:
     return centres.summed_to_own_mean(p.space, p.codes, p.means)
+
+
+class Drawn(NamedTuple):
+    """Random rows of a partition: their positions in `part`, by cluster, and their widths there."""
+
+    part: Partition
+    widths: Widths
+    members: list[Array]
+    #: The clusters whose rows were drawn by weight and with replacement, and so count alike.
+    by_weight: Array
 
 
 def partition_of(

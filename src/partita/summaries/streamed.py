@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from partita.blocks.chunked import Chunked
+from partita.blocks.chunked import Chunked, PerRow, source_of
 from partita.blocks.kernel import Array, frozen
 from partita.data.chunked import checked
 from partita.data.labels import NOISE, as_labels
@@ -16,7 +16,7 @@ from partita.measures.metric import Metric
 from partita.summaries.census import Census, Grams, census_of
 from partita.summaries.centres import widths_from_means
 from partita.summaries.pairs import Labelling, Widths, own_and_other, sums_to_clusters
-from partita.summaries.partition import Partition, Term
+from partita.summaries.partition import Drawn, Partition, Term
 from partita.summaries.scatter import WELL_CONDITIONED, Scatter
 from partita.summaries.space import Space
 
@@ -31,11 +31,11 @@ class StreamedPartition(Partition):
     #: No pass over pairs can be shared: widths are found chunk by chunk.
     has_pair_pass = True
 
-    def __init__(self, space: Space, labels: Chunked, census: Census) -> None:
+    def __init__(self, space: Space, labels: PerRow, census: Census) -> None:
         self.census = census = census.settled()
         code_of = {name: code for code, name in enumerate(census.names)}
         blank = np.empty(0, np.int32)
-        codes: Any = labels.map(partial(_codes, code_of), space.weights, blank=blank)
+        codes: Any = source_of(labels).map(partial(_codes, code_of), space.weights, blank=blank)
         super().__init__(space, codes, len(code_of), census.coverage)
         self.moments = census.moments
         self.counts, self.sizes = census.moments.counts, census.moments.sizes
@@ -61,15 +61,16 @@ class StreamedPartition(Partition):
             sums = self.space.rows.fold(task, _added, *arrays, stage="measuring rows")
             self._sums.update(zip(wanted, sums, strict=True))
 
-    def some_rows(self, wanted: Array, seed: int) -> Partition:
-        """So many random rows of each cluster, with their `widths` against all rows."""
-        metric, bundles = self.space.metric, self._bundles
+    def drawn(self, wanted: Array, rng: np.random.Generator) -> Drawn:
+        metric, bundles, seed = self.space.metric, self._bundles, int(rng.integers(2**63))
         draw, merge = partial(_lots, wanted, seed), partial(_lowest_of_both, wanted)
         values, codes, weights, _ = bundles.fold(draw, merge, bundles.first_rows())
         task = partial(_sums_between, metric, self.sizes, (values,))
         table = bundles.fold(task, operator.add, stage="measuring pairs of rows")
         widths = _own_and_other(self.sizes, table, codes)
-        return _part(metric, self._known, values, codes, weights, widths)
+        part = _part(metric, self._known, values, codes, weights, widths)
+        members = [np.flatnonzero(codes == code) for code in range(self.k)]
+        return Drawn(part, part.widths, members, by_weight=np.zeros(self.k, bool))
 
     @cached_property
     def _known(self) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-import numpy as np
 import polars as pl
 
 from partita.blocks.calls import Call
@@ -24,13 +23,10 @@ from partita.data.files.grid import Options
 from partita.data.files.parts import File, Parts, Scratch
 from partita.data.files.settle import Settled, settle
 from partita.data.frames import spelled
-from partita.data.positions import subsample
 from partita.data.roles import Roles, assign_roles
 from partita.data.schema import Schema
 
 Source = str | os.PathLike[str] | BinaryIO
-
-_CELLS_FOR_ROLES = 1 << 19
 
 
 class Table:
@@ -90,7 +86,7 @@ class Table:
     def each_part(self) -> Chunked:
         return Chunked(self.parts, tuple(map(len, self.parts)), self.on_dask)
 
-    def choose(self, overrides: Mapping[str, str] | None, **choices: Any) -> Roles:
+    def roles(self, overrides: Mapping[str, str] | None, **choices: Any) -> Roles:
         """As `assign_roles`."""
         return assign_roles(self.frame, overrides, **choices)
 
@@ -104,7 +100,7 @@ class Table:
         return self.plan.with_units(pl.DataFrame(schema=schema))
 
 
-class ScannedTable(Table, Scan):
+class ScannedTable(Scan, Table):
     """A table from `scan_table`, which stays on disk and is read a chunk at a time.
 
     `table["y"]` is one column, to give as labels or weights, and `table[["a", "b"]]` is a table of
@@ -131,7 +127,11 @@ class ScannedTable(Table, Scan):
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("this needs all rows in memory, and a scan is not. Give its .frame")
 
-    def chunks(self, like: Schema | None) -> Chunked:
+    @property
+    def head(self) -> pl.DataFrame:
+        return self._frames.blank
+
+    def source(self, like: Schema | None = None) -> Chunked:
         names = self.columns
         if like is not None:
             wanted = like.names or [n for n in names if self.plan.origins[n].dtype.is_numeric()]
@@ -143,9 +143,6 @@ class ScannedTable(Table, Scan):
         plain = whole and not self.plan.missing and len({each.path for each in arrays}) == 1
         return replace(frames, chunks=[Call(each.array) for each in arrays]) if plain else frames
 
-    def roles(self, overrides: Mapping[str, str] | None, answers: bool) -> Roles:
-        return self.choose(overrides, answers=answers)
-
     def frames(self, names: Sequence[str]) -> Chunked:
         parts = self.each_part()
         calls = [Call(self.plan.frame, part, names) for part in self.parts]
@@ -154,22 +151,9 @@ class ScannedTable(Table, Scan):
     def values(self) -> Any:
         return self
 
-    def choose(self, overrides: Mapping[str, str] | None, **choices: Any) -> Roles:
-        """From rows spread over the table, and from a run of rows, in which row numbers show."""
-        size = max(_CELLS_FOR_ROLES // len(self.plan.origins), 100)
-        spread = self.rows_at(subsample(len(self), size))
-        roles = assign_roles(spread, overrides, **choices)
-        used = (spread[column.name] for column in roles.columns if not column.left_out)
-        if spread.height == len(self) or not any(cells.dtype.is_integer() for cells in used):
-            return roles
-        first = assign_roles(self.rows_at(np.arange(spread.height)), overrides, **choices)
-        codes = {c.name: c for c in first.columns if c.role == "code" and c.left_out}
-        integers = {name for name in codes if spread[name].dtype.is_integer()}
-        return Roles(tuple(codes[c.name] if c.name in integers else c for c in roles.columns))
-
-    def rows_at(self, positions: Array) -> pl.DataFrame:
-        frames = self.frames(self.columns)
-        return pl.concat([frames.blank, *frames.picked(positions).stream("reading")])
+    @cached_property
+    def _frames(self) -> Chunked:
+        return self.frames(self.columns)
 
 
 def read_table(

@@ -40,6 +40,7 @@ AUTO = Criterion(
     resolve=_resolve,
     no_max_passes="is not a named criterion with a descent to limit",
     unit_free=True,
+    own_columns=True,
     takes_chunks=True,
     is_mixed=partial(_lazily, "selection.auto.mixed.recognise", "is_mixed"),
     refit=partial(_lazily, "selection.auto.refit", "refitted"),

@@ -1,10 +1,10 @@
 """Labels all rows by the chosen rule, and gives the value of those labels."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
+from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
@@ -17,6 +17,7 @@ from partita.models.reach import fences, sparing
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Problem, Solution
 from partita.search.sizes import filled
+from partita.search.streamed import require_sizes, taken_stock, value_of
 
 _ROWS_FOR_FENCES = 50_000
 #: An index that finds each row's neighbours is measured on at most this many rows.
@@ -25,48 +26,51 @@ ROWS_FOR_NEIGHBOURS = 5000
 
 def on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
     """`criterion` names the index that is the value, in the model's transformed columns."""
-    index = by_name()[criterion]
-    if problem.rows.source.in_memory:
-        rows = model.transformed_rows(problem.rows)
-        solution = in_memory(problem, rows, replace(model, schema=rows.schema, steps=()))
-        if can_stream(index) or rows.n <= ROWS_FOR_NEIGHBOURS:
-            return _valued(solution, criterion, rows, solution.labels, problem)
+    index, seen = by_name()[criterion], model.rule_inputs(problem.rows)
+    labels, model = labelled(problem, model, seen)
+    solution, partition = taken_stock(problem, model, seen, labels, grams_for([index]))
+    require_sizes(replace(problem, k=model.k), partition.counts)
+    if can_stream(index):
+        value = value_of(criterion, partition)
     else:
-        from partita.search.streamed import labelled, require_sizes, value_of
-
-        solution, partition = labelled(problem, with_fences(problem, model), grams_for([index]))
-        require_sizes(replace(problem, k=model.k), partition.counts)
-        if can_stream(index):
-            value = value_of(criterion, partition)
-            return replace(solution, value=value, history=(value,))
-    some = problem.sample(ROWS_FOR_NEIGHBOURS)
-    labels = replace(model, rule=solution.rule).assign(some.rows)
-    return _valued(solution, criterion, model.transformed_rows(some.rows), labels, some)
-
-
-def with_fences(problem: Problem, model: Model) -> Model:
-    """For rows in chunks, of which a sample sets the limits for outliers."""
-    if not problem.outliers:
-        return model
-    some = problem.sample(_ROWS_FOR_FENCES)
-    return replace(model, rule=_trimmed(model, some, model.assign(some.rows))[0])
-
-
-def _valued(solution: Solution, criterion: str, rows: Rows, labels: Array, of: Problem) -> Solution:
-    value = criterion_value(criterion, rows, frozen(labels), int(labels.max()) + 1, of.weights)
+        some, own = for_neighbours(problem, model, labels)
+        rows = model.transformed_rows(some.rows)
+        value = criterion_value(criterion, rows, frozen(own), int(own.max()) + 1, some.weights)
     return replace(solution, value=value, history=(value,))
 
 
-def in_memory(problem: Problem, rows: Rows, model: Model) -> Solution:
-    """For transformed rows, and a model without steps."""
-    rule, k = model.rule, model.k
-    labels = model.assign(rows, complete=True)
-    if np.bincount(labels, minlength=k).min() < problem.min_size:
-        costs = -per_row(rule.log_odds, [rows.values], rule.row_cost() / 16)
-        labels = filled(labels, lambda j: costs[:, j], np.ones(rows.n), k, problem.min_size)
+def labelled(
+    problem: Problem, model: Model, seen: Rows, complete: bool = True
+) -> tuple[PerRow, Model]:
+    """Labels for the rows that the rule has `seen`, and the model with its limits for outliers.
+
+    Of rows in chunks, a sample sets those limits, and none is moved to meet `min_size`.
+    """
+    bare = replace(model, schema=seen.schema, steps=())
+    if not seen.source.in_memory:
+        if problem.outliers:
+            some = problem.sample(_ROWS_FOR_FENCES)
+            model = replace(model, rule=_trimmed(model, some, model.assign(some.rows))[0])
+        if complete:
+            return replace(bare, rule=model.rule).assign(seen, complete=True), model
+        return model.assign(problem.rows), model
+    placed = np.ones(seen.n, bool) if complete else model.placeable(problem.rows.values)
+    some, rule, k = replace(problem, rows=seen).where(placed), model.rule, model.k
+    own = bare.assign(some.rows, complete=True)
+    if np.bincount(own, minlength=k).min() < problem.min_size:
+        costs = -per_row(rule.log_odds, [some.rows.values], rule.row_cost() / 16)
+        own = filled(own, lambda j: costs[:, j], np.ones(len(own)), k, problem.min_size)
     if problem.outliers:
-        rule, labels = _trimmed(model, replace(problem, rows=rows), labels)
-    return Solution(labels, math.nan, rule)
+        rule, own = _trimmed(bare, some, own)
+    labels = np.full(seen.n, NOISE, np.int32)
+    labels[placed] = own
+    return labels, replace(model, rule=rule)
+
+
+def for_neighbours(problem: Problem, model: Model, labels: PerRow) -> tuple[Problem, Array]:
+    """As many rows as an index of neighbours can afford, and their labels."""
+    some = problem.sample(ROWS_FOR_NEIGHBOURS)
+    return some, model.assign(some.rows) if some.rows.n < problem.rows.n else labels[:]
 
 
 def _trimmed(model: Model, problem: Problem, labels: Array) -> tuple[Trimmed, Array]:

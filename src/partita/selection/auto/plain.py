@@ -1,10 +1,11 @@
 """Tables that leave nothing to choose: they get k-means on the standardised columns."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from partita.blocks.kernel import frozen
+from partita.blocks.kernel import Array, frozen
 from partita.data.distinct import distinct_rows
 from partita.data.rows import Rows
 from partita.search.kmeans import J_W
@@ -29,12 +30,16 @@ def plain_choice(
     (k, why), view = found, View("", (), np.ones(0, bool))
     if len(drawn.useful):
         view = views_of(drawn.rows[:3000], drawn.useful, max(2, k - 1)).plain
-    rows = Rows.of(problem.rows.map(lambda cells: frozen(view.apply(cells))))
+    rows = Rows.of(problem.rows.map(partial(_seen, view)))
     if not view.steps or distinct_rows(rows, k) < k:
         rows, view = problem.rows, replace(view, steps=())
     centres = None if problem.start_centres is None else frozen(view.apply(problem.start_centres))
     solution = solve(replace(problem, rows=rows, k=k, criterion=J_W, start_centres=centres))
     return Choice(k, "j_w", "euclidean", replace(solution, centres=None), view.steps, (), why)
+
+
+def _seen(view: View, cells: Array) -> Array:
+    return frozen(view.apply(cells))
 
 
 def plain_count(

@@ -1,6 +1,5 @@
 """Labels all rows of a mixed table, and gives the centres and the value of those labels."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,48 +8,33 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.blocks.runner import fold
-from partita.data.labels import NOISE, Headcount
+from partita.data.labels import Headcount
 from partita.data.schema import Schema
 from partita.indices.evaluate import evaluate, partition_for
 from partita.indices.registry import by_name
 from partita.indices.streamed import can_stream
 from partita.models.model import Model
 from partita.search.problem import Problem, Solution
-from partita.selection.auto.all_rows import ROWS_FOR_NEIGHBOURS, in_memory, with_fences
+from partita.search.streamed import require_sizes
+from partita.selection.auto.all_rows import for_neighbours, labelled
 
 
 def on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
     rows, k = problem.rows, model.k
-    if rows.source.in_memory:
-        placed = model.placeable(rows.values)
-        some, labels = problem.where(placed), np.full(rows.n, NOISE, np.int32)
-        seen = model.rule_inputs(some.rows)
-        found = in_memory(some, seen, replace(model, schema=seen.schema, steps=()))
-        labels[placed] = found.labels
-        found = replace(found, labels=labels)
-    else:
-        rule = with_fences(problem, model).rule
-        found = Solution(replace(model, rule=rule).assign(rows), math.nan, rule)
-    beside = found.labels, problem.weights, rows.source.first_rows()
+    labels, model = labelled(problem, model, model.rule_inputs(rows), complete=False)
+    beside = labels, problem.weights, rows.source.first_rows()
     headcount, sums = rows.fold(
         partial(_take_stock, k, rows.schema), _merged, *beside, stage="finishing on all rows"
     )
-    if not rows.source.in_memory:
-        from partita.search.streamed import require_sizes
-
-        require_sizes(replace(problem, k=k), headcount.sizes)
-    value = _value(problem, replace(model, rule=found.rule), found.labels, criterion)
-    centres = sums.centres(rows.schema)
-    return replace(found, value=value, history=(value,), centres=centres, headcount=headcount)
+    require_sizes(replace(problem, k=k), headcount.sizes)
+    value, centres = _value(problem, model, labels, criterion), sums.centres(rows.schema)
+    return Solution(labels, value, model.rule, (value,), centres=centres, headcount=headcount)
 
 
 def _value(problem: Problem, model: Model, labels: Array, criterion: str) -> float:
     chosen = {criterion: by_name()[criterion]}
-    if not can_stream(chosen[criterion]) and (
-        problem.rows.n > ROWS_FOR_NEIGHBOURS or not problem.rows.source.in_memory
-    ):
-        problem = problem.sample(ROWS_FOR_NEIGHBOURS)
-        labels = model.assign(problem.rows)
+    if not can_stream(chosen[criterion]):
+        problem, labels = for_neighbours(problem, model, labels)
     rows, weights = problem.rows, problem.weights
     if not model.spans_gaps:
         rows, labels, weights = rows.where(rows.map(model.measurable), labels, weights)
