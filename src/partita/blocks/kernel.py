@@ -9,17 +9,36 @@ import numpy as np
 
 from partita.blocks.kernel_cache import KernelCache
 
+try:
+    from partita.blocks import compiler
+except (ImportError, AttributeError):  # It uses private names, and saves only compile time.
+    compiler = None  # type: ignore[assignment]
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": False}
 
-def _compiler(**options: Any) -> Callable[[_Function], _Function]:
+#: For `numba.extending.overload`, so that a kernel takes the function in as it does any helper.
+OVERLOAD_OPTIONS = _OPTIONS | {"fastmath": False}
+if compiler:
+    OVERLOAD_OPTIONS["pipeline_class"] = compiler.Pipeline
+
+
+def _compiler(cached: bool = True, **flags: Any) -> Callable[[_Function], _Function]:
+    options = _OPTIONS | flags
+
     def compile_lazily(function: _Function) -> _Function:
-        jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-        dispatcher = jit(function)
-        # Where no folder is writable, not even the user's, each process compiles for itself.
-        with suppress(RuntimeError):
-            dispatcher._cache = KernelCache(function)
+        if numba.config.DISABLE_JIT:
+            return function
+        if compiler:
+            dispatcher = compiler.Kernel(function, **options)
+        else:
+            dispatcher = numba.njit(function, nogil=True, **options)
+        if cached:
+            # Where no folder is writable, not even the user's, each process compiles for itself.
+            with suppress(RuntimeError):
+                dispatcher._cache = KernelCache(function)
         return cast(_Function, dispatcher)
 
     return compile_lazily
@@ -31,8 +50,8 @@ kernel = _compiler(fastmath={"reassoc", "contract", "nsz"})
 #: For kernels whose order of rounding matters. Explicit, since callees inherit a caller's flags.
 strict_kernel = _compiler(fastmath=False)
 
-#: A strict kernel that neither makes nor returns an array, and so need not count references.
-bare_kernel = _compiler(fastmath=False, _nrt=False)
+#: A strict helper that is always written into the kernel that calls it.
+inlined = _compiler(cached=False, fastmath=False, forceinline=True)
 
 
 def frozen(array: Array, dtype: Any = None) -> Array:

@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from partita.blocks.target import SETTINGS
 
@@ -35,7 +36,9 @@ class KernelCache(caching.FunctionCache):
         # Loading calls back into Python from C, where a KeyboardInterrupt would be a crash.
         with _signals_deferred():
             try:
-                return super().load_overload(signature, context)
+                # Numba would first import all that it needs to compile, SciPy's BLAS included.
+                rtsys.initialize(context)
+                return self._load_overload(signature, context)
             except Exception:  # Unpickling a damaged file can raise anything.
                 with suppress(OSError):
                     self.flush()
@@ -51,7 +54,7 @@ class KernelCache(caching.FunctionCache):
 
     @cached_property
     def _dependencies(self) -> str:
-        facts = sorted(set(_compiled_in(self._py_func, set())))
+        facts = sorted({*_compiled_in(self._py_func, set()), *_compiler_digests()})
         return hashlib.sha256("\n".join(facts).encode()).hexdigest()
 
 
@@ -91,6 +94,12 @@ def _compiled_in(value: Any, seen: set[int]) -> Iterator[str]:
 def _names(code: CodeType) -> set[str]:
     inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
     return set(code.co_names).union(*inner)
+
+
+def _compiler_digests() -> Iterator[str]:
+    """Kernels also depend on how they were compiled."""
+    parts = "", ".inference", ".linking", ".lowering", ".pipeline"
+    return (_source_digest(f"partita.blocks.compiler{part}") for part in parts)
 
 
 @cache

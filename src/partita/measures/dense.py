@@ -8,9 +8,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.kernel import Array, frozen, inlined, kernel
 from partita.blocks.pool import run
 from partita.blocks.simd import absolute, fma, load, splat, sqrt, store
 from partita.measures.tiles import PANEL, Pairs, aligned_zeros, fills
@@ -19,8 +18,6 @@ _LANES = PANEL // 2
 _CELLS_AT_ONCE = 1 << 18
 # Long rows are measured eight at once, not four, where there are registers for that many sums.
 _LONG_ROW, _MANY_REGISTERS = 64, _LANES == 8
-
-_inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, fastmath=False)
 
 
 def in_panels(rows: Array) -> Array:
@@ -49,14 +46,14 @@ def fills_by_columns(layout: type, step: Callable[..., Any], finish: Callable[..
     `step(total, x, y, pairs, column)` adds one column's term, and `finish(total, pairs)` turns the
     total into a distance. Both compute on vector registers.
     """
-    add, end = _inlined(step), _inlined(finish)
+    add, end = inlined(step), inlined(finish)
 
-    @_inlined
+    @inlined
     def add_row(sums: Any, pairs: Pairs, row: int, column: int, ys: Any) -> Any:
         x = splat(ys[0], pairs.left[np.uint64(row), np.uint64(column)])
         return add(sums[0], x, ys[0], pairs, column), add(sums[1], x, ys[1], pairs, column)
 
-    @_inlined
+    @inlined
     def put_row(sums: Any, pairs: Pairs, tile: Array, at: int) -> None:
         store(tile, at, end(sums[0], pairs))
         store(tile, at + _LANES, end(sums[1], pairs))

@@ -13,7 +13,7 @@ import numpy as np
 from numba import config
 from numba.extending import overload
 
-from partita.blocks.kernel import Array, kernel
+from partita.blocks.kernel import OVERLOAD_OPTIONS, Array, kernel
 from partita.blocks.simd import VECTOR_BYTES
 
 Pairs: TypeAlias = Any
@@ -46,10 +46,7 @@ def fill(pairs: Pairs, top: int, bottom: int, left: int, right: int, tile: Array
 
 
 # A caller's leave to reorder sums must not reach the metric, or d(x, y) could differ from d(y, x).
-_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "fastmath": False}
-
-
-@overload(fill, strict=False, jit_options=_OPTIONS)
+@overload(fill, strict=False, jit_options=OVERLOAD_OPTIONS)
 def _filler_for(pairs, top, bottom, left, right, tile):  # type: ignore[no-untyped-def]
     return _FILLERS[pairs.instance_class]
 

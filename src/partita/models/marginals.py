@@ -32,7 +32,11 @@ def gaps_in(missing: Array) -> Gaps:
     return Gaps(frozen(rows), frozen(np.r_[firsts, len(rows)]), frozen(missing[rows[firsts]]))
 
 
-@kernel
+def gap_scratch(rows: int, d: int) -> tuple[Array, ...]:
+    """Room for a pattern's columns, Pₘₘ⁻¹, some rows' (P x)ₘ, the expected values and (P μ)ₘ."""
+    return np.empty(d, np.uint32), np.empty((d, d)), np.empty((rows, d)), np.empty(d), np.empty(d)
+
+
 def marginalise(
     cells: Array, gaps: Gaps, means: Array, precisions: Array, squares: Array, heights: Array
 ) -> None:
@@ -40,12 +44,23 @@ def marginalise(
 
     `precisions` has one matrix for each cluster, or one for all.
     """
-    k, d = means.shape
-    lacking, inverse = np.empty(d, np.uint32), np.empty((d, d))
-    slopes, expected, pulled = np.empty((len(cells), d)), np.empty(d), np.empty(d)
+    _marginalise(cells, gaps, means, precisions, squares, heights, gap_scratch(*cells.shape))
+
+
+@kernel
+def _marginalise(
+    cells: Array,
+    gaps: Gaps,
+    means: Array,
+    precisions: Array,
+    squares: Array,
+    heights: Array,
+    scratch: tuple[Array, ...],
+) -> None:
+    lacking, inverse, slopes, expected, pulled = scratch
     for pattern in range(len(gaps.patterns)):
         m, log_det = positions(gaps.patterns[pattern], lacking), 0.0
-        for j in range(k):
+        for j in range(len(means)):
             precision = precisions[min(j, len(precisions) - 1)]
             if j < len(precisions):
                 log_det = invert_block(precision, lacking, m, inverse)

@@ -115,8 +115,8 @@ def lowers(plain: Callable[..., Any], typer: Callable[..., Any], *only: Any) -> 
             def opened(kind: Any, value: Any) -> Any:
                 if not isinstance(kind, types.Array):
                     return value
-                array = context.make_array(kind)(context, builder, value)
-                return Cells(array.data, array.nitems)
+                array = context.data_model_manager[kind]
+                return Cells(array.get(builder, value, "data"), array.get(builder, value, "nitems"))
 
             result = emit(Code(context, builder, signature), *map(opened, signature.args, values))
             return context.get_dummy_value() if signature.return_type == types.none else result

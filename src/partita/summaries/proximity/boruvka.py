@@ -4,11 +4,11 @@ Most of those edges are among the rows' nearest neighbours. A row searches the t
 list cannot settle its least edge, and that edge could still be the least of its component.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from partita.blocks.kernel import Array, bare_kernel
+from partita.blocks.kernel import Array, inlined, strict_kernel
 from partita.blocks.pool import checkpoint, run
 from partita.blocks.progress import announce
 from partita.blocks.simd import (
@@ -32,7 +32,6 @@ from partita.summaries.proximity.kdtree import (
     KDTree,
     extremes,
     in_slots,
-    inlined,
     narrowed,
     packet_spans,
     precedes,
@@ -155,7 +154,7 @@ def _greater(a: float, b: float) -> float:
     return a if a > b else b
 
 
-@bare_kernel
+@strict_kernel
 def _offer_listed(
     indices: Array,
     distances: Array,
@@ -189,7 +188,7 @@ def _offer_listed(
             bounds[np.uint32(own)] = best
 
 
-@bare_kernel
+@strict_kernel
 def _search(
     packets: Array,
     rows: Array,
@@ -310,7 +309,7 @@ def _search(
 
 
 @inlined
-def _root(parents: Array, node: int) -> int:
+def _root(parents: Array, node: Any) -> Any:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]
@@ -323,7 +322,7 @@ def _pair(a: int, b: int) -> int:
     return (a << 32) + b if a < b else (b << 32) + a
 
 
-@bare_kernel
+@strict_kernel
 def _join(
     order: Array,
     components: Array,

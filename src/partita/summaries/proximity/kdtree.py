@@ -10,10 +10,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from partita.blocks.copying import frozen_rows
-from partita.blocks.kernel import Array, bare_kernel
+from partita.blocks.kernel import Array, inlined, strict_kernel
 from partita.blocks.pool import run, thread_count
 from partita.blocks.simd import (
     VECTOR_BYTES,
@@ -42,15 +41,6 @@ _SAMPLE = 16
 _ALL_BUT_SIGN = (1 << 63) - 1
 # Squares of differences neither overflow nor vanish while the largest cell is in this range.
 _LEAST_EXPONENT, _MOST_EXPONENT = -100, 480
-
-inlined = njit(
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-    forceinline=True,
-    fastmath=False,
-    _nrt=False,
-    error_model="numpy",
-)
 
 
 class KDTree(NamedTuple):
@@ -261,7 +251,7 @@ def precedes(key: Any, other_key: Any, if_tied: int) -> int:
     return less_mask(key, other_key) | (at_most_mask(key, other_key) & if_tied)
 
 
-@bare_kernel
+@strict_kernel
 def _place_along_widest(points: Array, keys: Array, row_mask: int, size: int) -> None:
     """Keys each node's rows by the column in which a sample of them varies most."""
     for start in range(0, len(keys), size):
@@ -284,7 +274,7 @@ def _place_along_widest(points: Array, keys: Array, row_mask: int, size: int) ->
             keys[at] = (bits ^ (bits >> 63 & _ALL_BUT_SIGN)) & ~row_mask | row
 
 
-@bare_kernel
+@strict_kernel
 def _enclose(packets: Array, boxes: Array) -> None:
     first_leaf, d = len(boxes) // 2, packets.shape[1]
     for node in range(len(boxes) - 1, 0, -1):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from partita.blocks.kernel import Array, bare_kernel
+from partita.blocks.kernel import Array, inlined, strict_kernel
 from partita.blocks.pool import run
 from partita.blocks.simd import blend, less_mask, load, minimum, splat, sqrt, store, trailing_zeros
 from partita.measures.tiles import aligned_zeros
@@ -18,7 +18,6 @@ from partita.summaries.proximity.kdtree import (
     LEAF,
     STACK,
     KDTree,
-    inlined,
     kdtree,
     packet_spans,
     precedes,
@@ -116,7 +115,7 @@ def _find(tree: KDTree, queries: KDTree, found: Knn, places: Array, names: Array
     run(search, packet_spans(tree, len(queries.order)), "finding neighbours")
 
 
-@bare_kernel
+@strict_kernel
 def _rank(
     packets: Array,
     rows: Array,
@@ -140,7 +139,7 @@ def _rank(
         _write_out(lists, packet, rows, places, names, indices, distances)
 
 
-@bare_kernel
+@strict_kernel
 def _search(
     packets: Array,
     rows: Array,

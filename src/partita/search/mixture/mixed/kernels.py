@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.simd import exp2, lane_max, lane_sum, load, maximum, splat, store, width
-from partita.models.marginals import Gaps, expect, invert_block, multiply, positions
+from partita.models.marginals import Gaps, expect, gap_scratch, invert_block, multiply, positions
 
 _LOG2_E = 1 / math.log(2)
 # A cluster's least share of a row, in bits. Subnormal numbers are slow.
@@ -50,8 +48,13 @@ def tally(codes: Array, responsibilities: Array, counts: Array) -> None:
                 store(counts, at, load(counts, at) + shares)
 
 
+def add_expected_gaps(cells: Array, gaps: Gaps, *model_shares_and_sums: Array) -> None:
+    _add_expected_gaps(gap_scratch(1, cells.shape[1]), cells, gaps, *model_shares_and_sums)
+
+
 @kernel
-def add_expected_gaps(
+def _add_expected_gaps(
+    scratch: tuple[Array, ...],
     cells: Array,
     gaps: Gaps,
     means: Array,
@@ -66,8 +69,7 @@ def add_expected_gaps(
     `products` has a matrix for each of `precisions`, and is right once made symmetric.
     """
     k, d = means.shape
-    lacking, inverse = np.empty(d, np.uint32), np.empty((d, d))
-    slopes, expected, pulled = np.empty(d), np.empty(d), np.empty(d)
+    lacking, inverse, slopes, expected, pulled = scratch
     for pattern in range(len(gaps.patterns)):
         m, inverted = positions(gaps.patterns[pattern], lacking), -1
         for j in range(k):
@@ -81,8 +83,8 @@ def add_expected_gaps(
                 if inverted != own:
                     invert_block(precisions[own], lacking, m, inverse)
                     inverted = own
-                multiply(precisions[own], lacking, m, cells[row], slopes)
-                expect(slopes, pulled, m, inverse, expected)
+                multiply(precisions[own], lacking, m, cells[row], slopes[0])
+                expect(slopes[0], pulled, m, inverse, expected)
                 for a in range(m):
                     moment, line = pull * expected[a], products[own, lacking[a]]
                     sums[j, lacking[a]] += moment
