@@ -1,7 +1,8 @@
 from pathlib import Path
 
-from partita.indices.listing import with_tables
-from partita.indices.registry import by_name
+from partita.indices.listing import cited, with_tables
+from partita.indices.registry import all_indices, by_name
+from partita.indices.sources import SOURCES
 
 
 def test_the_manual_s_tables_are_the_registry_s():
@@ -11,3 +12,9 @@ def test_the_manual_s_tables_are_the_registry_s():
         "run: python -m partita.indices.listing docs/{indices,sweep}.md"
     )
     assert all(f"`{name}`" in text for name in by_name())
+
+
+def test_each_index_has_a_source_but_for_textbook_ones():
+    assert {name for each in SOURCES for name in each.indices.split()} <= by_name().keys()
+    uncited = {entry.name for entry in all_indices() if not cited(entry)}
+    assert uncited == {"j_b", "j_b2", "j2", "j5", "purity", "matched_accuracy"}

@@ -107,7 +107,7 @@ def cluster(
 
     References
     ----------
-    The manual's page of sources gives the published origin of each criterion and search.
+    The manual's page of theory gives the source of each method.
 
     Examples
     --------

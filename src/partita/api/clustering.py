@@ -369,8 +369,8 @@ class Clustering(Result):
         Returns
         -------
         ndarray of shape (n,)
-            From 0 to 1. For a mixture it is the probability of the label. For other models it
-            sets the distance to the row's own cluster against that to the next.
+            From 0 to 1, or NaN for the label -1. For a mixture it is the probability of the label.
+            Other models set the distance to the row's own cluster against that to the next.
 
         Examples
         --------
@@ -422,8 +422,9 @@ class Clustering(Result):
         Parameters
         ----------
         X : array, list of rows, frame, sparse matrix, scanned table or Dask collection
-            Rows in the original units. A frame's columns are matched by name. After
-            "precomputed", each row holds its distances to all the clustered rows.
+            Rows in the original units. A frame's columns are matched by name, and those that
+            only describe the clusters may be absent. After "precomputed", each row holds its
+            distances to all the clustered rows.
 
         Returns
         -------

@@ -5,23 +5,32 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from partita.indices.registry import Kind, all_indices
+from partita.indices.registry import Index, Kind, all_indices
+from partita.indices.sources import SOURCES
 
 _MARKED = re.compile(r"(<!-- indices: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def table(kind: Kind) -> str:
-    rows = [["Name", "Best", "Time", "Metric", "Meaning"], ["---"] * 5]
+    rows = [["Name", "Best", "Time", "Metric", "Meaning", "Source"], ["---"] * 6]
     for entry in all_indices(kind):
         names = ", ".join(f"`{name}`" for name in entry.names)
-        rows.append([names, entry.best, entry.cost, entry.metrics, entry.meaning])
-    shown = (0, 1, 4) if kind == "external" else range(5)
+        rows.append([names, entry.best, entry.cost, entry.metrics, entry.meaning, cited(entry)])
+    shown = (0, 1, 4, 5) if kind == "external" else range(6)
     return "".join(f"| {' | '.join(row[at] for at in shown)} |\n" for row in rows)
+
+
+def cited(entry: Index) -> str:
+    return "; ".join(each.citation for each in SOURCES if {*each.indices.split()} & {*entry.names})
+
+
+def bibliography() -> str:
+    return "".join(f"- {each.citation}. {each.work}.\n" for each in SOURCES)
 
 
 def with_tables(page: str) -> str:
     def fill(found: Any) -> str:
-        return found[1] + table(found[2]) + found[3]
+        return found[1] + (bibliography() if found[2] == "sources" else table(found[2])) + found[3]
 
     return _MARKED.sub(fill, page)
 

@@ -36,10 +36,7 @@ def widest_gap(p: Partition) -> float:
 
 @on_neighbours("dbcv", direction="max", counts_noise=True)
 def dbcv(p: Partition) -> float:
-    """Density between clusters against the thinnest place inside each; noise lowers it.
-
-    Density-based clustering validation (Moulavi and others, 2014).
-    """
+    """Density between clusters against the thinnest place inside each; noise lowers it."""
     if p.space.metric.is_matrix and not p.space.dimensions:
         raise Undefined("a matrix of distances does not show the dimension: pass d")
     larger = np.flatnonzero(~p.singletons)

@@ -161,7 +161,7 @@ def _least_pooled_spread(p: Partition) -> float:
 
 
 class _Measure(NamedTuple):
-    """One half of a generalised Dunn index (Bezdek and Pal, 1998)."""
+    """One half of a generalised Dunn index."""
 
     value: Callable[[Partition], float]
     needs: Pass

@@ -1,4 +1,4 @@
-"""Silhouettes (Rousseeuw, 1987).
+"""Silhouettes.
 
 A row's width is (b − a)/max(a, b), where a measures to its own cluster and b to the nearest other.
 It is 0 for a singleton, and when a = b = 0.

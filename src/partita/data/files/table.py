@@ -40,8 +40,8 @@ class Table:
         The same rows as they were written.
     columns : list of str
         The columns' names.
-    notices : tuple of str
-        Each decision that the reader took.
+    notices : tuple
+        Each decision that the reader took. Print one to read it.
 
     Examples
     --------
