@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
@@ -122,3 +123,9 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
 )
 def test_the_listed_values_are_the_registry_s(call, argument, allowed):
     assert set(re.findall(r'"(\w+)"', section(call, "Parameters")[argument])) == set(allowed)
+
+
+def test_the_manual_s_reference_lists_every_name():
+    page = (Path(__file__).resolve().parents[1] / "docs" / "reference.rst").read_text("utf-8")
+    listed = {f"partita.{name}" for name in re.findall(r"^   ~?([\w.]+)$", page, re.M)}
+    assert listed == {*RETURNED, *(f"partita.{name}" for name in [*pt.__all__, "plot", "metrics"])}
