@@ -12,6 +12,7 @@ from matplotlib import pyplot
 from sklearn.base import BaseEstimator
 
 import partita as pt
+from partita.data.files.table import Table
 from partita.measures import matching
 from partita.measures import registry as metrics
 from partita.models import sets
@@ -29,19 +30,19 @@ RETURNED = [
 ]
 #: Members without an underscore that only partita's own modules use.
 INTERNAL = {
-    "Clustering": "as_judged assigned baseline clustered_rows default_names excerpt given_names "
-    "labels_and_weights measurable metric_class model of offer one_population own_distances "
-    "reaches row_labels rows rows_like saved_baseline saved_reaches saved_verdict search_order "
+    "Clustering": "as_judged assigned baseline clustered_rows default_names excerpt fit_notices "
+    "given_names labels_and_weights measurable metric_class model of offer on one_population "
+    "own_distances reaches row_labels rows rows_like saved_baseline saved_reaches saved_verdict "
     "weights without_rows",
     "Rules": "names rules schema",
     "Scores": "get",
-    "Table": "choose each_part frames rows_at values",
-    "ScannedTable": "cells choose chunks columns each_part frame frames roles rows_at values",
 }
 
 
 def members(kind):
     """The public methods and attributes that partita gives a class."""
+    if issubclass(kind, Table):
+        return {}  # All but the attributes that it lists are for the readers and the command.
     found = {field.name: None for field in fields(kind)} if is_dataclass(kind) else {}
     for parent in reversed(kind.__mro__):
         if parent.__module__.startswith("partita."):
@@ -51,8 +52,7 @@ def members(kind):
 
 
 def public_names():
-    names = [f"partita.{name}" for name in pt.__all__ if pt._HOMES[name] != "estimators"]
-    names += [f"partita.plot.{name}" for name in pt.plot.__all__]
+    names = [f"{home.__name__}.{n}" for home in (pt, pt.plot, pt.metrics) for n in home.__all__]
     for name in names + RETURNED:
         yield name
         if inspect.isclass(kind := resolve_name(name)) and not issubclass(kind, BaseEstimator):

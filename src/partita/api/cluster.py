@@ -60,8 +60,8 @@ def cluster(
         - "j_b" and "j_b2" push the clusters' means apart.
         - "medoid" and "median_centre" stand for each cluster by one of its rows.
         - "hyperplane" and "hypersphere" fit lines, planes, circles and spheres.
-        - "nearest" or "single", "farthest" or "complete", "average", "rms", "centroid", "ward"
-          and "median" cut the hierarchy that `linkage` builds.
+        - "nearest" or "single", "farthest" or "complete", "average", "weighted", "rms",
+          "centroid", "ward" and "median" cut the hierarchy that `linkage` builds.
     metric : str, default "euclidean"
         The distance between rows. Medoids take any of these, and most other criteria only the
         first; "j_w", "density" and "graph" also take "cosine".

@@ -215,7 +215,7 @@ def linkage(X: Any, method: str, metric: str = "euclidean", **metric_options: An
     method : str
         The distance between sets: "nearest" or "single", "farthest" or "complete", "average",
         "rms", "centroid" or "ward", as in `between_sets`. "median" stands for a merged set by the
-        midpoint of its two parts.
+        midpoint of its two parts, and "weighted" by the mean of their distances (WPGMA).
     metric : str, default "euclidean"
         A metric of `pairwise`. "centroid", "ward" and "median" are Euclidean only.
     **metric_options
