@@ -196,7 +196,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(run, table, command, cause):
 def imported_by(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", "partita", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return done.stdout, set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
+    return done.stdout, set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
 
 
 def test_help_imports_nothing_heavy():
@@ -206,10 +206,25 @@ def test_help_imports_nothing_heavy():
     assert not modules & {"numpy", "numba", "polars", "matplotlib"}
 
 
-def test_the_example_runs_without_importing_scikit_learn(tmp_path):
+def test_the_example_runs_without_importing_what_scikit_learns_tree_never_uses(tmp_path):
     out, modules = imported_by("cluster", "--example", "iris", "--out", str(tmp_path))
     assert "clusters in 150 rows of iris" in out
-    assert not modules & {"sklearn", "pandas"}
+    assert not modules & {"pandas.core", "scipy.stats._stats_py", "sklearn.neighbors._base"}
+    assert "sklearn.tree" in modules
+
+
+def test_what_the_command_puts_off_importing_still_works():
+    script = """
+from partita.cli.startup import start_lean
+start_lean()
+import sklearn.tree, scipy.stats, pandas
+from numpy.testing import assert_equal
+from sklearn.neighbors import KDTree
+assert_equal(scipy.stats.norm.cdf(0), 0.5)
+assert not hasattr(scipy.stats, "absent")
+assert KDTree(pandas.DataFrame([0.0, 3.0])).query([[2.0]])[1] == 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_compiling_is_announced_once(capsys):

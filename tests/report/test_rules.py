@@ -1,12 +1,10 @@
 import sqlite3
-import sys
 
 import numpy as np
 import polars as pl
 import pytest
 
 import partita as pt
-from partita.report import cart
 
 ODD = 'it\'s "x"); DROP TABLE t; --'
 
@@ -71,13 +69,3 @@ def test_four_rules_describe_the_penguins(shared):
     rules = pt.cluster(frame, roles="auto", missing="place").rules()
     assert len(rules) <= 4
     assert rules.agreement >= 0.95
-
-
-def test_a_second_process_grows_the_same_trees(blobs, monkeypatch):
-    arguments = blobs[0], blobs[1], np.ones(120), [np.ones(120, bool)]
-    (expected,) = cart.grow(*arguments, max_leaf_nodes=4)
-    monkeypatch.delitem(sys.modules, "sklearn")
-    monkeypatch.setattr(cart, "grow", None)
-    with cart.grower_in_waiting() as grower:
-        (found,) = grower(*arguments, max_leaf_nodes=4)
-    assert found["threshold"].tolist() == expected["threshold"].tolist()

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +21,6 @@ from partita.data.files.table import Table
 from partita.data.output import written_together
 from partita.data.rows import Rows
 from partita.data.schema import ONES, TICKS, Schema
-from partita.report.cart import grower_in_waiting
 from partita.report.drift import Drift, drift_of
 from partita.report.examination import Brief, gather_findings
 from partita.report.figures import counted
@@ -75,7 +73,6 @@ def cluster_file(
     names = found.labels_name, REPORT, PROFILES, MODEL
     with (
         written_together(folder, names, delivery.overwrite, found.identities(), _RESULTS) as drafts,
-        grower_in_waiting() as grower,
         found.opened(choosing.reading_roles(), notify, drafts) as table,
     ):
         rows, roles, weights = features = features_of(table, choosing, words=words)
@@ -96,9 +93,7 @@ def cluster_file(
             name_by=choosing.name_by,
             spell=delivery.spell,
         )
-        # Matplotlib loads now, while the second process may still be loading scikit-learn.
-        import_module("partita.report.page")
-        findings = gather_findings(result, brief, grower)
+        findings = gather_findings(result, brief)
         result = result._with_names((), findings.names)
         more = {f"cluster_k{k}": other.row_labels for k, other in kept.items()}
         write_outputs(drafts / found.labels_name, result, table, findings, delivery, more)

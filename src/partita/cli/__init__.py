@@ -1,7 +1,5 @@
 """The `partita` command. It does nothing that a Python call cannot."""
 
-import atexit
-import gc
 import io
 import os
 import re
@@ -16,6 +14,7 @@ import typer
 
 from partita.api.source import worded
 from partita.cli.commands import app
+from partita.cli.startup import start_lean
 from partita.cli.terminal import as_flag, note, tell
 
 _BAD_INPUT = 2
@@ -25,7 +24,7 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command and gives its exit status."""
     if arguments is None:
-        _collect_garbage_rarely()
+        start_lean()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -44,12 +43,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         tell(f"error: {_explained(error)}")
         return _BAD_INPUT
-
-
-def _collect_garbage_rarely() -> None:
-    """Searching the libraries' objects for cycles, as they load and at exit, is slow."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
 
 
 def _explained(error: Exception) -> str:

@@ -22,7 +22,6 @@ from partita.indices.silhouettes import row_widths
 from partita.measures.haversine import coordinates_among
 from partita.measures.registry import fit_metric
 from partita.report import projection as layout
-from partita.report.cart import Grower, grow
 from partita.report.description import Description
 from partita.report.findings import Findings, Silhouettes
 from partita.report.lineage import MOST_ANSWERS, lineage
@@ -160,7 +159,7 @@ class Brief(NamedTuple):
     spell: Callable[[Option], str] = as_keyword
 
 
-def gather_findings(result: Result, brief: Brief | None = None, grower: Grower = grow) -> Findings:
+def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
     brief = brief or Brief()
     examined = Examination(result, brief.data, brief.details, brief.roles, brief.describe)
     if brief.name_by is not None and brief.data is None:
@@ -203,8 +202,7 @@ def gather_findings(result: Result, brief: Brief | None = None, grower: Grower =
             members=() if cells is None else named_members(examined.result, cells),
             answers=answers,
             further_answers=max(0, len({*alternatives, result.k}) - MOST_ANSWERS),
-            # Last, so that a second process has had the longest to get ready.
-            rules=rules_for(examined, names, grower) if has_rules else None,
+            rules=rules_for(examined, names) if has_rules else None,
             columns=examined.columns,
             notices=tuple(worded(each, brief.spell) for each in _notices(examined, brief)),
             command=brief.command or _python_call(result, examined.rows.schema.columns or ()),

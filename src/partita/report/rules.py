@@ -13,7 +13,7 @@ from partita.data.chunked import delivered, rows_from
 from partita.data.labels import cluster_sums
 from partita.data.rows import Matrix, dense, is_frame
 from partita.data.schema import Column, Schema
-from partita.report.cart import Grower, Nodes, grow
+from partita.report.cart import Nodes, grow
 from partita.report.conditions import Condition
 from partita.report.description import Description
 from partita.report.projection import stratified
@@ -133,7 +133,7 @@ class _Feature(NamedTuple):
         return np.where(self.anything.is_blank(self.cells), np.nan, ranks)
 
 
-def rules_for(described: Description, names: tuple[str, ...], grower: Grower = grow) -> Rules:
+def rules_for(described: Description, names: tuple[str, ...]) -> Rules:
     """The leaves of a pruned CART tree. Agreement is cross-validated, or from spare rows."""
     result, rows, rng = described.result, described.rows, np.random.default_rng(0)
     if described.metric.is_matrix:
@@ -162,9 +162,7 @@ def rules_for(described: Description, names: tuple[str, ...], grower: Grower = g
         subsets = [folds >= 0, *(folds % count != at for at in range(count))]
     coded = np.column_stack([feature.coded() for feature in features]).astype(np.float32)
     least = int(np.clip(np.bincount(labels).min() // 2, 1, 5))
-    trees = grower(
-        coded, labels, weights, subsets, max_leaf_nodes=2 * k + 4, min_samples_leaf=least
-    )
+    trees = grow(coded, labels, weights, subsets, max_leaf_nodes=2 * k + 4, min_samples_leaf=least)
     price = min(_LEAST_GAIN, _LEAST_GAIN_OF_CLUSTER * float(np.median(totals) / totals.sum()))
     found = [
         _Reader(nodes, features, coded, kept, price).rules()
