@@ -1,4 +1,5 @@
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -105,8 +106,21 @@ def test_a_cache_that_fills_its_disk_costs_only_time(site):
     assert answer_and_hits(site, full) == ["14", "0"]
 
 
-def test_the_vector_width_follows_the_features_that_are_compiled_for(site):
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 features")
+def test_the_vector_width_follows_the_features_that_are_compiled_for(site, monkeypatch):
     script = "from partita.blocks.simd import VECTOR_BYTES; print(VECTOR_BYTES)"
+    monkeypatch.delenv("PARTITA_VECTOR_BYTES", raising=False)
     generic = run_in(site, script, NUMBA_CPU_NAME="generic")
     assert generic == run_in(site, script, NUMBA_CPU_FEATURES="") != ["64"]
     assert run_in(site, script, NUMBA_CPU_FEATURES="+avx512f") == ["64"]
+    assert run_in(site, script, NUMBA_CPU_FEATURES="+avx,+avx2") == ["32"]
+
+
+def test_a_shared_cache_keeps_widths_and_bounds_checks_apart(site):
+    script = "from partita.caller import answer; print(answer(1), len(answer.stats.cache_hits))"
+    runs = [("16", "0"), ("64", "0"), ("64", "1"), ("16", "0")]
+    hits = [
+        run_in(site, script, PARTITA_VECTOR_BYTES=size, NUMBA_BOUNDSCHECK=checks)[1]
+        for size, checks in runs
+    ]
+    assert hits == ["0", "0", "0", "1"]

@@ -7,7 +7,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 
-from partita.blocks.kernel_cache import KernelCache
+# The cache uses private names of Numba's. Without them, each process compiles for itself.
+with suppress(ImportError, AttributeError):
+    from partita.blocks.kernel_cache import KernelCache
 
 try:
     from partita.blocks import compiler
@@ -37,7 +39,7 @@ def _compiler(cached: bool = True, **flags: Any) -> Callable[[_Function], _Funct
             dispatcher = numba.njit(function, nogil=True, **options)
         if cached:
             # Where no folder is writable, not even the user's, each process compiles for itself.
-            with suppress(RuntimeError):
+            with suppress(RuntimeError, NameError, AttributeError, TypeError):
                 dispatcher._cache = KernelCache(function)
         return cast(_Function, dispatcher)
 

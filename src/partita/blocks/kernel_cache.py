@@ -27,6 +27,7 @@ from partita.blocks.target import SETTINGS
 class KernelCache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        _ = super()._index_key  # Were it gone, ours would go uncalled, and stale code would run.
         # Now, since the file may have changed again by the time of the first call.
         _source_digest(function.__module__)
         stamp = self._impl.locator.get_source_stamp()

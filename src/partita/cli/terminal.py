@@ -84,7 +84,11 @@ def working() -> Iterator[None]:
 
 @contextmanager
 def _compile_notice() -> Iterator[None]:
-    from numba.core import event
+    try:
+        from numba.core import event
+    except ImportError:
+        yield
+        return
 
     unsaid = threading.Semaphore(1)
 
