@@ -63,8 +63,8 @@ def cluster(
         - "nearest" or "single", "farthest" or "complete", "average", "weighted", "rms",
           "centroid", "ward" and "median" cut the hierarchy that `linkage` builds.
     metric : str, default "euclidean"
-        The distance between rows. Medoids take any of these, and most other criteria only the
-        first; "j_w", "density" and "graph" also take "cosine".
+        The distance between rows. Medoids and most hierarchies take any of these. The other
+        criteria are Euclidean, but "j_w", "density" and "graph" also take "cosine".
 
         - For numbers: "euclidean" or "l2", "sqeuclidean", "manhattan" or "cityblock" or "l1",
           "chebyshev", "minkowski", "canberra", "mahalanobis" and "exponential".
