@@ -162,12 +162,15 @@ def rules_for(described: Description, names: tuple[str, ...]) -> Rules:
         subsets = [folds >= 0, *(folds % count != at for at in range(count))]
     coded = np.column_stack([feature.coded() for feature in features]).astype(np.float32)
     least = int(np.clip(np.bincount(labels).min() // 2, 1, 5))
-    trees = grow(coded, labels, weights, subsets, max_leaf_nodes=2 * k + 4, min_samples_leaf=least)
+    limits = {"max_leaf_nodes": 2 * k + 4, "min_samples_leaf": least}
     price = min(_LEAST_GAIN, _LEAST_GAIN_OF_CLUSTER * float(np.median(totals) / totals.sum()))
-    found = [
-        _Reader(nodes, features, coded, kept, price).rules()
-        for nodes, kept in zip(trees, subsets, strict=True)
-    ]
+
+    def learnt(kept: Array) -> tuple[Rule, ...]:
+        trees = grow(coded[kept], labels[kept], weights[kept], **limits)
+        readers = (_Reader(nodes, features, coded, kept, price) for nodes in trees)
+        return max(readers, key=lambda reader: round(reader.worth, 9)).rules()
+
+    found = [*map(learnt, subsets)]
     places = {each.anything.position: each.anything.position for each in features}
     right = tested = 0.0
     for rules, kept in zip(found, subsets, strict=True):
@@ -225,6 +228,8 @@ class _Reader:
                 worth[node] = split
             else:
                 self.children[node] = -1
+        #: The share of the weight that it labels rightly, less the price of its leaves.
+        self.worth = float(worth[0])
 
     def rules(self) -> tuple[Rule, ...]:
         found, waiting = [], [(0, np.flatnonzero(self.learnt), dict[int, Condition]())]
