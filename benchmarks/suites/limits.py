@@ -107,7 +107,7 @@ def headline(_):
         report("its `predict`", bound, partial(result.predict, X), least)
     for n, d in [(200, 6), (20_000, 24), (1_000_000, 16)]:
         call = partial(pt.cluster, blobs(n, d, 8)[0])
-        least = _counted(fit, "iterate", _products_in_em, call) / products
+        least = _counted(fit, "em_rounds", _products_in_em, call) / products
         report(f"`cluster(X)`, {n:,} × {d}", "multiply-adds of its EM rounds", call, least)
 
 

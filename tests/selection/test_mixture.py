@@ -3,7 +3,7 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_t
 
-from partita.search.mixture.fit import FAMILIES, Climb, Sample, family_of
+from partita.search.mixture.fit import COVARIANCE_TYPES, EM, Sample, covariance_type_of
 
 
 def densities(mixture, rows, columns=slice(None)):
@@ -12,47 +12,55 @@ def densities(mixture, rows, columns=slice(None)):
     return np.array([law.logpdf(rows[:, columns]) for law in laws]).T
 
 
-@pytest.fixture(params=FAMILIES, ids=lambda family: family.description)
-def climb(request):
+@pytest.fixture(params=COVARIANCE_TYPES, ids=lambda covariance_type: covariance_type.description)
+def em(request):
     rng = np.random.default_rng(0)
     labels = rng.integers(3, size=333)
     rows = rng.normal(size=(333, 7)) @ rng.normal(size=(7, 7)) + 4 * rng.normal(size=(3, 7))[labels]
-    return Climb(Sample(rows, rng.uniform(0.5, 2, 333)), request.param, labels, 3).advance()
+    return EM(Sample(rows, rng.uniform(0.5, 2, 333)), request.param, labels, 3).advance()
 
 
-def test_the_likelihood_is_that_of_the_definition(climb):
-    sample, sizes = climb.sample, climb.state.sizes
+def test_the_likelihood_is_that_of_the_definition(em):
+    sample, sizes = em.sample, em.state.sizes
     background = multivariate_t(sample.rows.mean(0), np.diag(2.5**2 * sample.rows.var(0)), 3)
-    each = np.c_[densities(climb.fit().mixture, sample.rows), background.logpdf(sample.rows)]
+    each = np.c_[densities(em.fit().mixture, sample.rows), background.logpdf(sample.rows)]
     shares = np.maximum(sizes, 0.5) / sizes.sum()
     expected = sample.weights @ logsumexp(each + np.log(shares), axis=1)
-    assert climb.likelihood == pytest.approx(expected, rel=1e-10)
+    assert em.likelihood == pytest.approx(expected, rel=1e-10)
 
 
-def test_one_step_gives_the_weighted_means_and_blended_covariances(climb):
-    from partita.search.mixture.kernels import DIAGONAL, ROUND, iterate
+def test_one_step_gives_the_weighted_means_and_blended_covariances(em):
+    from partita.search.mixture.kernels import ISOTROPIC, UNCORRELATED, em_rounds
 
-    sample, state, family = climb.sample, climb.state, climb.family
-    sizes = state.members[:3].sum(axis=1)
-    pulls = (state.members[:3] * state.pulls)[:, : sample.n]
+    sample, state, covariance_type = em.sample, em.state, em.covariance_type
+    sizes = state.responsibilities[:3].sum(axis=1)
+    pulls = (state.responsibilities[:3] * state.pulls)[:, : sample.n]
     own = np.array([np.cov(sample.rows.T, aweights=pull, bias=True) for pull in pulls])
     pooled = np.average(own, axis=0, weights=pulls.sum(axis=1))
-    kept = (sizes / (sizes + family.pooling(7, sizes.mean())))[:, None, None]
+    kept = (sizes / (sizes + covariance_type.pooling(7, sizes.mean())))[:, None, None]
     expected = kept * own + (1 - kept) * pooled
-    if family.form == DIAGONAL:
+    if covariance_type.form == UNCORRELATED:
         expected *= np.eye(7)
-    if family.form == ROUND:
+    if covariance_type.form == ISOTROPIC:
         expected = np.array([np.trace(pooled) / 7 * np.eye(7)] * 3)
     data = sample.columns, sample.padded_weights, sample.background
-    iterate(*data, state, family.form, family.pooling(7, sizes.mean()), family.ridge, sample.dof, 1)
-    mixture = climb.fit().mixture
+    em_rounds(
+        *data,
+        state,
+        covariance_type.form,
+        covariance_type.pooling(7, sizes.mean()),
+        covariance_type.ridge,
+        sample.dof,
+        1,
+    )
+    mixture = em.fit().mixture
     np.testing.assert_allclose(mixture.means, pulls @ sample.rows / pulls.sum(axis=1)[:, None])
     np.testing.assert_allclose(mixture.covariances(), expected, atol=1e-5)
-    assert family_of(mixture) is family
+    assert covariance_type_of(mixture) is covariance_type
 
 
-def test_a_row_with_gaps_is_placed_by_the_marginal_density(climb):
-    mixture, rows = climb.fit().mixture, climb.sample.rows.copy()
+def test_a_row_with_gaps_is_placed_by_the_marginal_density(em):
+    mixture, rows = em.fit().mixture, em.sample.rows.copy()
     rows[:, [1, 4]] = np.nan
     expected = densities(mixture, rows, [0, 2, 3, 5, 6]) + np.log(mixture.shares)
     np.testing.assert_allclose(mixture.log_odds(rows), expected)

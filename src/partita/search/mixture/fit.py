@@ -9,7 +9,14 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import checkpoint
 from partita.models.mixture import Mixture, log_t_density
-from partita.search.mixture.kernels import DIAGONAL, FULL, ROUND, ROW_MULTIPLE, State, iterate
+from partita.search.mixture.kernels import (
+    CORRELATED,
+    ISOTROPIC,
+    ROW_MULTIPLE,
+    UNCORRELATED,
+    State,
+    em_rounds,
+)
 from partita.summaries.likelihood import bic
 
 _BACKGROUND_WIDTH = 2.5
@@ -20,11 +27,10 @@ SMALL_SAMPLE = 1000
 _SETTLED_GAIN_PER_ROW = 5e-4
 
 
-class Family(NamedTuple):
-    """How the clusters' covariances are tied, and the criterion that assumes the same."""
+class CovarianceType(NamedTuple):
+    """How the clusters' covariances are tied."""
 
     description: str
-    criterion: str
     form: int
     shared: bool
     #: Added to every variance, so that columns which nearly restate others cannot decide.
@@ -34,23 +40,23 @@ class Family(NamedTuple):
 
     def pooling(self, d: int, mean_size: float) -> float:
         """How many rows' worth of the pooled covariance is blended into each cluster's own."""
-        least = 2.0 + (d if self.form == FULL else 1)
+        least = 2.0 + (d if self.form == CORRELATED else 1)
         return math.inf if self.shared else least + self.pooled_share * mean_size
 
 
-SPHERES = Family("round clusters", "j_w", ROUND, shared=True)
-UPRIGHT = Family("clusters with their own spread in each column", "scott_symons", DIAGONAL, False)
-ALIKE = Family("clusters of one shape", "j4", FULL, shared=True)
-FREE = Family("clusters with shapes of their own", "scott_symons", FULL, shared=False)
-SMOOTH = FREE._replace(description="clusters of similar shapes", ridge=0.01, pooled_share=0.2)
-FAMILIES = (SPHERES, UPRIGHT, ALIKE, FREE)
+SPHERICAL = CovarianceType("round clusters", ISOTROPIC, shared=True)
+DIAGONAL = CovarianceType("clusters with their own spread in each column", UNCORRELATED, False)
+TIED = CovarianceType("clusters of one shape", CORRELATED, shared=True)
+FULL = CovarianceType("clusters with shapes of their own", CORRELATED, shared=False)
+SMOOTH = FULL._replace(description="clusters of similar shapes", ridge=0.01, pooled_share=0.2)
+COVARIANCE_TYPES = (SPHERICAL, DIAGONAL, TIED, FULL)
 
 
-def family_of(mixture: Mixture) -> Family:
+def covariance_type_of(mixture: Mixture) -> CovarianceType:
     shared = (mixture.whiteners == mixture.whiteners[0]).all()
     if np.tril(mixture.whiteners, -1).any():
-        return ALIKE if shared else FREE
-    return SPHERES if shared else UPRIGHT
+        return TIED if shared else FULL
+    return SPHERICAL if shared else DIAGONAL
 
 
 def as_evidence(weights: Array | None, n: int) -> Array:
@@ -81,13 +87,13 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    family: Family
+    covariance_type: CovarianceType
     mixture: Mixture
     labels: Array
     likelihood: float
     parameters: float
     #: The log-likelihood less BIC's price for the parameters.
-    evidence: float
+    bic: float
     #: How unsure the labels are, summed over the rows.
     entropy: float
 
@@ -97,25 +103,27 @@ class Fit:
 
     @property
     def icl(self) -> float:
-        return self.evidence - self.entropy
+        return self.bic - self.entropy
 
     @property
     def smallest(self) -> int:
         return int(np.bincount(self.labels, minlength=self.k).min())
 
 
-class Climb:
+class EM:
     """EM from given labels, run a few rounds at a time so that poor starts can be dropped."""
 
-    def __init__(self, sample: Sample, family: Family, labels: Array, k: int) -> None:
-        self.sample, self.family, self.k = sample, family, k
+    def __init__(
+        self, sample: Sample, covariance_type: CovarianceType, labels: Array, k: int
+    ) -> None:
+        self.sample, self.covariance_type, self.k = sample, covariance_type, k
         self.likelihood, self.settled = -math.inf, False
         d, n = sample.columns.shape
-        members = np.zeros((k + 1, n))
-        members[labels, np.arange(sample.n)] = 0.99 * sample.weights
-        members[k] += 0.01 * sample.padded_weights
+        responsibilities = np.zeros((k + 1, n))
+        responsibilities[labels, np.arange(sample.n)] = 0.99 * sample.weights
+        responsibilities[k] += 0.01 * sample.padded_weights
         self.state = State(
-            members=members,
+            responsibilities=responsibilities,
             pulls=np.ones((k, n)),
             sizes=np.empty(k + 1),
             means=np.empty((k, d)),
@@ -125,44 +133,54 @@ class Climb:
             scratch=np.empty((d + 2, n)),
         )
 
-    def advance(self, checks: int = 20) -> "Climb":
-        sample, family = self.sample, self.family
+    def advance(self, checks: int = 20) -> "EM":
+        sample, covariance_type = self.sample, self.covariance_type
         data = sample.columns, sample.padded_weights, sample.background
-        model = family.pooling(sample.d, sample.total / self.k), family.ridge, sample.dof
+        model = (
+            covariance_type.pooling(sample.d, sample.total / self.k),
+            covariance_type.ridge,
+            sample.dof,
+        )
         for _ in range(checks):
             if self.settled:
                 break
             checkpoint()
             earlier = self.likelihood
-            self.likelihood = iterate(*data, self.state, family.form, *model, _ROUNDS_PER_CHECK)
+            self.likelihood = em_rounds(
+                *data, self.state, covariance_type.form, *model, _ROUNDS_PER_CHECK
+            )
             self.settled = abs(self.likelihood - earlier) < _SETTLED_GAIN_PER_ROW * sample.total
         return self
 
     def fit(self) -> Fit:
         sample, state = self.sample, self.state
-        members = state.members[:-1, : sample.n]
-        shares = members / members.sum(axis=0)
+        responsibilities = state.responsibilities[:-1, : sample.n]
+        shares = responsibilities / responsibilities.sum(axis=0)
         entropy = -np.einsum("ji,ji->i", shares, np.log(shares)) @ sample.weights
         sizes = state.sizes[:-1]
         mixture = Mixture(state.means, state.whiteners, sizes / sizes.sum(), sample.dof)
         likelihood, parameters = self.likelihood, self._parameters()
         evidence = bic(likelihood, parameters, sample.total)
-        labels = members.argmax(axis=0)
-        return Fit(self.family, mixture, labels, likelihood, parameters, evidence, float(entropy))
+        labels = responsibilities.argmax(axis=0)
+        return Fit(
+            self.covariance_type, mixture, labels, likelihood, parameters, evidence, float(entropy)
+        )
 
     def _parameters(self) -> float:
         """A covariance that is partly pooled counts in part."""
         d, sizes = self.sample.d, self.state.sizes[:-1]
-        per_covariance = {ROUND: 1, DIAGONAL: d, FULL: d * (d + 1) / 2}[self.family.form]
-        own = sizes / (sizes + self.family.pooling(d, sizes.mean()))
+        per_covariance = {ISOTROPIC: 1, UNCORRELATED: d, CORRELATED: d * (d + 1) / 2}[
+            self.covariance_type.form
+        ]
+        own = sizes / (sizes + self.covariance_type.pooling(d, sizes.mean()))
         return float(self.k * (d + 1) + per_covariance * (1 + own.sum() - own.max()))
 
 
-def best_fit(sample: Sample, family: Family, starts: list[Array], k: int, checks: int = 20) -> Fit:
+def best_fit(
+    sample: Sample, covariance_type: CovarianceType, starts: list[Array], k: int, checks: int = 20
+) -> Fit:
     """Tries every start briefly, and finishes those that lead. A start's -1 is background."""
     care = 2 if sample.n <= SMALL_SAMPLE else 1
-    climbs = [Climb(sample, family, labels, k).advance(care) for labels in starts]
-    leaders = sorted(climbs, key=lambda climb: -climb.likelihood)[:care]
-    return max(
-        (climb.advance(checks) for climb in leaders), key=lambda climb: climb.likelihood
-    ).fit()
+    runs = [EM(sample, covariance_type, labels, k).advance(care) for labels in starts]
+    leaders = sorted(runs, key=lambda em: -em.likelihood)[:care]
+    return max((em.advance(checks) for em in leaders), key=lambda em: em.likelihood).fit()

@@ -1,7 +1,7 @@
 """One round of EM, with the rows along the vector lanes.
 
 With ν degrees of freedom a cluster's density is base^-(ν+d)/2, where the base is linear in the
-squared distance. ν + d is even, so memberships take multiplications and no exponential.
+squared distance. ν + d is even, so responsibilities take multiplications and no exponential.
 """
 
 import math
@@ -12,16 +12,16 @@ from partita.blocks.simd import fma, lane_sum, load, maximum, minimum, splat, st
 
 #: Rows are padded, with weight 0, to a multiple of this: four of the widest registers.
 ROW_MULTIPLE = 32
-ROUND, DIAGONAL, FULL = range(3)
+ISOTROPIC, UNCORRELATED, CORRELATED = range(3)
 
 # In standardised columns. It keeps a covariance invertible when a cluster's rows coincide.
 _LEAST_VARIANCE = 1e-6
 
 
 class State(NamedTuple):
-    """A mixture and its rows' places in it. Entry k of `members` and `sizes` is the background."""
+    """A mixture and its rows' places in it. Cluster k is the background."""
 
-    members: Array  # (k+1, n): each row's weight, shared out among the clusters
+    responsibilities: Array  # (k+1, n): each row's weight, shared out among the clusters
     pulls: Array  # (k, n): below 1 for a row in a cluster's tail
     sizes: Array  # (k+1,)
     means: Array  # (k, d)
@@ -32,7 +32,7 @@ class State(NamedTuple):
 
 
 @kernel
-def iterate(
+def em_rounds(
     columns: Array,
     weights: Array,
     background: Array,
@@ -50,7 +50,7 @@ def iterate(
     constant = math.lgamma(power) - math.lgamma(dof / 2) - d / 2 * math.log(dof * math.pi)
     shared = pooling == math.inf
     for _ in range(rounds):
-        total = _estimate(columns, state, form, pooling, ridge)
+        total = _m_step(columns, state, form, pooling, ridge)
         log_det = 0.0
         for j in range(k):
             if j == 0 or not shared:
@@ -63,7 +63,7 @@ def iterate(
             state.scales[j] = math.exp(-log_height / power)
             _squared_distances(columns, state, j, form, shared)
         state.scales[k] = (max(state.sizes[k], 0.5) / total) ** (-1 / power)
-        _share_out(weights, background, state, dof, power)
+        _e_step(weights, background, state, dof, power)
     likelihood = 0.0
     for i in range(n):
         least, relative = state.scratch[0, i], state.scratch[1, i]
@@ -72,9 +72,9 @@ def iterate(
 
 
 @kernel
-def _estimate(columns: Array, state: State, form: int, pooling: float, ridge: float) -> float:
-    """Sizes, means and covariances from the memberships. Returns the total weight."""
-    members, pulls, sizes, means, covariances = state[:5]
+def _m_step(columns: Array, state: State, form: int, pooling: float, ridge: float) -> float:
+    """Sizes, means and covariances from the responsibilities. Returns the total weight."""
+    responsibilities, pulls, sizes, means, covariances = state[:5]
     d, n = columns.shape
     k = means.shape[0]
     pooled, summed_pulls, masses = covariances[k], state.scratch[1], state.scales
@@ -83,7 +83,7 @@ def _estimate(columns: Array, state: State, form: int, pooling: float, ridge: fl
     for j in range(k + 1):
         size = 1e-9
         for i in range(n):
-            size += members[j, i]
+            size += responsibilities[j, i]
         sizes[j] = size
         total += size
         for a in range(d):
@@ -92,7 +92,7 @@ def _estimate(columns: Array, state: State, form: int, pooling: float, ridge: fl
     for j in range(k):
         mass = 1e-9
         for i in range(n):
-            pulls[j, i] *= members[j, i]
+            pulls[j, i] *= responsibilities[j, i]
             mass += pulls[j, i]
             summed_pulls[i] = pulls[j, i] + (summed_pulls[i] if j else 0.0)
         masses[j] = mass
@@ -104,7 +104,7 @@ def _estimate(columns: Array, state: State, form: int, pooling: float, ridge: fl
             for i in range(n):
                 moment += pulls[j, i] * columns[a, i]
             means[j, a] = moment / mass
-            for b in range(0 if form == FULL else a, a + 1):
+            for b in range(0 if form == CORRELATED else a, a + 1):
                 covariances[j, a, b] -= moment * means[j, b]
                 pooled[a, b] += covariances[j, a, b]
     if shared:
@@ -116,7 +116,7 @@ def _estimate(columns: Array, state: State, form: int, pooling: float, ridge: fl
         own = sizes[j] / (sizes[j] + pooling)
         for a in range(d):
             for b in range(a + 1):
-                common = mean_variance if form == ROUND and a == b else pooled[a, b]
+                common = mean_variance if form == ISOTROPIC and a == b else pooled[a, b]
                 blend = own * covariances[j, a, b] / masses[j] + (1 - own) * common / pooled_mass
                 covariances[j, a, b] = blend
             covariances[j, a, a] += ridge + _LEAST_VARIANCE
@@ -132,7 +132,7 @@ def _add_products(columns: Array, weights: Array, form: int, weighted: Array, ou
             weighted[i] = weights[i] * columns[a, i]
             square += weighted[i] * columns[a, i]
         out[a, a] += square
-        for b in range(0, a if form == FULL else 0, 4):
+        for b in range(0, a if form == CORRELATED else 0, 4):
             # Past the diagonal the sums repeat column a, and are dropped.
             b1, b2, b3 = min(b + 1, a), min(b + 2, a), min(b + 3, a)
             s0 = s1 = s2 = s3 = splat(columns, 0)
@@ -177,7 +177,7 @@ def _squared_distances(columns: Array, state: State, j: int, form: int, shared: 
     d, n = columns.shape
     step, whitener, shifts = width(columns), state.whiteners[j], state.covariances[-1, 0]
     whitened, out = state.scratch[2:], state.pulls[j]
-    keep, reuse = shared and form == FULL and j == 0, shared and form == FULL and j > 0
+    keep, reuse = shared and form == CORRELATED and j == 0, shared and form == CORRELATED and j > 0
     for a in range(d):
         shift = 0.0
         for b in range(a + 1):
@@ -192,7 +192,7 @@ def _squared_distances(columns: Array, state: State, j: int, form: int, shared: 
                 y2, y3 = load(whitened, at + 2 * step), load(whitened, at + 3 * step)
             else:
                 y0 = y1 = y2 = y3 = splat(columns, 0)
-                for b in range(0 if form == FULL else a, a + 1):
+                for b in range(0 if form == CORRELATED else a, a + 1):
                     factor, start = splat(columns, whitener[a, b]), b * n + i
                     y0 = fma(factor, load(columns, start), y0)
                     y1 = fma(factor, load(columns, start + step), y1)
@@ -213,37 +213,37 @@ def _squared_distances(columns: Array, state: State, j: int, form: int, shared: 
 
 
 @kernel
-def _share_out(weights: Array, background: Array, state: State, dof: float, power: int) -> None:
-    """Turns squared distances into memberships and pulls.
+def _e_step(weights: Array, background: Array, state: State, dof: float, power: int) -> None:
+    """Turns squared distances into responsibilities and pulls.
 
     Leaves each row's least base, and its density relative to that base's, in `scratch`.
     """
-    members, pulls = state.members, state.pulls
+    responsibilities, pulls = state.responsibilities, state.pulls
     k, n = pulls.shape
     one, per_dof = splat(weights, 1), splat(weights, 1 / dof)
     least_ratio = splat(weights, 10 ** (-100 / power))  # Subnormal numbers are slow.
     for i in range(0, n, width(weights)):
         least = load(background, i) * splat(weights, state.scales[k])
-        store(members, k * n + i, one / least)
+        store(responsibilities, k * n + i, one / least)
         for j in range(k):
             stretch = fma(load(pulls, j * n + i), per_dof, one)
             pull = one / stretch
             store(pulls, j * n + i, pull)
-            store(members, j * n + i, pull * splat(weights, 1 / state.scales[j]))
+            store(responsibilities, j * n + i, pull * splat(weights, 1 / state.scales[j]))
             least = minimum(least, stretch * splat(weights, state.scales[j]))
         total = splat(weights, 0)
         for j in range(k + 1):
-            square, density = maximum(least * load(members, j * n + i), least_ratio), one
+            square, density = maximum(least * load(responsibilities, j * n + i), least_ratio), one
             exponent = power
             while exponent > 1:
                 if exponent & 1:
                     density *= square
                 square *= square
                 exponent >>= 1
-            store(members, j * n + i, density * square)
+            store(responsibilities, j * n + i, density * square)
             total += density * square
         store(state.scratch, i, least)
         store(state.scratch, n + i, total)
         share = load(weights, i) / total
         for j in range(k + 1):
-            store(members, j * n + i, load(members, j * n + i) * share)
+            store(responsibilities, j * n + i, load(responsibilities, j * n + i) * share)

@@ -28,7 +28,7 @@ def splits(sample: Sample, fit: Fit | None, count: int, rng: Generator) -> list[
         if len(members) < 4:
             continue
         rows = sample.rows[members]
-        if fit.family.shared:
+        if fit.covariance_type.shared:
             rows = rows @ mixture.whiteners[cluster].T
         starts.append(fit.labels.copy())
         starts[-1][members[first_axis(rows) > 0]] = fit.k

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from partita.blocks.kernel import Array
-from partita.search.mixture.fit import ALIKE, FREE, Fit, Sample, best_fit
+from partita.search.mixture.fit import FULL, TIED, Fit, Sample, best_fit
 from partita.search.mixture.starts import splits
 from partita.selection.auto.connected import has_gap, is_one_bent_shape
 from partita.selection.auto.gaps import CLEARLY_APART, separations, valleys
@@ -58,7 +58,7 @@ class Population:
 
     def __init__(self, rows: Array, weights: Array) -> None:
         together = [np.zeros(len(rows), np.intp)]
-        fits = [best_fit(Sample(rows, weights, dof), ALIKE, together, 1) for dof in _TAILS]
+        fits = [best_fit(Sample(rows, weights, dof), TIED, together, 1) for dof in _TAILS]
         self.single = max(fits, key=lambda fit: fit.likelihood)
         self.sample = Sample(rows, weights, min(int(self.single.mixture.dof), 30))
 
@@ -68,13 +68,13 @@ class Population:
         Only families that contain this population compete: others would win on thrift alone.
         """
         k = int(rival.max()) + 1
-        fits = [best_fit(self.sample, family, [rival], k) for family in (ALIKE, FREE)]
+        fits = [best_fit(self.sample, family, [rival], k) for family in (TIED, FULL)]
         return max(((self._surplus(fit), fit) for fit in fits), key=lambda pair: pair[0])
 
     def _surplus(self, fit: Fit) -> float:
         if fit.smallest < max(3, _LEAST_SHARE * len(fit.labels)):
             # A knot of odd rows says nothing about the rest. It is split off later, if distinct.
-            return min(fit.evidence - self.single.evidence, 0) / self.sample.total
+            return min(fit.bic - self.single.bic, 0) / self.sample.total
         price = _PRICE_PER_PARAMETER * (fit.parameters - self.single.parameters + 1)
         return (fit.likelihood - self.single.likelihood - price) / self.sample.total
 
@@ -146,14 +146,14 @@ def _is_plainly_gaussian(population: Population, fit: Fit) -> bool:
     sample, rng = population.sample, np.random.default_rng(0)
     if sample.n < _MANY_ROWS or separations(fit.mixture).min() < _TWO_PEAKS:
         return False
-    finer = best_fit(sample, FREE, splits(sample, fit, fit.k, rng), fit.k + 1)
-    return fit.family.shared and finer.evidence < fit.evidence
+    finer = best_fit(sample, FULL, splits(sample, fit, fit.k, rng), fit.k + 1)
+    return fit.covariance_type.shared and finer.bic < fit.bic
 
 
 def _has_valley(sample: Sample, fit: Fit, continuous: Array) -> bool:
     """Whether some cluster is parted by a valley from every other."""
     if (
-        fit.family.shared
+        fit.covariance_type.shared
         and continuous.all()
         and separations(fit.mixture).min() > 1.25 * CLEARLY_APART
     ):

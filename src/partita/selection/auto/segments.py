@@ -4,7 +4,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import run
-from partita.search.mixture.fit import FREE, Fit, Sample, best_fit
+from partita.search.mixture.fit import FULL, Fit, Sample, best_fit
 from partita.search.mixture.starts import first_axis
 from partita.selection.auto.gaps import separations, valleys
 from partita.summaries.proximity.graph import FEW_COLUMNS
@@ -43,12 +43,12 @@ def with_segments(sample: Sample, labels: Array, continuous: Array, least: int) 
 
 
 def _segment(part: Sample, continuous: Array, least: int) -> Array:
-    whole = best_fit(part, FREE, [np.zeros(part.n, np.intp)], 1)
+    whole = best_fit(part, FULL, [np.zeros(part.n, np.intp)], 1)
     for start in (first_axis(part.rows) > 0, _knot_in_fringe(part, whole, least)):
-        split = best_fit(part, FREE, [start.astype(np.intp)], 2)
+        split = best_fit(part, FULL, [start.astype(np.intp)], 2)
         if (
             split.smallest >= least
-            and split.evidence > whole.evidence
+            and split.bic > whole.bic
             and separations(split.mixture)[0] > _FAR_APART
             and valleys(part.rows, split.labels, split.mixture, continuous)[0, 1] < _EMPTY_GAP
             and _is_parted(part.rows, split.labels == 1)

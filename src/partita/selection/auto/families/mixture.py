@@ -8,20 +8,20 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.models.parts import Rule
 from partita.search.mixture.fit import (
-    ALIKE,
-    FREE,
+    DIAGONAL,
+    FULL,
     SMALL_SAMPLE,
     SMOOTH,
-    UPRIGHT,
+    TIED,
+    CovarianceType,
     Fit,
     Sample,
     as_evidence,
     best_fit,
 )
-from partita.search.mixture.fit import Family as Covariance
 from partita.search.mixture.starts import sphered_seeds, splits
 from partita.selection.auto.families import density, graph, kmeans
-from partita.selection.auto.families.neighbours import TIED
+from partita.selection.auto.families.neighbours import TIED_WAY
 from partita.selection.auto.survey import Family, Proposal, Scene, Survey, Task
 from partita.summaries.proximity.graph import FEW_COLUMNS
 
@@ -35,27 +35,27 @@ _MOST_SEEDED = 12
 _FOLLOWERS = {
     "mixture, smooth from the graph": (SMOOTH, [graph.WIDE]),
     "mixture, smooth from k-means": (SMOOTH, [kmeans.WAY]),
-    "mixture, diagonal": (UPRIGHT, [graph.WIDE, kmeans.WAY]),
+    "mixture, diagonal": (DIAGONAL, [graph.WIDE, kmeans.WAY]),
 }
 _IN_SECOND_VIEW = {graph.WIDE: graph.SECOND, kmeans.WAY: kmeans.SECOND}
 
 
-def _fit(covariance: Covariance, cells: Array, weights: Array, labels: Array) -> Rule:
+def _fit(covariance: CovarianceType, cells: Array, weights: Array, labels: Array) -> Rule:
     """With heavy tails or light ones, whichever fit better: the rows' chances depend on that."""
     k, evidence = int(labels.max()) + 1, as_evidence(weights, len(cells))
     fits = (best_fit(Sample(cells, evidence, dof), covariance, [labels], k) for dof in _TAILS)
     return max(fits, key=lambda fit: fit.likelihood).mixture
 
 
-def _tried(sample: Sample, covariance: Covariance, starts: list[Array], k: int) -> Fit:
+def _tried(sample: Sample, covariance: CovarianceType, starts: list[Array], k: int) -> Fit:
     """EM creeps longest where k is too large, and there it matters least."""
     return best_fit(sample, covariance, starts, k, 20 if sample.n <= SMALL_SAMPLE else _CHECKS)
 
 
 def _proposal(survey: Survey, way: str, scene: Scene, fit: Fit) -> Proposal:
     way += "" if scene is survey.for_mixtures[0] else ", second view"
-    labels, refit = fit.mixture.assign(scene.cells), partial(_fit, fit.family)
-    description = fit.family.description
+    labels, refit = fit.mixture.assign(scene.cells), partial(_fit, fit.covariance_type)
+    description = fit.covariance_type.description
     return Proposal(MIXTURE, way, scene, labels, fit.k, description, refit, fit.mixture)
 
 
@@ -73,29 +73,29 @@ def from_labels(survey: Survey, labels: Array, k: int) -> list[Proposal]:
         _proposal(survey, f"mixture, {kind.description}", scene, best_fit(sample, kind, [start], k))
         for scene in survey.for_mixtures
         for sample, start in [(scene.sample(survey.n), labels)]
-        for kind in ((ALIKE,) if k == 1 else (ALIKE, FREE, SMOOTH, UPRIGHT))
+        for kind in ((TIED,) if k == 1 else (TIED, FULL, SMOOTH, DIAGONAL))
     ]
 
 
-def _climbed(survey: Survey, scene: Scene, ks: Sequence[int]) -> list[Proposal]:
+def _by_rising_k(survey: Survey, scene: Scene, ks: Sequence[int]) -> list[Proposal]:
     """Each k also starts from splits of the fit below it, and from random seeds."""
     found, count = [], _STARTS[survey.effort]
-    below: dict[tuple[Covariance, int], Fit] = {}
+    below: dict[tuple[CovarianceType, int], Fit] = {}
     for k in ks:
         sample, rng = _sample(survey, scene, k), np.random.default_rng([survey.seed, k])
         given = _starts(survey, sample, k, kmeans.WAY, graph.WIDE)
-        starts = given + splits(sample, below.get((ALIKE, k - 1)), count, rng)
+        starts = given + splits(sample, below.get((TIED, k - 1)), count, rng)
         if k <= _MOST_SEEDED or not starts:
             starts += sphered_seeds(sample, k, count, rng)
-        tied = below[ALIKE, k] = _tried(sample, ALIKE, starts, k)
+        tied = below[TIED, k] = _tried(sample, TIED, starts, k)
         starts = [tied.labels, *given, *_starts(survey, sample, k, graph.SECOND)]
         if scene.view.d <= FEW_COLUMNS:
             starts += _starts(survey, sample, k, density.BY_MASS)
         starts += splits(
-            sample, below.get((FREE, k - 1)), count // 2 + (scene.view.d <= FEW_COLUMNS), rng
+            sample, below.get((FULL, k - 1)), count // 2 + (scene.view.d <= FEW_COLUMNS), rng
         )
-        full = below[FREE, k] = _tried(sample, FREE, starts, k)
-        found += [_proposal(survey, TIED, scene, tied)]
+        full = below[FULL, k] = _tried(sample, FULL, starts, k)
+        found += [_proposal(survey, TIED_WAY, scene, tied)]
         found += [_proposal(survey, "mixture, full", scene, full)]
     return found
 
@@ -113,8 +113,8 @@ def _followed(survey: Survey, scene: Scene, way: str, ks: Sequence[int]) -> list
 
 def _tasks(survey: Survey, ks: Sequence[int]) -> list[Task]:
     scenes = survey.for_mixtures
-    climbs: list[Task] = [partial(_climbed, survey, scene, ks) for scene in scenes]
-    return climbs + [partial(_followed, survey, s, way, ks) for s in scenes for way in _FOLLOWERS]
+    ladders: list[Task] = [partial(_by_rising_k, survey, scene, ks) for scene in scenes]
+    return ladders + [partial(_followed, survey, s, way, ks) for s in scenes for way in _FOLLOWERS]
 
 
-MIXTURE = Family("mixture", _tasks, fallbacks=(partial(_fit, FREE),))
+MIXTURE = Family("mixture", _tasks, fallbacks=(partial(_fit, FULL),))

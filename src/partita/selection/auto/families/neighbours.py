@@ -12,7 +12,7 @@ from partita.models.transforms import Project
 from partita.selection.auto.survey import Fitter, Scene, Survey
 
 #: The way of the mixtures whose shape defines the sphered columns.
-TIED = "mixture, tied"
+TIED_WAY = "mixture, tied"
 
 
 def prototypes_in(scene: Scene) -> Fitter:
@@ -30,7 +30,7 @@ def sphered_scenes(survey: Survey) -> list[Scene]:
 
 def _sphered(survey: Survey) -> list[Scene]:
     base = survey.for_mixtures[0]
-    tied = [p.rule for p in survey.proposals if p.way == TIED and isinstance(p.rule, Mixture)]
+    tied = [p.rule for p in survey.proposals if p.way == TIED_WAY and isinstance(p.rule, Mixture)]
     if not tied or base.view.d == 1:
         return []
     axes = tied[-1].whiteners[0].T
