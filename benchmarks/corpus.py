@@ -90,7 +90,7 @@ def other_real() -> Iterator[Case]:
         classes = np.unique(cells[:, -1], return_inverse=True)[1]
         found.append(tables.Table(name, cells[:, first:-1].astype(float), classes))
     for name, rows, classes in found:
-        kept = _rng(name).permutation(len(rows))[:_MOST_ROWS]
+        kept = rng_for(name).permutation(len(rows))[:_MOST_ROWS]
         yield Case("other real", name, rows[kept], [classes[kept]], name)
 
 
@@ -119,7 +119,7 @@ _UNSEEN = [
 
 def unseen_real() -> Iterator[Case]:
     for name, rows, classes in tables.real_tables(_UNSEEN):
-        kept = _rng(name).permutation(len(rows))[:_MOST_ROWS]
+        kept = rng_for(name).permutation(len(rows))[:_MOST_ROWS]
         yield Case("unseen", name, rows[kept], [classes[kept]], name)
 
 
@@ -127,7 +127,7 @@ def drawn_from(parent: Case, count: int) -> Iterator[Case]:
     """Tables of some of a real table's classes, rows and columns."""
     classes, (n, d) = parent.references[0], parent.rows.shape
     for turn in range(count):
-        rng, present = _rng(parent.name, turn), np.unique(classes)
+        rng, present = rng_for(parent.name, turn), np.unique(classes)
         chosen = rng.choice(present, rng.integers(2, min(len(present), 12) + 1), replace=False)
         shares = np.isin(present, chosen) * rng.uniform(rng.choice([0.3, 0.8]), 1, len(present))
         rows = rng.permutation(
@@ -167,5 +167,5 @@ def _codes(labels: pl.Series) -> np.ndarray:
     return labels.cast(pl.String).rank("dense").to_numpy().astype(np.intp)
 
 
-def _rng(name: str, turn: int = 0) -> np.random.Generator:
+def rng_for(name: str, turn: int = 0) -> np.random.Generator:
     return np.random.default_rng([zlib.crc32(name.encode()), turn])

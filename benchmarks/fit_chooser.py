@@ -50,6 +50,7 @@ KINDS = {
     "mixed": 1.5,
     "other mixed": 1.0,
     "drawn mixed": 0.4,
+    "recoded": 0.4,
     "generated mixed": 0.5,
     **embedded.KINDS,
 }
@@ -258,10 +259,8 @@ def cross_validated(asked, layout):
 
 
 def show(title, means):
-    cells = (
-        " / ".join(f"{means.get((kind, given), np.nan):.3f}" for given in (0, 1)) for kind in KINDS
-    )
-    row(title, *cells)
+    kinds = [kind for kind in KINDS if (kind, False) in means]
+    row(title, *(f"{means[kind, False]:.3f} / {means[kind, True]:.3f}" for kind in kinds))
 
 
 def ablate(sets, layout):
@@ -331,7 +330,7 @@ def main():
     current = json.loads(scorer.WEIGHTS_FILE.read_text())
     layout = {regime: current[regime] for regime in arguments.only or current}
     sets = all_sets(arguments.data, arguments.cache, layout)
-    header("k unknown / k given", *KINDS)
+    header("k unknown / k given", *(kind for kind in KINDS if any(s.kind == kind for s in sets)))
     show("cross-validated", cross_validated([*questions(sets)], layout))
     if arguments.write:
         scorer.WEIGHTS_FILE.write_text(

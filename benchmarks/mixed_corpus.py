@@ -16,6 +16,7 @@ from partita.data.schema import Schema
 
 # KEEL's tables with words or short scales that the other lists lack.
 _KEEL = ("breast", "contraceptive", "crx", "german", "saheart", "splice")
+_MOST_RECODED = 40
 
 
 def cases_of(kind: str, tables: Iterable[mixed_tables.Table]) -> Iterator[Case]:
@@ -51,6 +52,23 @@ def drawn_from(parent: Case, count: int) -> Iterator[Case]:
         yield case._replace(kind="drawn mixed", rows=replace(rows, schema=schema))
 
 
+def recoded(case: Case) -> Case:
+    """A table of numbers with some columns cut into categories or scales, and some of noise."""
+    rng, (n, d) = corpus.rng_for("recoded " + case.name), case.rows.shape
+    share, as_words, columns = rng.choice([0.25, 0.5, 1, 1]), rng.random() < 0.7, {}
+    for at in rng.permutation(d)[:_MOST_RECODED]:
+        cells = case.rows[:, at]
+        if rng.random() < share:
+            cuts = np.quantile(cells, rng.uniform(0.1, 0.9, rng.integers(1, 6)))
+            cells = np.searchsorted(np.unique(cuts), cells)
+            cells = np.array([*"uvwxyz"])[rng.permutation(6)][cells] if as_words else cells + 1
+        columns[f"x{at}"] = cells
+    for at in range(rng.integers(1, 3)):
+        columns[f"noise{at}"] = rng.choice([*"abcd"][: 3 + at], n)
+    table = mixed_tables.Table(case.name, pd.DataFrame(columns), case.references[0])
+    return next(cases_of("recoded", [table]))._replace(parent=case.parent)
+
+
 def generated(seeds: range) -> Iterator[Case]:
     tables = mixed_tables.generated_tables(seeds)
     named = (table._replace(name=f"{table.name} {at}") for at, table in enumerate(tables))
@@ -60,4 +78,6 @@ def generated(seeds: range) -> Iterator[Case]:
 def cases(data: Path | None) -> list[Case]:
     real = [*suite(data), *other_real()]
     drawn = [case for parent in real for case in drawn_from(parent, 3)]
-    return [*real, *drawn, *generated(range(3))]
+    numeric = [*corpus.suite(data, "tables"), *corpus.classic(data), *corpus.other_real()]
+    parts = (case for parent in numeric for case in (parent, *corpus.drawn_from(parent, 2)))
+    return [*real, *drawn, *map(recoded, parts), *generated(range(3))]

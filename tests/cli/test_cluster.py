@@ -56,8 +56,8 @@ def test_json_agrees_with_the_python_call(run, table):
 
 def test_penguins(run, shared):
     answer = run("cluster --json --out out", shared / "data" / "penguins_raw.csv").json
-    assert (answer["k"], len(answer["columns"]), answer["unplaced"]) == (3, 6, 2)
-    assert len(answer["carrying"]) == 4
+    assert (answer["k"], len(answer["columns"]), answer["unplaced"]) == (3, 6, 0)
+    assert set(answer["columns"]) - set(answer["carrying"]) == {"sex"}
     placed = [(row["species"], row["cluster"]) for row in written() if row["cluster"]]
     assert adjusted_rand_score(*zip(*placed, strict=True)) >= 0.9
 

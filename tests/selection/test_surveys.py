@@ -130,6 +130,11 @@ def test_two_associated_categories_are_no_clusters_in_many_rows(rng, n):
     assert chosen(make.associated(rng, n) | make.noise(rng, n, numbers=2))[0].k == 1
 
 
+def test_slices_of_one_population_use_every_column(rng):
+    frame = pd.DataFrame(make.noise(rng, 200, [3, 4], numbers=3))
+    assert set(pt.cluster(frame, 3).carrying) == set(frame)
+
+
 def test_penguins_are_three_species_not_species_by_sex_or_island(shared):
     frame = pd.read_csv(shared / "data" / "penguins_raw.csv")
     fit, _ = chosen(frame.drop(columns="species"))

@@ -55,6 +55,8 @@ def labelled(
             return replace(bare, rule=model.rule).assign(seen, complete=True), model
         return model.assign(problem.rows), model
     placed = np.ones(seen.n, bool) if complete else model.placeable(problem.rows.values)
+    if placed.sum() < model.k * problem.min_size:
+        placed[:] = True
     some, rule, k = replace(problem, rows=seen).where(placed), model.rule, model.k
     own = bare.assign(some.rows, complete=True)
     if np.bincount(own, minlength=k).min() < problem.min_size:

@@ -64,8 +64,9 @@ def finished(em: EM) -> MixedFit:
     shares = em.responsibilities[:, :k] / sample.weights[:, None]
     entropy = -np.einsum("ij,ij->", em.responsibilities[:, :k], np.log(shares))
     gains = np.zeros(table.given.shape[1])
-    gains[sample.numbers.columns] += np.maximum(em.numbers.gains, 0)
-    gains[sample.levels.columns] += np.maximum(em.levels.gains, 0)
+    # With one cluster, what a column gains is rounding error.
+    gains[sample.numbers.columns] += numbers * np.maximum(em.numbers.gains, 0)
+    gains[sample.levels.columns] += levels * np.maximum(em.levels.gains, 0)
     bic = em.bic + _misfit_of_scales(em)
     likelihood, bic, icl = np.array([em.likelihood, bic, bic - entropy]) / sample.total
     labels = rule.assign(table.given)

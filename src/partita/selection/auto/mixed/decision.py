@@ -1,5 +1,6 @@
 """The decision for a mixed table, in which one population has another meaning."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,8 @@ from partita.selection.auto.decision import Decision
 from partita.selection.auto.mixed.measures import MixedField
 from partita.selection.auto.mixed.survey import MixedSurvey
 from partita.selection.auto.survey import Proposal
+
+_MUCH_THE_SAME = 0.85
 
 
 class MixedDecision(Decision):
@@ -21,6 +24,17 @@ class MixedDecision(Decision):
     @cached_property
     def one_population(self) -> Proposal:
         return self.survey.proposal_of(self.survey.fits[0])
+
+    def best(self, ks: Collection[int] | None) -> Proposal | None:
+        """A mixed mixture wins if it says much the same: it weighs every cell that a row has."""
+        best, ranking = super().best(ks), self._ranked(ks)
+        if best is None or ranking is None or not self.has_clusters:
+            return best
+        agreement = self.field.agreement[self.proposals.index(best)]
+        alike = (self.proposals[at] for at in ranking.order if agreement[at] > _MUCH_THE_SAME)
+        return next(
+            (each for each in alike if each.k == best.k and each in self.survey.fit_of), best
+        )
 
     @cached_property
     def has_clusters(self) -> bool:

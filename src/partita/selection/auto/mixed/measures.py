@@ -20,14 +20,15 @@ _LEAST_GAIN = 0.02
 # Real clusters never quite fit the model, so BIC goes on rising long after they are all found.
 # Multiplying k by e must bring this share of all that clusters gain.
 _THRIFT = 0.1
-_HINGED, _SHARPNESS = 0.25, 20
+_HINGED, _SHARPNESS, _SHARPNESS_IN_NUMBERS = 0.15, 20, 15
 
 
 class Facts(NamedTuple):
-    """For each proposal. The first two are NaN for proposals of other origins."""
+    """For each proposal. The first three are NaN for proposals of other origins."""
 
-    #: A mixed mixture's `_merit`.
+    #: A mixed mixture's `_merit`; and the same, if it treats the numbers as the likeliest does.
     merit: Array
+    merit_in_best_form: Array
     #: Its score among the proposals from the numbers alone, by the weights for numbers.
     score_in_numbers: Array
     #: What its labels tell of the columns, less what it takes to give the labels, per row.
@@ -43,9 +44,8 @@ class MixedField(Field):
     @classmethod
     def over(cls, survey: MixedSurvey) -> "MixedField":
         field, features = Field.of(survey, survey.proposals), survey.table.features
-        fits = (survey.fit_of.get(each) for each in survey.proposals)
-        merits = np.array([_merit(fit, survey.fits) if fit else np.nan for fit in fits])
-        facts = Facts(merits, _scores_in_numbers(survey), _economies(survey, field))
+        merit, in_best_form = _merits(survey)
+        facts = Facts(merit, in_best_form, _scores_in_numbers(survey), _economies(survey, field))
         share = sum(not feature.is_coarse for feature in features) / len(features)
         return cls(**_parts(field), facts=facts, share_of_numbers=share)
 
@@ -63,9 +63,16 @@ def like_best_mixed_mixture(field: MixedField, _: Array) -> Array:
     return field.like_the_best_of(_SHARPNESS * field.facts.merit)
 
 
+def like_best_of_best_form(field: MixedField, _: Array) -> Array:
+    """Diagonal clusters slice correlated numbers, and have no vote here if correlated ones fit."""
+    return field.like_the_best_of(_SHARPNESS * field.facts.merit_in_best_form)
+
+
 def like_best_in_numbers(field: MixedField, _: Array) -> Array:
-    """It counts as far as the table is made of numbers."""
-    return field.share_of_numbers * field.like_the_best_of(field.facts.score_in_numbers)
+    """Agreement with what they would choose. It counts as far as the table is made of numbers."""
+    scores = field.facts.score_in_numbers
+    expected = np.where(np.isnan(scores), np.nan, field.like_the_best_of(scores))
+    return field.share_of_numbers * field.like_the_best_of(_SHARPNESS_IN_NUMBERS * expected)
 
 
 def economy(field: MixedField, _: Array) -> Array:
@@ -77,7 +84,13 @@ def is_mixed_mixture(field: MixedField, _: Array) -> Array:
     return 1.0 - np.isnan(field.facts.merit)
 
 
-_OWN: list[Any] = [like_best_mixed_mixture, like_best_in_numbers, economy, is_mixed_mixture]
+_OWN: list[Any] = [
+    like_best_mixed_mixture,
+    like_best_of_best_form,
+    like_best_in_numbers,
+    economy,
+    is_mixed_mixture,
+]
 MEASURES.update({measure.__name__: measure for measure in _OWN})
 
 
@@ -85,17 +98,32 @@ def _parts(field: Field) -> dict[str, Any]:
     return {part.name: getattr(field, part.name) for part in fields(Field)}
 
 
+def _merits(survey: MixedSurvey) -> Array:
+    merits = np.full((2, len(survey.proposals)), np.nan)
+    best = max(survey.fit_of.values(), key=lambda fit: fit.bic, default=None)
+    for at, each in enumerate(survey.proposals):
+        if best and (fit := survey.fit_of.get(each)):
+            merits[: 1 + _are_alike(fit, best), at] = _merit(fit, survey.fits)
+    return merits
+
+
+def _are_alike(one: MixedFit, other: MixedFit) -> bool:
+    """Whether both let numbers be correlated, or neither does."""
+    return (one.form == "diagonal") == (other.form == "diagonal")
+
+
 def _merit(fit: MixedFit, fits: list[MixedFit]) -> float:
-    """Minus BIC's shortfall from the best of its form, as a share of what clusters gain.
+    """Minus BIC's shortfall from the best of its like, as a share of what clusters gain.
 
     It also pays for its k, for resting on one column, whose shape it may only be tracing, and for
     restating a category.
     """
-    top = max([fit.bic, *(one.bic for one in fits if one.form == fit.form)])
-    alike = (one for one in fits if (one.form == "diagonal") == (fit.form == "diagonal"))
+    alike = [one for one in fits if _are_alike(one, fit)]
+    clustered = [one for one in alike if one.k > 1] or [fit]
+    top = max(one.bic for one in [one for one in clustered if one.hinge <= _HINGED] or clustered)
     alone = max((one.bic for one in alike if one.k == 1), default=top)
     return -float(
-        (top - fit.bic) / max(top - alone, _LEAST_GAIN)
+        max(top - fit.bic, 0) / max(top - alone, _LEAST_GAIN)
         + _THRIFT * math.log(fit.k)
         + fit.gains.max() / (fit.gains.sum() + 1e-9)
         + (fit.hinge > _HINGED)

@@ -33,6 +33,8 @@ MIXTURE = Family("mixture", lambda *_: [])
 _ROWS = {"quick": 1000, "normal": 2000, "thorough": 6000}
 _FURTHER_COUNTS, _MOST_COUNTS, _ROWS_PER_CLUSTER = (14, 16, 20, 25, 32, 40, 50), 24, 10
 _MANY, _RISING = 10, 0.02
+# In log-likelihood per row.
+_LEAST_GAIN = 0.005
 _GAUSSIAN_AXES, _MOST_GAPS = 10, 0.3
 _DESCRIPTIONS = {
     "diagonal": "latent classes",
@@ -116,7 +118,10 @@ class MixedSurvey(Survey):
     def _views(self) -> Views:
         """The mixed distance has only the columns that some form's best mixture has a use for."""
         bests = {fit.form: fit for fit in sorted(self.fits, key=lambda fit: fit.bic)}
-        telling = np.any([fit.gains > 0 for fit in bests.values()], axis=0)
+        alone = max(fit.bic for fit in self.fits if fit.k == 1)
+        # A fit that gains nothing may rest on any column, and slices would be cut along that alone.
+        useful = [(fit.gains > 0) & (fit.bic > alone + _LEAST_GAIN) for fit in bests.values()]
+        telling = np.any(useful, axis=0)
         step = embedding_of(self.table, 1.0 * (telling | ~telling.any()))
         d, steps = step.width_after(0), (*self.given.view.steps, step)
         whole = View("standardised numbers and indicators of levels", steps, np.zeros(d, bool))
@@ -131,7 +136,9 @@ class MixedSurvey(Survey):
             return None
         given = Rows.of(frozen(self.drawn.rows[:, columns]))
         cells = learnable(given, np.ones(self.n, bool), fill=True)[0].array
-        cells = np.where(np.isnan(cells), np.nanmedian(cells, axis=0), cells)
+        # A row with no number borrows another's: at the mean, such rows would fill a valley.
+        blank = np.isnan(cells).any(axis=1)
+        cells = cells[np.where(blank, np.resize(np.flatnonzero(~blank), self.n), np.arange(self.n))]
         rows = np.nan_to_num(self.drawn.rows)
         rows[:, columns] = cells
         drawn = self.drawn._replace(rows=rows, useful=columns[useful_columns(cells)])
