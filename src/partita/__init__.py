@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from partita.api.stability import stability as stability
     from partita.api.sweep import Sweep as Sweep
     from partita.api.sweep import sweep as sweep
+    from partita.api.warming import warm as warm
     from partita.blocks.pool import thread_limit as thread_limit
     from partita.data.files.table import read_table as read_table
     from partita.data.files.table import scan_table as scan_table
@@ -69,6 +70,7 @@ _HOMES = {
     "stability": "api.stability",
     "sweep": "api.sweep",
     "thread_limit": "blocks.pool",
+    "warm": "api.warming",
 }
 _MODULES = ("metrics", "plot")
 

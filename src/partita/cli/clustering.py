@@ -5,7 +5,9 @@ from typing import Any
 
 from partita.api.clustering import Clustering
 from partita.api.labelling import Delivery, cluster_file
+from partita.api.rehearsals import FOR_THE_COMMAND
 from partita.api.source import Choosing, Source
+from partita.api.warming import compiling_beside
 from partita.cli.columns import say_json_with_columns, say_with_columns
 from partita.cli.terminal import aligned, note, say, working
 from partita.report import words
@@ -16,7 +18,7 @@ from partita.report.findings import Findings
 def run_cluster(
     source: Source, choosing: Choosing, method: dict[str, Any], delivery: Delivery, json: bool
 ) -> None:
-    with working():
+    with working(), compiling_beside(FOR_THE_COMMAND):
         result, findings, features, files = cluster_file(source, choosing, delivery, note, **method)
     if json:
         say_json_with_columns(_as_json(result, findings, files), features)

@@ -9,7 +9,7 @@ import typer
 from partita import __version__
 from partita.cli import options as o
 from partita.cli.options import COLUMNS, METHOD, OUTPUT, option
-from partita.cli.terminal import as_flag, note, working
+from partita.cli.terminal import as_flag, note, say, working
 
 app = typer.Typer(
     add_completion=False,
@@ -278,6 +278,16 @@ def indices(json: o.Json = False) -> None:
     from partita.cli.scoring import list_indices
 
     list_indices(json)
+
+
+@app.command()
+def warm() -> None:
+    """Compile every kernel now, so that no later run waits. For images and CI."""
+    from partita.api.warming import warm
+
+    with working():
+        warm()
+    say("Every kernel is compiled.")
 
 
 def _repeatable(context: typer.Context, file: str | None) -> str:

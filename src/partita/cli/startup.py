@@ -15,7 +15,7 @@ _DEFERRED = "numpy.f2py", "numpy.testing", "scipy.stats", "sklearn.neighbors"
 
 def start_lean() -> None:
     # Searching the libraries' objects for cycles, as they load and at exit, is slow.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
     sys.meta_path.insert(0, _Finder())
 

@@ -4,11 +4,11 @@ import json
 import math
 import re
 import sys
-import threading
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from partita.api.source import Option, listening, worded
@@ -78,29 +78,10 @@ def _width(text: str) -> int:
 @contextmanager
 def working() -> Iterator[None]:
     """Says when kernels are being compiled and, on a terminal, how far long work has come."""
-    with _compile_notice(), _progress_bar() if sys.stderr.isatty() else nullcontext():
-        yield
+    from partita.api.warming import at_first_compilation
 
-
-@contextmanager
-def _compile_notice() -> Iterator[None]:
-    try:
-        from numba.core import event
-    except ImportError:
-        yield
-        return
-
-    unsaid = threading.Semaphore(1)
-
-    class Notice(event.Listener):
-        def on_start(self, _: object) -> None:
-            if unsaid.acquire(blocking=False):
-                tell("note: Compiling kernels for this machine. Later runs skip this step.")
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Notice()):
+    notice = partial(tell, "note: Compiling kernels for this machine. Later runs skip this step.")
+    with at_first_compilation(notice), _progress_bar() if sys.stderr.isatty() else nullcontext():
         yield
 
 

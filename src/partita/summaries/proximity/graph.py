@@ -47,7 +47,7 @@ class Graph(NamedTuple):
         most = min(len(self.ends), k * k)
         coarse = _blank(k, most)
         members = np.argsort(labels, kind="stable")
-        _coarsen(self, labels, members, coarse, np.full(k, -1))
+        _coarsen(self, frozen(labels, np.int32), members, coarse, np.full(k, -1))
         count = coarse.starts[-1]
         return coarse._replace(ends=coarse.ends[:count], weights=coarse.weights[:count])
 
