@@ -62,6 +62,16 @@ class Ladder:
         rows = self.table.rows
         return [fit for fit in fits if np.bincount(fit.labels[rows], minlength=fit.k).all()]
 
+    def improved(self, form: str, labels: Array, k: int) -> MixedFit | None:
+        """The fit from these labels of the given rows, if it beats that rung's own."""
+        if (form, k) not in self.fits or self._is_past_the_peak(form, k):
+            return None
+        trial = EM(self.table, form, labels[self.table.rows], k).advance(2)
+        if trial.bic <= self.fits[form, k].bic:
+            return None
+        self.fits[form, k] = trial.advance()
+        return finished(trial)
+
     def afresh(self, form: str, k: int) -> EM:
         """From seeds alone. If the rows cannot pay for that form, it is diagonal."""
         form = form if form in self.forms else "diagonal"

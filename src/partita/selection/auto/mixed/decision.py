@@ -5,13 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from partita.search.mixture.mixed import MixedFit
 from partita.search.mixture.mixed.population import is_one_population
 from partita.selection.auto.decision import Decision
-from partita.selection.auto.mixed.measures import MixedField
+from partita.selection.auto.mixed.measures import HINGED, MixedField
 from partita.selection.auto.mixed.survey import MixedSurvey
 from partita.selection.auto.survey import Proposal
 
-_MUCH_THE_SAME = 0.85
+_MUCH_THE_SAME, _NESTED = 0.85, 0.93
+# A split's gain in ICL, as a share of what the clusters before it gain, and of its gain in BIC.
+_MUCH, _CLEAN = 0.1, 0.8
 
 
 class MixedDecision(Decision):
@@ -30,11 +33,27 @@ class MixedDecision(Decision):
         best, ranking = super().best(ks), self._ranked(ks)
         if best is None or ranking is None or not self.has_clusters:
             return best
-        agreement = self.field.agreement[self.proposals.index(best)]
-        alike = (self.proposals[at] for at in ranking.order if agreement[at] > _MUCH_THE_SAME)
-        return next(
-            (each for each in alike if each.k == best.k and each in self.survey.fit_of), best
-        )
+        at, field, fit_of = self.proposals.index(best), self.field, self.survey.fit_of
+        mixtures = [(place, p) for place in ranking.order if (p := self.proposals[place]) in fit_of]
+        finer = (p for place, p in mixtures if field.kept_together[at, place] > _NESTED)
+        splits = (p for p in finer if p.k == best.k + 1 and self._is_clean_split(fit_of[p]))
+        alike = (p for place, p in mixtures if field.agreement[at, place] > _MUCH_THE_SAME)
+        return next(splits, None) or next((p for p in alike if p.k == best.k), best)
+
+    def _is_clean_split(self, fit: MixedFit) -> bool:
+        """Whether its last cluster gains much, and leaves few more rows in doubt.
+
+        A far group takes most of the votes, and would hide a plain border among the rest. Diagonal
+        clusters do not count, since they gain by slicing correlated numbers.
+        """
+        correlated = [one for one in self.survey.fits if one.form != "diagonal"]
+        fewer = [one for one in correlated if one.k == fit.k - 1]
+        if fit not in correlated or not fewer or fit.hinge > HINGED:
+            return False
+        coarser = max(fewer, key=lambda one: one.icl)
+        so_far = coarser.icl - max(one.bic for one in self.survey.fits if one.k == 1)
+        gain = fit.icl - coarser.icl
+        return gain > _MUCH * max(so_far, _MUCH) and gain > _CLEAN * (fit.bic - coarser.bic)
 
     @cached_property
     def has_clusters(self) -> bool:

@@ -20,7 +20,9 @@ _LEAST_GAIN = 0.02
 # Real clusters never quite fit the model, so BIC goes on rising long after they are all found.
 # Multiplying k by e must bring this share of all that clusters gain.
 _THRIFT = 0.1
-_HINGED, _SHARPNESS, _SHARPNESS_IN_NUMBERS = 0.15, 20, 15
+_SHARPNESS, _SHARPNESS_IN_NUMBERS = 20, 15
+#: A mixture with a greater `hinge` only restates a category.
+HINGED = 0.15
 
 
 class Facts(NamedTuple):
@@ -120,13 +122,13 @@ def _merit(fit: MixedFit, fits: list[MixedFit]) -> float:
     """
     alike = [one for one in fits if _are_alike(one, fit)]
     clustered = [one for one in alike if one.k > 1] or [fit]
-    top = max(one.bic for one in [one for one in clustered if one.hinge <= _HINGED] or clustered)
+    top = max(one.bic for one in [one for one in clustered if one.hinge <= HINGED] or clustered)
     alone = max((one.bic for one in alike if one.k == 1), default=top)
     return -float(
         max(top - fit.bic, 0) / max(top - alone, _LEAST_GAIN)
         + _THRIFT * math.log(fit.k)
         + fit.gains.max() / (fit.gains.sum() + 1e-9)
-        + (fit.hinge > _HINGED)
+        + (fit.hinge > HINGED)
     )
 
 

@@ -19,6 +19,7 @@ from partita.selection.auto.columns import useful_columns
 from partita.selection.auto.decision import Decision
 from partita.selection.auto.exploring import explore, usual_counts
 from partita.selection.auto.families import CHEAP_ROUNDS, fills_every_cluster, propose
+from partita.selection.auto.families.neighbours import TIED_WAY
 from partita.selection.auto.mixed.sample import first_steps
 from partita.selection.auto.sample import Drawn
 from partita.selection.auto.survey import Family, Proposal, Scene, Survey
@@ -84,6 +85,9 @@ class MixedSurvey(Survey):
             for each in self.numbers.proposals[len(self.adopted) :]:
                 self.adopted.append(len(self.proposals))
                 self.proposals.append(replace(each, way=NUMBERS + each.way))
+                # Its own starts may follow a category, and miss a border that the numbers show.
+                if each.way == TIED_WAY:
+                    self._replace_by(self._ladder.improved("tied", each.labels, each.k))
 
     @cached_property
     def by_numbers(self) -> Decision | None:
@@ -114,6 +118,13 @@ class MixedSurvey(Survey):
             if fills_every_cluster(proposal := self.proposal_of(fit)):
                 self.proposals.append(proposal)
                 self.fit_of[proposal] = fit
+
+    def _replace_by(self, fit: MixedFit | None) -> None:
+        """In the place of the proposal of its form and k."""
+        if fit and fills_every_cluster(proposal := self.proposal_of(fit)):
+            for old in self.made(fit.k, proposal.way):
+                self.proposals[self.proposals.index(old)] = proposal
+                self.fits[self.fits.index(self.fit_of.pop(old))] = self.fit_of[proposal] = fit
 
     def _views(self) -> Views:
         """The mixed distance has only the columns that some form's best mixture has a use for."""
