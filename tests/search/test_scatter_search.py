@@ -20,12 +20,14 @@ A = np.array([0, 1, 2, 10, 11, 12.0])
 
 
 @pytest.mark.parametrize("name", [*NAMES, "j_w"])
-@pytest.mark.parametrize(("seed", "min_size"), [(0, 1), (1, 1), (2, 4), (3, 3)])
+@pytest.mark.parametrize(
+    ("seed", "min_size"), [(0, 1), (1, 1), (2, 4), (3, 3), (3, 4), (2, 5), (3, 5)]
+)
 def test_tiny_tables_reach_the_true_optimum(name, seed, min_size):
     X = gaussians(10, 2, 2, 1, seed)[0]
     weights = np.arange(10) % 3 + 0.5 if seed % 2 else None
-    # Three points can lie almost on a line, a needle of an optimum that no descent leads to.
-    floor = max(min_size, 4) if name == "scott_symons" else min_size
+    # Two points in a plane have no Gaussian.
+    floor = max(min_size, 3) if name == "scott_symons" else min_size
     expected = best_of(name, X, all_partitions(10, 2, floor), weights)
     result = pt.cluster(X, 2, name, weights=weights, min_size=floor)
     assert result.value == pytest.approx(expected, rel=1e-9)

@@ -26,6 +26,7 @@ def cluster(
     metric: str = "euclidean",
     weights: Any = None,
     min_size: int | None = None,
+    max_size: int | None = None,
     outliers: bool = False,
     missing: str = "error",
     init: Any = None,
@@ -77,6 +78,8 @@ def cluster(
         How much each row counts. A row of weight 0 gets a label, but is not learnt from.
     min_size : int, optional
         The fewest rows that a cluster may have.
+    max_size : int, optional
+        The most rows that a cluster may have. With k left open, k grows until the clusters fit.
     outliers : bool, default False
         Whether rows that fit no cluster get the label -1.
     missing : {"error", "place"}, default "error"
@@ -143,12 +146,15 @@ def cluster(
         metric=metric,
         metric_options=metric_options,
         min_size=whole_number("min_size", 1 if min_size is None else min_size, 1),
+        max_size=None if max_size is None else whole_number("max_size", max_size, min_size or 1),
         outliers=bool(outliers),
         effort=one_of("effort", effort, EFFORTS),
         seed=whole_number("seed", seed, 0),
         max_passes=None if max_passes is None else whole_number("max_passes", max_passes, 1),
         standardise=bool(standardise),
     )
+    if max_size is not None:
+        settings["max_size"] = given.max_size
     if standardise:
         settings["standardise"] = True
     whole = request.searchable(given)

@@ -66,6 +66,9 @@ def cluster(
     min_size: Annotated[
         int | None, option("--min-size", "N", METHOD, "The fewest rows that a cluster may have.")
     ] = None,
+    max_size: Annotated[
+        int | None, option("--max-size", "N", METHOD, "The most rows that a cluster may have.")
+    ] = None,
     effort: Annotated[
         str, option("--effort", "LEVEL", METHOD, "quick, normal (default) or thorough.")
     ] = "normal",
@@ -116,7 +119,8 @@ def cluster(
     if (file is None) == (example is None):
         raise ValueError("give either a FILE or --example iris")
     method = {"k": o.cluster_counts(k), "criterion": criterion, "outliers": outliers, "seed": seed}
-    method |= {"min_size": min_size, "effort": effort, "standardise": standardise}
+    method |= {"min_size": min_size, "max_size": max_size}
+    method |= {"effort": effort, "standardise": standardise}
     method |= o.metric_options(order)
     from partita.api.labelling import Delivery
     from partita.cli.clustering import run_cluster

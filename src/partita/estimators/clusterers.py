@@ -21,6 +21,7 @@ class _Choosing(Clusterer):
         *,
         metric: str = "euclidean",
         min_size: int | None = None,
+        max_size: int | None = None,
         outliers: bool = False,
         missing: str = "error",
         effort: str = "normal",
@@ -29,6 +30,7 @@ class _Choosing(Clusterer):
         self.n_clusters = n_clusters
         self.metric = metric
         self.min_size = min_size
+        self.max_size = max_size
         self.outliers = outliers
         self.missing = missing
         self.effort = effort
@@ -53,6 +55,8 @@ class AutoClustering(_Choosing):
         A metric of `partita.pairwise`. Under any but "euclidean" and "cosine" it finds medoids.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     missing : {"error", "place"}, default="error"
@@ -104,6 +108,8 @@ class Mixture(AutoClustering):
         It takes no other.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     missing : {"error", "place"}, default="error"
@@ -157,6 +163,8 @@ class DensityClustering(_Choosing):
         The distance between rows.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     missing : {"error", "place"}, default="error"
@@ -209,6 +217,8 @@ class GraphClustering(_Choosing):
         The distance between rows.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     missing : {"error", "place"}, default="error"
@@ -266,6 +276,8 @@ class ScatterClustering(Clusterer):
         spread of the means.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     effort : {"quick", "normal", "thorough"}, default="normal"
@@ -308,6 +320,7 @@ class ScatterClustering(Clusterer):
         *,
         criterion: str = "j4",
         min_size: int | None = None,
+        max_size: int | None = None,
         outliers: bool = False,
         effort: str = "normal",
         random_state: Any = 0,
@@ -315,6 +328,7 @@ class ScatterClustering(Clusterer):
         self.n_clusters = n_clusters
         self.criterion = criterion
         self.min_size = min_size
+        self.max_size = max_size
         self.outliers = outliers
         self.effort = effort
         self.random_state = random_state
@@ -335,6 +349,8 @@ class KMedoids(Clusterer):
         Whether a centre has the least sum, or the least median, of distances to its cluster.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     effort : {"quick", "normal", "thorough"}, default="normal"
@@ -382,6 +398,7 @@ class KMedoids(Clusterer):
         metric_params: dict[str, Any] | None = None,
         criterion: str = "medoid",
         min_size: int | None = None,
+        max_size: int | None = None,
         outliers: bool = False,
         effort: str = "normal",
         random_state: Any = 0,
@@ -391,6 +408,7 @@ class KMedoids(Clusterer):
         self.metric_params = metric_params
         self.criterion = criterion
         self.min_size = min_size
+        self.max_size = max_size
         self.outliers = outliers
         self.effort = effort
         self.random_state = random_state
@@ -411,12 +429,14 @@ class _Shapes(Clusterer):
         n_clusters: int = 2,
         *,
         min_size: int | None = None,
+        max_size: int | None = None,
         outliers: bool = False,
         effort: str = "normal",
         random_state: Any = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.min_size = min_size
+        self.max_size = max_size
         self.outliers = outliers
         self.effort = effort
         self.random_state = random_state
@@ -438,6 +458,8 @@ class KPlanes(_Shapes):
         The number of clusters.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     effort : {"quick", "normal", "thorough"}, default="normal"
@@ -483,6 +505,8 @@ class KShells(_Shapes):
         The number of clusters.
     min_size : int or None, default=None
         The fewest rows that a cluster may have.
+    max_size : int or None, default=None
+        The most rows that a cluster may have.
     outliers : bool, default=False
         Whether rows that fit no cluster get the label -1.
     effort : {"quick", "normal", "thorough"}, default="normal"

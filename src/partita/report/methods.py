@@ -135,6 +135,8 @@ def _fit(result: Result) -> Iterator[str]:
         yield f"The chosen model has {candidates[0].description}."
     if (least := result.settings["min_size"]) > 1:
         yield f"Each cluster had to have at least {least:,} rows."
+    if most := result.settings.get("max_size"):
+        yield f"No cluster could have more than {most:,} rows."
 
 
 def _leftovers(described: Description) -> Iterator[str]:

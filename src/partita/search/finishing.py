@@ -5,6 +5,7 @@ exchanged, to convergence, while the rest stay in their clusters' sums. That doe
 many plain passes.
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -13,11 +14,13 @@ from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
 from partita.blocks.progress import announce
 from partita.search.optimum import Found
+from partita.search.sizes import Costs, Sizes, transported
 
 _MOST_BORDER_CELLS = 1 << 22
 _BORDER_SHARE = 1 / 12
 _BORDER_PER_MOVER = 16
 _MOST_REPEATS = 20
+_MOST_TRANSPORTS, _SETTLED_SHARE = 30, 1e-3
 
 
 class Unfinished(Protocol):
@@ -61,6 +64,20 @@ def finish(partition: Unfinished, width: int, least_gain: float, passes: int) ->
         if 0 < gains[-1] <= least_gain or (gains[-1] == 0 and partition.drift() == np.inf):
             return Found(partition.labels, gains, True), gains[-1] == 0
     return Found(partition.labels, gains, False), False
+
+
+def balanced(
+    labels: Array, costs: Costs, refitted: Callable[[Array], Costs], sizes: Sizes, k: int
+) -> Array:
+    """Assigns all rows within the sizes and refits the clusters, in turn, until few rows move."""
+    prices = np.zeros(k)
+    for turn in range(_MOST_TRANSPORTS):
+        announce("meeting the sizes", 1 - 0.7**turn)
+        before, labels = labels, transported(costs, len(labels), k, *sizes, prices)
+        costs = refitted(labels)
+        if np.count_nonzero(labels != before) <= _SETTLED_SHARE * len(labels):
+            break
+    return labels
 
 
 def _border_width(margins: Array, drift: float) -> float:

@@ -9,12 +9,14 @@ import numpy as np
 
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
+from partita.data.advice import Option
 from partita.data.labels import Headcount
 from partita.data.positions import subsample
 from partita.data.rows import Rows
 from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
 from partita.models.parts import Rule
+from partita.search.sizes import Sizes
 
 if TYPE_CHECKING:
     from partita.selection.choice import Choice, Counts
@@ -27,7 +29,7 @@ EUCLIDEAN = ("euclidean",)
 
 @dataclass(frozen=True)
 class Problem:
-    """Checked input: weights are positive, and there are k distinct rows and k·min_size in all.
+    """Checked input: weights are positive, there are k distinct rows, and the sizes can be met.
 
     No cell is missing, except in `mixed` rows, or under a metric that measures across gaps.
     """
@@ -39,6 +41,7 @@ class Problem:
     metric: str = "euclidean"
     metric_options: dict[str, Any] = field(default_factory=dict)
     min_size: int = 1
+    max_size: int | None = None
     outliers: bool = False
     start_labels: PerRow = None
     start_centres: Array | None = None
@@ -53,6 +56,23 @@ class Problem:
     @property
     def metric_class(self) -> type[Metric]:
         return metric_class(self.metric)
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(float(self.min_size), float(self.max_size or math.inf))
+
+    def broken_limit(self, sizes: Array) -> tuple[int, Option] | None:
+        """A size that is not allowed, and the option that forbids it."""
+        if sizes.min() < self.min_size:
+            return int(sizes.min()), Option("min_size", self.min_size)
+        if self.max_size and sizes.max() > self.max_size:
+            return int(sizes.max()), Option("max_size", self.max_size)
+        return None
+
+    def sized_as_part_of(self, n: int) -> "Problem":
+        """Scales limits that were set for n rows, so that what could be met still can."""
+        most = self.max_size and -(-self.max_size * self.rows.n // n)
+        return replace(self, min_size=max(self.min_size * self.rows.n // n, 1), max_size=most)
 
     def among(self, positions: Array) -> "Problem":
         """The same problem on some of the rows, in memory."""
@@ -71,10 +91,8 @@ class Problem:
         return replace(self, rows=rows, weights=weights, start_labels=start)
 
     def sample(self, size: int) -> "Problem":
-        """The same problem on at most `size` random rows, in memory, with `min_size` to scale."""
-        n = self.rows.n
-        some = self.among(subsample(n, size, self.seed))
-        return replace(some, min_size=math.ceil(self.min_size * some.rows.n / n))
+        """The same problem on at most `size` random rows, in memory, with the sizes to scale."""
+        return self.among(subsample(self.rows.n, size, self.seed)).sized_as_part_of(self.rows.n)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """From the labels of a search that goes by neighbours to a solution with a rule for new rows."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from partita.models.prototypes import NearestPrototype
 from partita.models.reach import fences, sparing
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Problem, Solution
-from partita.search.sizes import filled
+from partita.search.sizes import preferring, transported
 
 _PROTOTYPED_ROWS, _LEAST_PER_CLUSTER = 10_000, 30
 _MOST_SPARSE_COLUMNS = 2000
@@ -33,14 +32,12 @@ def points_of(problem: Problem) -> Array:
 def prototyped(
     problem: Problem, points: Array, labels: Array, cores: Array, value: Callable[[Array], float]
 ) -> Solution:
-    """Honours `min_size` and `outliers`. An outlier lies on far thinner ground than its cluster."""
+    """Honours the sizes and `outliers`. An outlier lies on far thinner ground than its cluster."""
     k, weights = problem.k, problem.weights
-    if np.bincount(labels).min() < problem.min_size:
+    if not problem.sizes.allow(np.bincount(labels)):
         rule: Rule = _prototypes(problem, points, labels)[0]
         costs = per_row(rule.distances, [points], rule.row_cost() / 16)
-        labels = filled(
-            labels, partial(costs.take, axis=1), np.ones(len(labels)), k, problem.min_size
-        )
+        labels = transported(preferring(costs, labels).__getitem__, len(labels), k, *problem.sizes)
     if problem.outliers:
         limits = sparing(fences(cores, labels, k, weights), cores, labels, problem.min_size)
         labels = np.where(cores > limits[labels], NOISE, labels).astype(np.int32)

@@ -22,6 +22,7 @@ from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for, packed
 from partita.search.problem import Problem
 from partita.search.seeding import seeded_labels
+from partita.search.sizes import Sizes
 from partita.summaries.moments import kernel_weights, moments
 
 _PILOT_ROWS, _MOST_ROUGH_CENTRES = 1024, 12
@@ -71,6 +72,14 @@ def sample_of(problem: Problem, size: int, view: View = dense) -> Sample:
         values, weights, counts = map(np.concatenate, zip(sample, more, strict=True))
         sample = Sample(values, frozen(weights / 2), frozen(np.maximum(counts / 2, 1)))
     return sample
+
+
+def sized_sample(problem: Problem, size: int, view: View = dense) -> tuple[Sample, Sizes]:
+    """A sample, and its limits. Rows must count alike for limits that bind to be met exactly."""
+    if problem.max_size is None and not problem.sizes.are_tight(problem.rows.n / 4, problem.k):
+        return sample_of(problem, size, view), problem.sizes
+    some = problem.sample(size)
+    return whole(dense(some.rows.values), some.weights), some.sizes
 
 
 def _drawn(

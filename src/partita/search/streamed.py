@@ -13,7 +13,7 @@ import numpy as np
 
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
-from partita.data.advice import Advice, Option
+from partita.data.advice import Advice
 from partita.data.labels import Headcount
 from partita.data.rows import Rows, as_rows, dense
 from partita.indices.evaluate import evaluate
@@ -70,7 +70,7 @@ def refined_by_passes(problem: Problem, solve: Search) -> Solution:
         if settled or len(history) >= passes:
             break
         trial, partition = _assigned(problem, how, rule)
-        allowed = partition.k == problem.k and partition.counts.min() >= problem.min_size
+        allowed = partition.k == problem.k and problem.sizes.allow(partition.counts)
         settled = not (allowed and _cost(problem, trial) < _cost(problem, best))
         if not settled:
             best, placing = trial, rule
@@ -96,13 +96,13 @@ def taken_stock(
 
 def require_sizes(problem: Problem, sizes: Array) -> None:
     """`sizes` are those of the clusters that have rows."""
-    if (least := int(sizes.min()) if len(sizes) == problem.k else 0) < problem.min_size:
+    if broken := problem.broken_limit(sizes if len(sizes) == problem.k else np.zeros(1)):
         raise ValueError(
             Advice(
-                f"the smallest of {problem.k} clusters has {least} rows, fewer than ",
-                Option("min_size", problem.min_size),
+                f"one of {problem.k} clusters has {broken[0]} rows, which breaks ",
+                broken[1],
                 ", and rows that come in chunks cannot be moved one by one. "
-                "Ask for fewer clusters or a lower size",
+                "Ask for another number of clusters, or loosen the limit",
             )
         )
 
@@ -204,7 +204,9 @@ def _sample(problem: Problem) -> Problem:
     task, merge = partial(_of_chunk, plain, size / n), partial(_joined, plain, size)
     cells, weights = problem.rows.fold(task, merge, problem.weights, stage="sampling")
     rows, least = Rows(frozen(cells), problem.rows.schema), problem.min_size * len(cells) / n
-    return replace(problem, rows=rows, weights=frozen(weights), min_size=math.ceil(least))
+    # The sample overdraws far clusters, so only a pass can tell if one is too large.
+    problem = replace(problem, min_size=math.ceil(least), max_size=None)
+    return replace(problem, rows=rows, weights=frozen(weights))
 
 
 def _of_chunk(problem: Problem, share: float, values: Array, weights: Array | None) -> _Weighted:

@@ -35,6 +35,7 @@ class Offer:
             ks = [k for k in ks if k != choice.k][:_RUNNERS_UP]
         else:
             ks = [choice.k, *ks, *(k for k in counts.ks if k * whole.min_size <= whole.rows.n)]
+        ks = [k for k in ks if k == choice.k or k * whole.sizes.most >= whole.rows.n]
         arguments = {field.name: getattr(whole, field.name) for field in fields(whole)}
         arguments["criterion"] = whole.criterion.name
         return cls(arguments, counts, may_have_gaps, {k: choice.alternatives.get(k) for k in ks})

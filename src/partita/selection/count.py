@@ -69,6 +69,7 @@ def _opinion(problem: Problem, counts: Counts) -> Choice:
     if problem.metric_class.takes_mixed:
         problem = problem.where(~problem.rows.incomplete())
     plain = replace(problem, criterion=auto, metric="euclidean", metric_options={}, outliers=False)
+    plain = replace(plain, max_size=None)
     return auto.choose(replace(plain, min_size=min(problem.min_size, problem.rows.n)), counts)
 
 

@@ -13,7 +13,7 @@ from partita.data.advice import Advice, Option
 from partita.data.chunked import vetted
 from partita.data.distinct import distinct_rows
 from partita.data.gaps import learnable
-from partita.data.labels import Headcount
+from partita.data.labels import Headcount, cluster_sums
 from partita.data.magnitude import SQUARABLE, exponents_for
 from partita.data.rows import Matrix, Rows, blank_rows, dense, rows_with_gaps
 from partita.measures.registry import fit_metric
@@ -21,6 +21,7 @@ from partita.models.model import Model
 from partita.models.parts import Rule
 from partita.models.transforms import Magnify, Select
 from partita.search.problem import Problem
+from partita.search.sizes import Sizes, transported
 from partita.search.solve import solve
 from partita.selection.choice import Choice, Counts
 from partita.selection.units import standardised, standardiser
@@ -71,7 +72,7 @@ def _standardised(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[
 
 def _partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Choice, Headcount]:
     problem, used = _to_learn_from(whole, may_have_gaps)
-    choice = choose(problem, counts)
+    choice = _within_max_size(problem, counts, whole.rows.n)
     solution, rows = choice.solution, whole.rows
     if solution.centres is None:
         means = moments(problem.rows.values, solution.labels, choice.k, problem.weights).means
@@ -81,14 +82,39 @@ def _partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[C
             choice = replace(choice, steps=(Select(np.flatnonzero(used)), *choice.steps))
         if solution.centre_rows is not None:
             solution = replace(solution, centre_rows=np.flatnonzero(used)[solution.centre_rows])
-        task = partial(_with_the_rest, Model(choice.k, rows.schema, choice.steps, solution.rule))
+        model = Model(choice.k, rows.schema, choice.steps, solution.rule)
+        task = partial(_with_the_rest, model, whole.max_size if rows.source.in_memory else None)
         labels = rows.source.map(task, used, solution.labels, blank=np.empty(0, np.int32))
         solution = replace(solution, labels=labels, headcount=None)
     if 2 * problem.rows.n < rows.n:
         notice = f"It learnt from only {problem.rows.n:,} rows: the others have gaps or no weight."
         choice = replace(choice, notices=(*choice.notices, notice))
     headcount = solution.headcount or Headcount.of_all(solution.labels, choice.k)
+    if headcount.sizes.max() > whole.sizes.most:
+        from partita.search.streamed import require_sizes
+
+        require_sizes(replace(whole, k=choice.k), headcount.sizes)
     return replace(choice, solution=solution), headcount
+
+
+def _within_max_size(problem: Problem, counts: Counts, n: int) -> Choice:
+    """Chooses among the counts that can hold n rows. An open k is as many as the clusters need."""
+    if not (most := problem.max_size):
+        return choose(problem, counts)
+    fewest, limit = -(-n // most), Option("max_size", most)
+    if not counts.open_ended:
+        if counts.most < fewest:
+            fault = f" hold {counts.most * most} rows, and there are {n}"
+            raise ValueError(Advice(Option("k", counts.most), " clusters of ", limit, fault))
+        return choose(problem, Counts(tuple(k for k in counts.ks if k >= fewest), False))
+    free = choose(replace(problem, max_size=None), counts)
+    sizes = Headcount.of_all(free.solution.labels, free.k).sizes
+    if sizes.max() <= most and free.k >= fewest:
+        return free
+    k = max(min(int(np.ceil(sizes / most).sum()), problem.rows.n // problem.min_size), fewest)
+    choice = choose(problem, Counts((k,), False))
+    notice = f"It would have chosen k = {free.k}, but clusters of at most {most:,} rows need {k}."
+    return replace(choice, notices=(*choice.notices, notice)) if k != free.k else choice
 
 
 def choose(problem: Problem, counts: Counts) -> Choice:
@@ -138,8 +164,8 @@ def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, PerRow
     elif may_have_gaps and whole.mixed:
         usable = rows.map(_has_cells, usable)
     elif may_have_gaps and not metric.is_matrix:
-        # Rows with gaps count towards `min_size`, so then the search must see them.
-        rows, usable = learnable(rows, usable, fill=whole.min_size > 1)
+        # Rows with gaps count towards the sizes, so then the search must see them.
+        rows, usable = learnable(rows, usable, fill=whole.sizes != Sizes())
     # Here an error can still name a row by its place in X.
     if not (metric.is_euclidean or metric.takes_mixed or (metric.is_matrix and usable is None)):
         rows = vetted(rows, partial(_check, whole.metric, whole.metric_options), usable)
@@ -165,11 +191,18 @@ def _check(metric: str, options: Mapping[str, Any], rows: Rows, usable: Array | 
         fit_metric(metric, rows, None if usable is None else 1.0 * usable, options)
 
 
-def _with_the_rest(model: Model, values: Matrix, used: Array, found: Array) -> Array:
+def _with_the_rest(
+    model: Model, most: int | None, values: Matrix, used: Array, found: Array
+) -> Array:
     labels, rest = np.empty(len(used), np.int32), np.flatnonzero(~used)
     labels[used] = found
     if len(rest):
         labels[rest] = model.assign(Rows(values, model.schema).take(rest))
+    if most and cluster_sums(labels, model.k).max() > most:
+        rest = rest[labels[rest] >= 0]
+        costs = np.nan_to_num(model.distances(Rows(values, model.schema).take(rest)))
+        room = most - cluster_sums(found, model.k)
+        labels[rest] = transported(costs.__getitem__, len(rest), model.k, 0, room)
     return labels
 
 

@@ -233,7 +233,7 @@ class Result:
             labels=labels,
             row_labels=labels,
             weights=None if (weights == 1).all() else frozen(weights),
-            settings=self.settings | {"min_size": least},
+            settings=self.settings | {"min_size": least, "max_size": None},
         )
         return Excerpt(part, positions, unplaced)
 

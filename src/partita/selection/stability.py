@@ -107,10 +107,11 @@ def subject_of(result: Result, rows: Rows) -> Subject:
             part = replace(
                 part,
                 rows=part.rows if metric.is_matrix else result.model.rule_inputs(part.rows),
-                min_size=max(1, settings["min_size"] * part.rows.n // rows.n),
+                min_size=settings["min_size"],
+                max_size=settings.get("max_size"),
                 outliers=settings["outliers"],
                 seed=seed,
-            )
+            ).sized_as_part_of(rows.n)
             with single_threaded_blas():
                 found[some] = refit(part, result.model.rule)
         return found

@@ -42,8 +42,8 @@ def reruns_of(result: "Result") -> Reruns:
 
     def rerun(turn: int) -> tuple[float, Array]:
         kept = subsample(n, max(round(_KEPT_SHARE * n), 2), [problem.seed, turn])
-        least = max(1, problem.min_size * len(kept) // result.clustered_rows().n)
-        part = replace(problem.among(kept), min_size=least, seed=problem.seed + 1 + turn)
+        part = problem.among(kept).sized_as_part_of(result.clustered_rows().n)
+        part = replace(part, seed=problem.seed + 1 + turn)
         try:
             found = partitioned(part, offer.counts, offer.may_have_gaps)[0].solution.labels
         except ValueError:  # The rows that are left cannot hold these clusters.

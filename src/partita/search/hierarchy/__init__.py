@@ -34,13 +34,13 @@ def search(method: Linkage, problem: Problem) -> Solution:
     merges = tree(space, method)
     labels = cut(merges, k)
     sizes = np.bincount(labels)
-    if sizes.min() < problem.min_size:
+    if broken := problem.broken_limit(sizes):
         raise ValueError(
             Advice(
                 f"the {method.name} tree cut at ",
                 Option("k", k),
-                f" has a cluster of {sizes.min()} rows, and cannot be bent to ",
-                Option("min_size", problem.min_size),
+                f" has a cluster of {broken[0]} rows, and cannot be bent to ",
+                broken[1],
                 ". Try ",
                 Option("outliers", True),
                 ", or the criterion medoid",

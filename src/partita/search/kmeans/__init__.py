@@ -21,7 +21,7 @@ from partita.search.kmeans.reduced import reduced
 from partita.search.kmeans.sparse import SparsePool
 from partita.search.optimum import MOST_PASSES, Found, Optimum, searched
 from partita.search.problem import Criterion, Passes, Problem, Solution
-from partita.search.sampling import sample_of, thinned, whole
+from partita.search.sampling import sized_sample, thinned, whole
 from partita.search.strategy import explore, walk
 from partita.summaries.moments import Moments, cost_with_tables, moments
 
@@ -63,7 +63,7 @@ def _search_whole(problem: Problem, values: Matrix, lens: Lens, allowed: Budget)
 
 def _landscape(problem: Problem, pool: DensePool | SparsePool, allowed: Budget) -> KMeansLandscape:
     passes = problem.max_passes or MOST_PASSES
-    return KMeansLandscape(pool, problem.k, problem.min_size, allowed.tolerance, passes)
+    return KMeansLandscape(pool, problem.k, problem.sizes, allowed.tolerance, passes)
 
 
 def _start_centres(problem: Problem, values: Matrix, lens: Lens) -> Array | None:
@@ -78,12 +78,14 @@ def _start_centres(problem: Problem, values: Matrix, lens: Lens) -> Array | None
 def _sample_centres(problem: Problem, lens: Lens, allowed: Budget) -> Array:
     reviewed = allowed.review_rows >= 2 * allowed.rows
     size = allowed.review_rows if reviewed else allowed.rows
-    large = small = sample_of(problem, size)
-    if reviewed:
-        small = thinned(large, allowed.rows, problem.seed)
-    first = _landscape(problem, DensePool(*small, lens), allowed)
+    large, sizes = sized_sample(problem, size)
+    if sizes != problem.sizes:
+        # Its rows count alike, and limits that bind leave less to chance.
+        (large, sizes), reviewed = sized_sample(problem, allowed.rows), False
+    small = thinned(large, allowed.rows, problem.seed) if reviewed else large
+    first = replace(_landscape(problem, DensePool(*small, lens), allowed), sizes=sizes)
     if problem.effort != "thorough" and (short := reduced(small, lens, problem.k)):
-        rough = _landscape(problem, DensePool(*short, lens_for(short.values)), allowed)
+        rough = replace(first, pool=DensePool(*short, lens_for(short.values)))
         found = explore(rough, allowed.plan, problem.seed)[:2]
         optima = run(lambda each: first.settle(each.labels), found)
         optima.sort(key=lambda each: each.cost)
@@ -108,7 +110,7 @@ def _search_sample(
     centres = _start_centres(problem, values, lens)
     if centres is None:
         centres = _sample_centres(problem, lens, allowed)
-    rows = AllRows(values, problem.weights, lens, centres, problem.min_size)
+    rows = AllRows(values, problem.weights, lens, centres, problem.sizes)
     least_gain, passes = allowed.final_tolerance * rows.cost, problem.max_passes or MOST_PASSES
     found, exact = finish(rows, values.shape[1], least_gain, passes)
     if exact:
@@ -117,9 +119,8 @@ def _search_sample(
     labels = rows.nearest()
     moved = np.flatnonzero(labels != found.labels)
     leavers = np.bincount(found.labels[moved], minlength=problem.k)
-    if (
-        rows.clusters.sizes - leavers + np.bincount(labels[moved], minlength=problem.k)
-    ).min() < problem.min_size:
+    joiners = np.bincount(labels[moved], minlength=problem.k)
+    if not problem.sizes.allow(rows.clusters.sizes - leavers + joiners):
         return found, None
     return found._replace(labels=labels), lens.unseen(rows.clusters.centres)
 

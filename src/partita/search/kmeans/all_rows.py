@@ -1,6 +1,5 @@
 """k-means on more dense rows than are worth packing: passes over blocks, and their border."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +10,13 @@ from partita.data.rows import dense
 from partita.models.centres import squared_lengths
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import Lens
-from partita.search.kmeans.dense import DensePool, averaged, blank_totals, squares_to
+from partita.search.finishing import balanced
+from partita.search.kmeans.dense import DensePool, averaged, blank_totals, squares
 from partita.search.kmeans.exchange import add_rows
 from partita.search.kmeans.landscape import descent
 from partita.search.kmeans.moves import Clusters, Limits
 from partita.search.sampling import taken, whole
-from partita.search.sizes import filled
+from partita.search.sizes import Costs, Sizes
 from partita.summaries.moments import UNWEIGHTED, kernel_weights
 
 # The border is only part of the rows, so its descent ends early. `_LEAD` is the share of their
@@ -45,13 +45,13 @@ def _added(first: Clusters, second: Clusters) -> Clusters:
 
 
 class AllRows:
-    """Starts with each row at the nearest of `centres`, as far as `min_size` allows."""
+    """Starts with each row at the nearest of `centres`, as far as the `sizes` allow."""
 
     def __init__(
-        self, values: Array, weights: Array | None, lens: Lens, centres: Array, min_size: int
+        self, values: Array, weights: Array | None, lens: Lens, centres: Array, sizes: Sizes
     ) -> None:
         self.values, self.weights, self.lens = values, weights, lens
-        self._limits = Limits(float(min_size), 1e-12, fading=_FADING)
+        self._limits = Limits(sizes, 1e-12, fading=_FADING)
         self._row_cost, self._surveyed = pass_cost(*centres.shape), centres
         found = self._first_pass(Targets.of(lens, centres))
         self.labels = np.concatenate(found.labels)
@@ -60,8 +60,8 @@ class AllRows:
         shifts = squared_lengths(self.clusters.centres - centres)
         #: At the start, and only as exact as float32.
         self.cost = max(found.error - float(self.clusters.masses @ shifts), 0.0)
-        if self.clusters.sizes.min() < min_size:
-            self._fill(min_size)
+        if not sizes.allow(self.clusters.sizes):
+            self._rebalance(sizes, centres)
         self._earlier = self.clusters.centres.copy()
 
     def _first_pass(self, targets: Targets) -> _Pass:
@@ -73,19 +73,21 @@ class AllRows:
 
         return fold(survey, [self.values, self.weights], _Pass.plus, self._row_cost)
 
-    def _fill(self, min_size: int) -> None:
-        centres, ones = self._surveyed, np.ones(len(self.labels))
+    def _rebalance(self, sizes: Sizes, centres: Array) -> None:
+        def costs_around(centres: Array) -> Costs:
+            def costs(rows: slice | Array) -> Array:
+                found = squares(self.lens.seen(self.values[rows].astype(np.float64)), centres)
+                return found if self.weights is None else found * self.weights[rows, None]
 
-        def squares(j: int) -> Array:
-            task = partial(squares_to, lens=self.lens, centre=centres[j])
-            return per_row(task, [self.values], pass_cost(1, centres.shape[1]))
+            return costs
 
-        self.labels = filled(self.labels, squares, ones, len(centres), min_size)
+        def refitted(labels: Array) -> Costs:
+            totals = fold(self._totals, [self.values, labels, self.weights], _added, self._row_cost)
+            self.clusters = averaged(totals, self.lens.spherical)
+            return costs_around(self.clusters.centres)
+
+        self.labels = balanced(self.labels, costs_around(centres), refitted, sizes, len(centres))
         self._fresh = False
-        totals = fold(
-            self._totals, [self.values, self.labels, self.weights], _added, self._row_cost
-        )
-        self.clusters = averaged(totals, self.lens.spherical)
 
     def _totals(self, block: Array, labels: Array, weights: Array | None) -> Clusters:
         stretch = 1 / np.sqrt(squared_lengths(block)) if self.lens.spherical else np.empty(0)

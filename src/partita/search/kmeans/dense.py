@@ -1,9 +1,13 @@
 """Dense rows, packed once so that many descents can run on them."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen
+from partita.measures.geometric import SquaredEuclidean
+from partita.measures.matrix import Grid
 from partita.models.centres import squared_lengths
 from partita.models.nearest import Targets, nearest
 from partita.models.tiles import GROUP, TILE, Lens, aligned, packed, rounded_up
@@ -25,8 +29,12 @@ class DensePool:
     def nearest(self, centres: Array) -> Array:
         return nearest(self._rows.values, Targets.of(self._rows.lens, centres))[0]
 
-    def squares_to(self, centre: Array) -> Array:
-        return squares_to(self._rows.values, self._rows.lens, centre)
+    def squares(self, centres: Array) -> Array:
+        return squares(self._seen, centres)
+
+    @cached_property
+    def _seen(self) -> Array:
+        return frozen(self._rows.lens.seen(self._rows.values.astype(np.float64)))
 
     def tally(self, labels: Array, k: int) -> Clusters:
         values, weights, counts, stretch, _, lens, _ = self._rows
@@ -44,8 +52,8 @@ class DensePool:
         return descend(self._rows, clusters, standing, limits, scratch, gains)
 
 
-def squares_to(block: Array, lens: Lens, centre: Array) -> Array:
-    return nearest(block, Targets.of(lens, centre[None]))[1].astype(np.float64) ** 2
+def squares(rows: Array, centres: Array) -> Array:
+    return Grid.of(SquaredEuclidean(), rows, centres).strip(slice(0, len(rows)))
 
 
 def blank_totals(k: int, d: int) -> Clusters:

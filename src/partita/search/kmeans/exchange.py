@@ -150,7 +150,7 @@ def _transfer(
     values, weights, counts, stretch, _, lens, _ = rows
     centres, masses, sizes = clusters
     labels, rivals, _, _ = standing
-    origin, _, spherical = lens
+    (origin, _, spherical), (least, most) = lens, limits.sizes
     total, listed, band = 0.0, len(shortlist), _BAND / math.sqrt(len(origin))
     for _sweep in range(_MOST_SWEEPS):
         # Centres move less with each sweep, so fewer rows stay on the list.
@@ -168,12 +168,12 @@ def _transfer(
             paid = joining_cost(to_b, masses[b], weight, spherical)
             shortlist[np.uintp(listed)] = row
             listed += paid < saved * (1 + band)
-            if not (paid < saved and a != b and sizes[a] - counts[row] >= limits.min_size):
+            if not (paid < saved and a != b and least <= sizes[a] - counts[row]):
                 continue
             mass_a, mass_b = masses[a] - weight, masses[b] + weight
             if spherical:
                 mass_a, mass_b = mass_a + saved / 2, mass_b - paid / 2
-            if not mass_a > 0:
+            if not (mass_a > 0 and sizes[b] + counts[row] <= most):
                 continue
             # Each centre becomes (mass·centre ± weight·row) / new mass.
             step_a, step_b = -weight / mass_a, weight / mass_b

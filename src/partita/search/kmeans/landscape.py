@@ -1,6 +1,7 @@
 """k-means as the global strategy sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -11,9 +12,9 @@ from partita.models.centres import squared_lengths
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.moves import Clusters, Limits
 from partita.search.kmeans.sparse import SparsePool
-from partita.search.optimum import Optimum, within_floor
+from partita.search.optimum import Optimum, rebalanced
 from partita.search.relocation import blank_standing, relocated
-from partita.search.sizes import filled
+from partita.search.sizes import Sizes
 
 _WORK_PER_CALL = 1 << 33
 
@@ -37,7 +38,7 @@ def descent(
 class KMeansLandscape:
     pool: DensePool | SparsePool
     k: int
-    min_size: int
+    sizes: Sizes
     tolerance: float
     passes: int
 
@@ -59,26 +60,29 @@ class KMeansLandscape:
     def centres(self, optimum: Optimum) -> Array:
         return self.pool.tally(optimum.labels, self.k).centres
 
-    def settle(self, labels: Array, bar: float = np.inf) -> Optimum:
-        """Descends from `labels`, which it may change, to clusters that are all large enough."""
-        clusters = self.pool.tally(labels, self.k)
-        optimum = descent(
-            self.pool, clusters, labels, Limits(0.5, self.tolerance, bar), self.passes
-        )
-        if clusters.sizes.min() >= self.min_size or optimum.cost > bar:
-            return optimum
-        return within_floor(labels, self._refilled, self.tolerance, self.passes, bar)
+    @property
+    def counts(self) -> Array:
+        return self.pool.counts
 
-    def _refilled(self, labels: Array, afresh: bool) -> Optimum:
-        pool, centres = self.pool, self.pool.tally(labels, self.k).centres
-        labels = pool.nearest(centres) if afresh else labels
-        return self.within_sizes(
-            filled(
-                labels, lambda j: pool.squares_to(centres[j]), pool.counts, self.k, self.min_size
+    def settle(self, labels: Array, bar: float = np.inf) -> Optimum:
+        if not self.sizes.are_tight(self._rows, self.k):
+            clusters, free = (
+                self.pool.tally(labels, self.k),
+                Limits(Sizes(0.5), self.tolerance, bar),
             )
-        )
+            optimum = descent(self.pool, clusters, labels, free, self.passes)
+            if self.sizes.allow(clusters.sizes) or optimum.cost > bar:
+                return optimum
+        return rebalanced(self, labels, bar)
 
     def within_sizes(self, labels: Array) -> Optimum:
-        """Descends from `labels`, which it changes, and lets no cluster shrink past the floor."""
-        limits = Limits(float(self.min_size), self.tolerance)
+        limits = Limits(self.sizes, self.tolerance)
         return descent(self.pool, self.pool.tally(labels, self.k), labels, limits, self.passes)
+
+    def placing_costs(self, labels: Array) -> Array:
+        costs = self.pool.squares(self.pool.tally(labels, self.k).centres)
+        return np.multiply(costs, self.pool.weights[:, None], out=costs)
+
+    @cached_property
+    def _rows(self) -> float:
+        return float(self.counts.sum())

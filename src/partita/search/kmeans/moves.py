@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from partita.blocks.kernel import Array, kernel
+from partita.search.sizes import Sizes
 
 
 class Clusters(NamedTuple):
@@ -21,7 +22,7 @@ class Clusters(NamedTuple):
 class Limits(NamedTuple):
     """A descent ends once a pass gains less than `tolerance`, or cannot hope to get below `bar`."""
 
-    min_size: float
+    sizes: Sizes
     tolerance: float
     bar: float = math.inf
     #: On dense rows, it also ends once a pass gains less than this share of all its gains.

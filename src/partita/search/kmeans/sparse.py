@@ -15,6 +15,7 @@ from partita.models.centres import NearestCentre, squared_lengths
 from partita.search.kmeans.dense import averaged
 from partita.search.kmeans.moves import Clusters, Limits, is_over, joining_cost, leaving_gain
 from partita.search.relocation import Standing
+from partita.search.sizes import Sizes
 
 _WORK_PER_CALL = 1 << 28
 
@@ -56,7 +57,7 @@ class SparsePool:
             checkpoint()
             chances = np.cumsum(self.weights * squares if seed else self.weights)
             row = np.searchsorted(chances, rng.random() * chances[-1])
-            tried = self.squares_to(self._values[[row]].toarray()[0])
+            tried = self._squares_to(self._values[[row]].toarray()[0])
             labels[tried < squares] = seed
             np.minimum(squares, tried, out=squares)
         return labels
@@ -65,7 +66,10 @@ class SparsePool:
         row_cost = len(centres) * self.cells / len(self.weights) / 16
         return per_row(NearestCentre(centres).assign, [self._values], row_cost)
 
-    def squares_to(self, centre: Array) -> Array:
+    def squares(self, centres: Array) -> Array:
+        return NearestCentre(centres).distances(self._values) ** 2
+
+    def _squares_to(self, centre: Array) -> Array:
         return np.maximum(self._rows.squares - 2 * (self._values @ centre) + centre @ centre, 0)
 
     def tally(self, labels: Array, k: int) -> Clusters:
@@ -90,7 +94,7 @@ class SparsePool:
             for first in range(0, n, step):
                 checkpoint()
                 span = first, min(first + step, n)
-                gain += _sweep(self._rows, span, sums, standing, limits.min_size, products)
+                gain += _sweep(self._rows, span, sums, standing, limits.sizes, products)
             gains[done - 1], cost = gain, max(cost - gain, 0.0)
             if over := is_over(limits, cost, gain, done):
                 break
@@ -118,7 +122,7 @@ def _sweep(
     span: tuple[int, int],
     sums: _Sums,
     standing: Standing,
-    min_size: float,
+    allowed: Sizes,
     products: Array,
 ) -> float:
     starts, columns, cells, row_squares, weights, spherical = rows
@@ -146,7 +150,9 @@ def _sweep(
                 b, paid = j, cost
         rivals[row], rival_cost[row] = b, paid / weight
         # Expanded squares are only this exact.
-        if not saved - paid > 1e-13 * weight * row_squares[row] or sizes[a] - 1 < min_size:
+        if not saved - paid > 1e-13 * weight * row_squares[row]:
+            continue
+        if sizes[a] - 1 < allowed.least or sizes[b] + 1 > allowed.most:
             continue
         for side in range(2):
             j, signed = (b, weight) if side else (a, -weight)

@@ -16,7 +16,7 @@ from partita.models.central import CentrePicker
 from partita.models.members import NearestMembers
 from partita.search.medoids.pool import EFFORTS, Effort, Swapper
 from partita.search.problem import Criterion, Problem, Solution
-from partita.search.sizes import filled
+from partita.search.sizes import Sizes, transported
 from partita.summaries.space import Space, by_cluster
 
 MOST_CLUSTERS = 4000
@@ -41,13 +41,11 @@ def search(by_median: bool, problem: Problem) -> Solution:
     full = _full_enough(problem)
     if full is None:
         return _among_all(by_median, problem, space)
-    some = replace(
-        problem.among(full), min_size=max(problem.min_size * len(full) // problem.rows.n, 1)
-    )
+    some = problem.among(full).sized_as_part_of(problem.rows.n)
     found = _among_all(by_median, some, Space(some.rows, metric, some.weights))
     assert found.centre_rows is not None
     centres = full[found.centre_rows]
-    labels = _assigned(space, centres, problem.min_size)
+    labels = _assigned(space, centres, problem.sizes)
     gaps = Grid.of(metric, space.points, space.points[centres]).matrix()
     value = float(gaps[np.arange(len(labels)), labels] @ space.row_weights)
     return replace(found, labels=labels, value=value, history=(value,), centre_rows=centres)
@@ -83,7 +81,7 @@ def _among_all(by_median: bool, problem: Problem, space: Space) -> Solution:
 
 def _may_swap_from_start(problem: Problem, effort: Effort) -> bool:
     """Swaps on a sample could end above the start."""
-    unlimited = problem.max_passes is None and problem.min_size == 1
+    unlimited = problem.max_passes is None and problem.sizes == Sizes()
     return unlimited and problem.rows.n <= effort.rows
 
 
@@ -94,8 +92,7 @@ def _given_labels(problem: Problem, space: Space) -> Array | None:
     if not metric.is_matrix:
         metric.check(Rows(centres, problem.rows.schema), name="init")
         centres = Grid.of(metric, space.points, metric.points(centres)).matrix().T
-    labels = centres.argmin(axis=0).astype(np.int32)
-    return filled(labels, centres.__getitem__, np.ones(len(labels)), problem.k, 1)
+    return transported(centres.T.__getitem__, problem.rows.n, problem.k, *Sizes())
 
 
 def _refined(
@@ -103,7 +100,7 @@ def _refined(
 ) -> tuple[_Partition, list[float], bool]:
     """Assigns rows and picks centres in turn, and keeps the best pass.
 
-    Median centres and least sizes can make a pass lose, and so lead round in a circle.
+    Median centres can make a pass lose, and so lead round in a circle.
     """
     best = latest = _Partition(np.empty(0), centres, np.inf)
     history: list[float] = []
@@ -111,7 +108,7 @@ def _refined(
     for _ in range(problem.max_passes or _MOST_PASSES):
         announce("refining", 1 - 0.7 ** len(history))
         latest = _centred(
-            problem, pick, _assigned(pick.space, latest.centres, problem.min_size), latest
+            problem, pick, _assigned(pick.space, latest.centres, problem.sizes), latest
         )
         best = latest if latest.value <= best.value else best
         history.append(best.value)
@@ -130,17 +127,17 @@ def _centred(
     return _Partition(labels, centres, float(sums.sum()))
 
 
-def _assigned(space: Space, centres: Array, least: int) -> Array:
+def _assigned(space: Space, centres: Array, sizes: Sizes) -> Array:
     grid = Grid.of(space.metric, space.points, space.points[centres])
     labels = grid.reduced(lambda gaps: gaps.argmin(axis=1)).astype(np.int32)
     # Distinct rows can be at distance 0, but a centre always belongs to its own cluster.
     labels[centres] = np.arange(len(centres))
-    if np.bincount(labels).min() >= least:
+    if sizes.allow(np.bincount(labels)):
         return labels
-    costs = grid.matrix().T
-    costs *= space.row_weights
-    costs[:, centres] = np.where(np.eye(len(centres)), 0, np.inf)
-    return filled(labels, costs.__getitem__, np.ones(len(labels)), len(centres), least)
+    costs = grid.matrix()
+    costs *= space.row_weights[:, None]
+    costs[centres] = np.where(np.eye(len(centres)), 0, np.inf)
+    return transported(costs.__getitem__, len(labels), len(centres), *sizes)
 
 
 MEDOID = Criterion("medoid", search=partial(search, False), metrics=None, refit_effort="quick")

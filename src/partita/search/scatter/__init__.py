@@ -22,7 +22,7 @@ from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.effort import Budget
 from partita.search.optimum import MOST_PASSES, Found, searched
 from partita.search.problem import Criterion, Passes, Problem, Solution
-from partita.search.sampling import Sample, sample_of, whole
+from partita.search.sampling import Sample, sized_sample, whole
 from partita.search.scatter.all_rows import AllRows
 from partita.search.scatter.between import Between, outlying_labels
 from partita.search.scatter.effort import budget
@@ -113,7 +113,7 @@ def _search_between(form: Form, problem: Problem, everything: Scatter) -> Found:
         k,
         allowed.tolerance,
         passes,
-        problem.min_size,
+        problem.sizes,
         [[outlying], [partial(seeds.seeded, k)]],
     )
     found = searched(landscape, allowed.plan, problem, _start_labels(problem, None))
@@ -127,10 +127,12 @@ def _search_whitened(form: Form, problem: Problem, span: Span) -> Found:
         landscape = _landscape(form, problem, whole(dense(values), problem.weights), span, allowed)
         return searched(landscape, allowed.plan, problem, labels)
     total_weight = problem.rows.n if problem.weights is None else problem.weights.sum()
-    rows = AllRows(problem, _objective(form, np.eye(span.rank), total_weight), span.whiten)
+    objective = _objective(form, np.eye(span.rank), total_weight)
+    rows, least = AllRows(problem, objective, span.whiten), float(objective.least_size)
     if labels is None:
-        sample = sample_of(problem, allowed.rows, span.whiten)
-        landscape = _landscape(form, problem, sample, span, allowed)
+        sample, sizes = sized_sample(problem, allowed.rows, span.whiten)
+        sizes = sizes._replace(least=max(sizes.least, least), most=max(sizes.most, least))
+        landscape = replace(_landscape(form, problem, sample, span, allowed), sizes=sizes)
         best = explore(landscape, allowed.plan, problem.seed)[0]
         labels = rows.nearest(landscape.totals(best.labels))
     rows.start_from(labels)
@@ -155,7 +157,7 @@ def _landscape(
     starts = start_groups(rows, span.whitening, problem.k, allowed.plan.starts, one_axis)
     passes = problem.max_passes or MOST_PASSES
     return ScatterLandscape(
-        objective, rows, problem.k, allowed.tolerance, passes, problem.min_size, starts
+        objective, rows, problem.k, allowed.tolerance, passes, problem.sizes, starts
     )
 
 

@@ -8,12 +8,13 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold, per_row
 from partita.data.rows import Matrix
+from partita.search.finishing import balanced
 from partita.search.problem import Problem
 from partita.search.relocation import blank_standing
 from partita.search.sampling import Sample, taken, whole
 from partita.search.scatter.landscape import Descent
 from partita.search.scatter.objective import Objective, Totals, totals_of
-from partita.search.sizes import filled
+from partita.search.sizes import Costs, Sizes
 
 _BORDER_PASSES = 10
 
@@ -35,17 +36,19 @@ class AllRows:
         return per_row(place, [self._values], self._row_cost)
 
     def start_from(self, labels: Array) -> None:
-        k, min_size, totals = self._problem.k, self._problem.min_size, self._totals(labels)
+        sizes, totals = self._problem.sizes, self._totals(labels)
 
-        def cost_in(j: int) -> Array:
-            def column(block: Matrix) -> Array:
-                return self._placing_costs(block, totals)[:, j].copy()
+        def costs(rows: slice | Array) -> Array:
+            found = self._placing_costs(self._values[rows], totals)
+            return found if self._weights is None else found * self._weights[rows, None]
 
-            return per_row(column, [self._values], self._row_cost)
-
-        if totals.sizes.min() < min_size:
-            labels = filled(labels, cost_in, np.ones(len(labels)), k, min_size)
+        def refitted(labels: Array) -> Costs:
+            nonlocal totals
             totals = self._totals(labels)
+            return costs
+
+        if not sizes.allow(totals.sizes):
+            labels = balanced(labels, costs, refitted, sizes, self._problem.k)
         self.labels = labels
         self._state, self.level = self._objective.state(totals)
 
@@ -54,7 +57,7 @@ class AllRows:
             standing = blank_standing(labels)
             # No cluster can spare a row under this floor, so the sweep only looks.
             rows, visits = self._rows(block, weights), np.arange(len(labels))
-            self._objective.sweep(rows, visits, self._state, standing, math.inf)
+            self._objective.sweep(rows, visits, self._state, standing, Sizes(math.inf))
             return standing.rival_cost - standing.own_cost
 
         return per_row(measure, [self._values, self.labels, self._weights], self._row_cost)
@@ -66,9 +69,7 @@ class AllRows:
             taken(self._values, rows), None if self._weights is None else self._weights[rows]
         )
         descent = Descent(self._objective, border, self._problem.k, 1e-12, _BORDER_PASSES)
-        found = descent.run(
-            self._state, self.level, self.labels[rows], float(self._problem.min_size)
-        )
+        found = descent.run(self._state, self.level, self.labels[rows], self._problem.sizes)
         self.labels[rows], gain = found.labels, sum(found.gains)
         self.level -= gain
         return gain

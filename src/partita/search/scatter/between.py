@@ -11,6 +11,7 @@ from partita.models.centres import squared_lengths
 from partita.search.relocation import Standing
 from partita.search.sampling import Sample
 from partita.search.scatter.objective import Totals
+from partita.search.sizes import Sizes
 
 
 class _State(NamedTuple):
@@ -33,9 +34,9 @@ class Between:
         return state, -float(np.vdot(self._slopes(totals), totals.means))
 
     def sweep(
-        self, rows: Sample, visits: Array, state: _State, standing: Standing, min_size: float
+        self, rows: Sample, visits: Array, state: _State, standing: Standing, allowed: Sizes
     ) -> float:
-        return _sweep(rows, visits, state, standing, min_size, self.as_pair)
+        return _sweep(rows, visits, state, standing, allowed, self.as_pair)
 
     def placing_costs(self, values: Array, totals: Totals) -> Array:
         slopes = self._slopes(totals) / np.maximum(totals.masses, 1e-300)[:, None]
@@ -64,7 +65,7 @@ def outlying_labels(values: Array, k: int, min_size: int, rng: np.random.Generat
 
 @kernel
 def _sweep(
-    rows: Sample, visits: Array, state: _State, standing: Standing, min_size: float, as_pair: bool
+    rows: Sample, visits: Array, state: _State, standing: Standing, allowed: Sizes, as_pair: bool
 ) -> float:
     values, weights, counts = rows
     means, masses, sizes = state
@@ -97,7 +98,9 @@ def _sweep(
         for c in range(d):
             own += values[row, c] * values[row, c] if step_a else 0.0
         rivals[row], own_cost[row], rival_cost[row] = b, own, own - best / weight
-        if not (best > 1e-12 * before and step_a and sizes[a] - counts[row] >= min_size):
+        if not (best > 1e-12 * before and step_a):
+            continue
+        if sizes[a] - counts[row] < allowed.least or sizes[b] + counts[row] > allowed.most:
             continue
         for c in range(d):
             means[a, c] += step_a * (values[row, c] - means[a, c])

@@ -10,11 +10,11 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
-from partita.search.optimum import Optimum, within_floor
+from partita.search.optimum import Optimum, rebalanced
 from partita.search.relocation import Standing, blank_standing, relocated
 from partita.search.sampling import Sample
 from partita.search.scatter.objective import Objective, Totals, totals_of
-from partita.search.sizes import filled
+from partita.search.sizes import Sizes, in_rows, preferring, transported
 
 _WORK_PER_CALL = 1 << 27
 _LEAST_ROWS_FOR_SHORTLIST = 400
@@ -33,18 +33,18 @@ class Descent:
     passes: int
 
     def run(
-        self, state: Any, level: float, labels: Array, min_size: float, bar: float = math.inf
+        self, state: Any, level: float, labels: Array, sizes: Sizes, bar: float = math.inf
     ) -> Optimum:
         """Changes `state` and `labels` in place."""
         standing, gains, everyone = blank_standing(labels), list[float](), np.arange(len(labels))
         cost, over = self.objective.cost(level), not math.isfinite(level)
         while not over and len(gains) < self.passes:
-            gain = last = self.sweep(everyone, state, standing, min_size)
+            gain = last = self.sweep(everyone, state, standing, sizes)
             if len(labels) >= _LEAST_ROWS_FOR_SHORTLIST and 0 < gain < math.inf:
                 margins = standing.rival_cost - standing.own_cost
                 closest = np.flatnonzero(margins <= np.sort(margins[:: len(labels) // 128])[16])
                 while 0.03 * gain < last < math.inf:
-                    last = self.sweep(closest, state, standing, min_size)
+                    last = self.sweep(closest, state, standing, sizes)
                     gain += last
             gains.append(gain)
             level -= gain
@@ -53,7 +53,7 @@ class Descent:
             over = not 0 < gain < math.inf or before - cost < self.tolerance * cost or hopeless
         return Optimum(standing, cost, gains, over)
 
-    def sweep(self, visits: Array, state: Any, standing: Standing, min_size: float) -> float:
+    def sweep(self, visits: Array, state: Any, standing: Standing, sizes: Sizes) -> float:
         d, gain = self.rows.values.shape[1], 0.0
         step = 1 + _WORK_PER_CALL // (
             d * (d * self.k if self.objective.needs_products else d + self.k)
@@ -61,7 +61,7 @@ class Descent:
         for first in range(0, len(visits), step):
             checkpoint()
             gain += self.objective.sweep(
-                self.rows, visits[first : first + step], state, standing, min_size
+                self.rows, visits[first : first + step], state, standing, sizes
             )
             if gain == math.inf:
                 break
@@ -70,7 +70,7 @@ class Descent:
 
 @dataclass(frozen=True)
 class ScatterLandscape(Descent):
-    min_size: int
+    sizes: Sizes
     #: Each start draws one kind from each of these groups, and keeps the best outcome.
     starts: Sequence[Sequence[Start]]
 
@@ -100,27 +100,29 @@ class ScatterLandscape(Descent):
     def totals(self, labels: Array) -> Totals:
         return totals_of(self.rows, labels, self.k, self.objective.needs_products)
 
+    @property
+    def counts(self) -> Array:
+        return self.rows.counts
+
     def settle(self, labels: Array, bar: float = math.inf) -> Optimum:
-        """Descends from `labels`, which it may change, to clusters that are all large enough."""
         totals, least = self.totals(labels), self.objective.least_size
         if least > 1 and totals.sizes.min() < least:
             # With rows to spare, or the cluster would keep the accidental shape of its first few.
-            labels = self._filled(labels, min(2 * least, len(labels) // self.k))
+            roomy = Sizes(min(2 * least, len(labels) // self.k))
+            limits = in_rows(roomy, labels, self.counts, self.k)
+            costs = preferring(self.placing_costs(labels), labels)
+            labels = transported(costs.__getitem__, len(labels), self.k, *limits)
             totals = self.totals(labels)
-        state, level = self.objective.state(totals)
-        found = self.run(state, level, labels, least - 0.5, bar)
-        if state.sizes.min() >= self.min_size or found.cost > bar:
-            return found
-        return within_floor(labels, self._refilled, self.tolerance, self.passes, bar)
+        if not self.sizes.are_tight(totals.sizes.sum(), self.k):
+            state, level = self.objective.state(totals)
+            found = self.run(state, level, labels, Sizes(least - 0.5), bar)
+            if self.sizes.allow(state.sizes) or found.cost > bar:
+                return found
+        return rebalanced(self, labels, bar)
 
     def within_sizes(self, labels: Array) -> Optimum:
-        """Descends from `labels`, which it changes, and lets no cluster shrink past the floor."""
-        return self.run(*self.objective.state(self.totals(labels)), labels, float(self.min_size))
+        return self.run(*self.objective.state(self.totals(labels)), labels, self.sizes)
 
-    def _refilled(self, labels: Array, afresh: bool) -> Optimum:
-        return self.within_sizes(self._filled(labels, self.min_size, afresh))
-
-    def _filled(self, labels: Array, size: int, afresh: bool = False) -> Array:
+    def placing_costs(self, labels: Array) -> Array:
         costs = self.objective.placing_costs(self.rows.values, self.totals(labels))
-        labels = costs.argmin(axis=1).astype(np.int32) if afresh else labels
-        return filled(labels, lambda j: costs[:, j], self.rows.counts, self.k, size)
+        return costs * self.rows.weights[:, None]

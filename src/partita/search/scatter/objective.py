@@ -10,6 +10,7 @@ from partita.search.kmeans.dense import blank_totals
 from partita.search.kmeans.exchange import add_rows
 from partita.search.relocation import Standing
 from partita.search.sampling import Sample
+from partita.search.sizes import Sizes
 
 
 class Totals(NamedTuple):
@@ -42,7 +43,7 @@ class Objective(Protocol):
         """The state and its level: -inf cannot be bettered, and inf has no value."""
 
     def sweep(
-        self, rows: Sample, visits: Array, state: Any, standing: Standing, min_size: float
+        self, rows: Sample, visits: Array, state: Any, standing: Standing, allowed: Sizes
     ) -> float:
         """Moves each visited row to its best cluster, and returns the fall in level."""
 

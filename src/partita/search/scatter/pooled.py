@@ -16,6 +16,7 @@ from partita.models.tiles import rounded_up
 from partita.search.relocation import Standing
 from partita.search.sampling import Sample
 from partita.search.scatter.objective import Totals
+from partita.search.sizes import Sizes
 from partita.summaries.scatter import SINGULAR
 
 _LANES = VECTOR_BYTES // 8
@@ -60,10 +61,10 @@ class Pooled:
         return state, -math.log((1 / shares).sum()) if self.by_trace else np.log(shares).sum()
 
     def sweep(
-        self, rows: Sample, visits: Array, state: _State, standing: Standing, min_size: float
+        self, rows: Sample, visits: Array, state: _State, standing: Standing, allowed: Sizes
     ) -> float:
         work = np.zeros((3, max(state.inverse.shape[1], len(state.masses))))
-        return _sweep(rows, visits, state, standing, min_size, self.by_trace, work)
+        return _sweep(rows, visits, state, standing, allowed, self.by_trace, work)
 
     def placing_costs(self, values: Array, totals: Totals) -> Array:
         shares, axes = self._within(totals)
@@ -85,7 +86,7 @@ def _sweep(
     visits: Array,
     state: _State,
     standing: Standing,
-    min_size: float,
+    allowed: Sizes,
     by_trace: bool,
     work: Array,
 ) -> float:
@@ -140,7 +141,9 @@ def _sweep(
                 b, change = np.uintp(j), changes[j]
         own = gg / trace if by_trace else uu
         rivals[row], own_cost[row], rival_cost[row] = b, own, own + change / weight
-        if not (change < -1e-9 * weight * own and alpha > 0 and sizes[a] - counts[row] >= min_size):
+        if not (change < -1e-9 * weight * own and alpha > 0):
+            continue
+        if sizes[a] - counts[row] < allowed.least or sizes[b] + counts[row] > allowed.most:
             continue
 
         labels[row], rivals[row] = b, a

@@ -11,6 +11,7 @@ from partita.models.centres import squared_lengths
 from partita.search.relocation import Standing
 from partita.search.sampling import Sample
 from partita.search.scatter.objective import Totals
+from partita.search.sizes import Sizes
 from partita.summaries.scatter import SINGULAR
 
 # A singular cluster would win, but has no value. This keeps clear of where that begins.
@@ -45,9 +46,9 @@ class Separate:
         return state, totals.masses @ log_dets if shares.min() > _LEAST_SHARE else math.inf
 
     def sweep(
-        self, rows: Sample, visits: Array, state: _State, standing: Standing, min_size: float
+        self, rows: Sample, visits: Array, state: _State, standing: Standing, allowed: Sizes
     ) -> float:
-        return _sweep(rows, visits, state, standing, min_size, np.empty((2, *state.means.shape)))
+        return _sweep(rows, visits, state, standing, allowed, np.empty((2, *state.means.shape)))
 
     def placing_costs(self, values: Array, totals: Totals) -> Array:
         shares, axes = _scatters(totals)
@@ -71,7 +72,7 @@ def _scatters(totals: Totals) -> tuple[Array, Array]:
 
 @kernel
 def _sweep(
-    rows: Sample, visits: Array, state: _State, standing: Standing, min_size: float, work: Array
+    rows: Sample, visits: Array, state: _State, standing: Standing, allowed: Sizes, work: Array
 ) -> float:
     values, weights, counts = rows
     inverses, means, masses, sizes, log_dets = state
@@ -102,7 +103,9 @@ def _sweep(
                 b, joining, ratio_b = j, change, ratio
         change = leaving + joining if math.isfinite(leaving) else 1e30 * weight
         rivals[row], rival_cost[row] = b, own_cost[row] + change / weight
-        if not (change < -1e-9 * weight and sizes[a] - counts[row] >= min_size and ratio_a > 1e-7):
+        if not (change < -1e-9 * weight and ratio_a > 1e-7):
+            continue
+        if sizes[a] - counts[row] < allowed.least or sizes[b] + counts[row] > allowed.most:
             continue
         trace = 0.0
         for c in range(r):

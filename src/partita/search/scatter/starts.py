@@ -15,6 +15,7 @@ from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.sampling import Sample
 from partita.search.scatter.landscape import Start
+from partita.search.sizes import Sizes
 from partita.search.strategy import Plan, walk
 
 _MANY = 32
@@ -31,7 +32,7 @@ def start_groups(
     colouring = np.linalg.inv(whitening)
     standardised = rows.values @ (colouring / np.linalg.norm(colouring, axis=0))
     lens = Lens(np.zeros(len(whitening)), float(np.sqrt(rows.weights.sum())), False)
-    plain = KMeansLandscape(DensePool(standardised, *rows[1:], lens), k, 1, 1e-2, 20)
+    plain = KMeansLandscape(DensePool(standardised, *rows[1:], lens), k, Sizes(), 1e-2, 20)
     seeded, whitened = partial(plain.pool.seeded, k), partial(DensePool(*rows, lens).seeded, k)
 
     def by_k_means(rng: Generator) -> Array:

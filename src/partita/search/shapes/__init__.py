@@ -19,7 +19,7 @@ from partita.models.shapes import NearestPlane, NearestSphere
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Criterion, Problem, Solution
 from partita.search.shapes.explore import Scene, Trial, explore
-from partita.search.sizes import filled
+from partita.search.sizes import Sizes, transported
 from partita.summaries.likelihood import classification_bic
 from partita.summaries.moments import moments
 
@@ -41,8 +41,8 @@ def search(problem: Problem) -> Solution:
     _check(problem)
     values = dense(problem.rows.values)
     scene, origin, unit = _scene(problem, values)
-    least = max(problem.min_size, scene.rows_per_shape)
-    fit = _refined(scene, *_start(problem, scene, origin, unit), least, problem.max_passes)
+    sizes = problem.sizes._replace(least=max(problem.min_size, scene.rows_per_shape))
+    fit = _refined(scene, *_start(problem, scene, origin, unit), sizes, problem.max_passes)
     nearest = _rule(scene, fit, origin, unit)
     weight = 1.0 if problem.weights is None else float(problem.weights.mean())
     history = tuple(cost * weight * unit**2 for cost in fit.history)
@@ -113,11 +113,11 @@ def _explored(problem: Problem, scene: Scene) -> Trial:
     return reduce(scene.better, trials)
 
 
-def _refined(scene: Scene, shapes: Array, limit: float, least: int, passes: int | None) -> _Fit:
+def _refined(scene: Scene, shapes: Array, limit: float, sizes: Sizes, passes: int | None) -> _Fit:
     """Assigns and fits in turn. Each pass ends with a fit, so its cost is that of its labels."""
     fit = _Fit(shapes, np.empty(0, np.int32), np.full(len(shapes), limit), (), False)
     for _ in range(passes or _MOST_PASSES):
-        labels, limits = _assigned(scene, fit.shapes, limit, least)
+        labels, limits = _assigned(scene, fit.shapes, limit, sizes)
         if np.array_equal(labels, fit.labels):
             return fit._replace(limits=limits, converged=True)
         shapes, cost = _fitted(scene, labels, fit.shapes)
@@ -128,7 +128,7 @@ def _refined(scene: Scene, shapes: Array, limit: float, least: int, passes: int 
     return fit
 
 
-def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Array, Array]:
+def _assigned(scene: Scene, shapes: Array, guess: float, sizes: Sizes) -> tuple[Array, Array]:
     def nearest_in(block: Array) -> Array:
         distances = scene.geometry.distances(block.T, shapes)
         return np.column_stack([distances.argmin(axis=0), distances.min(axis=0)])
@@ -137,17 +137,18 @@ def _assigned(scene: Scene, shapes: Array, guess: float, least: int) -> tuple[Ar
     closest = closest.astype(np.int32)
     limits = scene.limits(closest, nearest, len(shapes), guess)
     labels = np.where(nearest > limits[closest], NOISE, closest)
-    if cluster_sums(labels, len(shapes)).min() < least:
-        labels = _enlarged(scene, shapes, limits, least)
+    if not sizes.allow(cluster_sums(labels, len(shapes))):
+        labels = _resized(scene, shapes, limits, sizes)
     return labels, limits
 
 
-def _enlarged(scene: Scene, shapes: Array, limits: Array, least: int) -> Array:
-    """Labels that give each shape `least` rows, even if some of them lie beyond the limit."""
+def _resized(scene: Scene, shapes: Array, limits: Array, sizes: Sizes) -> Array:
+    """Labels that give each shape an allowed size, even if some of its rows lie beyond the limit."""
     distances = scene.distances(shapes)
     k, n = distances.shape
-    costs = distances**2 * scene.weights
-    labels = filled(distances.argmin(axis=0), costs.__getitem__, np.ones(n), k, least)
+    # Beyond the limit distance hardly counts, so that clutter takes no place from a shape's rows.
+    costs = (np.minimum(distances, limits.max()) ** 2 + 1e-6 * distances**2) * scene.weights
+    labels, least = transported(costs.T.__getitem__, n, k, *sizes), int(sizes.least)
     for cluster in range(k):
         members = np.flatnonzero(labels == cluster)
         spare = members[np.argsort(distances[cluster, members], kind="stable")[least:]]

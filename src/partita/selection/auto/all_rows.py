@@ -16,10 +16,12 @@ from partita.models.model import Model
 from partita.models.reach import fences, sparing
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Problem, Solution
-from partita.search.sizes import filled
+from partita.search.sizes import transported
 from partita.search.streamed import require_sizes, taken_stock, value_of
 
 _ROWS_FOR_FENCES = 50_000
+# Even a cluster that a row has no chance of belonging to may have to take it.
+_LAST_RESORT = 1e12
 #: An index that finds each row's neighbours is measured on at most this many rows.
 ROWS_FOR_NEIGHBOURS = 5000
 
@@ -59,9 +61,9 @@ def labelled(
         placed[:] = True
     some, rule, k = replace(problem, rows=seen).where(placed), model.rule, model.k
     own = bare.assign(some.rows, complete=True)
-    if np.bincount(own, minlength=k).min() < problem.min_size:
+    if not problem.sizes.allow(np.bincount(own, minlength=k)):
         costs = -per_row(rule.log_odds, [some.rows.values], rule.row_cost() / 16)
-        own = filled(own, lambda j: costs[:, j], np.ones(len(own)), k, problem.min_size)
+        own = transported(costs.clip(max=_LAST_RESORT).__getitem__, len(own), k, *problem.sizes)
     if problem.outliers:
         rule, own = _trimmed(bare, some, own)
     labels = np.full(seen.n, NOISE, np.int32)

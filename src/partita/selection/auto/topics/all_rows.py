@@ -39,7 +39,7 @@ def _on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
 
     cost = cost_with_tables(rows.head(), k * rows.d, 4)
     given, seen = fold(summed, [rows.values, labels, problem.weights], _merged, cost)
-    if given.counts.min() < problem.min_size:
+    if not problem.sizes.allow(given.counts):
         rule = model.rule.rule if isinstance(model.rule, Trimmed) else model.rule
         return all_rows.on_all_rows(problem, replace(model, rule=rule), criterion)
     if criterion == "j_w":
