@@ -33,7 +33,7 @@ def test_transport_is_optimal_from_any_prices(seed):
     costs = rng.normal(size=(k * each, k)) + 2 * rng.normal(size=k)
     costs = costs.round() if seed % 3 == 0 else costs
     prices = rng.normal(size=k) * (seed % 2)
-    labels = transported(costs.__getitem__, len(costs), k, least, most, prices)
+    labels = transported(costs, least, most, prices)
     sizes = np.bincount(labels, minlength=k)
     assert least <= sizes.min() <= sizes.max() <= most
     total = costs[np.arange(len(costs)), labels].sum()
@@ -45,7 +45,7 @@ def test_prices_prove_a_large_transport_optimal(distinct):
     rng, prices = np.random.default_rng(0), np.zeros(6)
     X = rng.lognormal(size=(distinct, 2))[np.arange(60_000) % distinct]
     costs = squared_distances(X, rng.lognormal(size=(6, 2)))
-    labels = transported(costs.__getitem__, 60_000, 6, 8000, 12_000, prices)
+    labels = transported(costs, 8000, 12_000, prices)
     sizes, paid = np.bincount(labels), costs + prices
     assert 8000 <= sizes.min() <= sizes.max() <= 12_000
     np.testing.assert_allclose(paid[np.arange(60_000), labels], paid.min(axis=1), atol=1e-9)
@@ -122,5 +122,5 @@ def test_limits_that_cannot_be_met_are_refused(blobs):
     with pytest.raises(ValueError, match="55 rows, and cannot be bent to max_size=50"):
         pt.cluster(X, 3, "ward", max_size=50)
     X = gaussians(60_000, 2, 4, 30)[0]
-    with pytest.raises(ValueError, match="max_size=21000.*chunks"):
+    with pytest.raises(ValueError, match=r"max_size=21000.*chunks"):
         pt.cluster(pytest.importorskip("dask.array").from_array(X), 3, "j_w", max_size=21_000)

@@ -14,7 +14,7 @@ from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
 from partita.blocks.progress import announce
 from partita.search.optimum import Found
-from partita.search.sizes import Costs, Sizes, transported
+from partita.search.sizes import Costs, Sizes, transported_in_blocks
 
 _MOST_BORDER_CELLS = 1 << 22
 _BORDER_SHARE = 1 / 12
@@ -73,7 +73,7 @@ def balanced(
     prices = np.zeros(k)
     for turn in range(_MOST_TRANSPORTS):
         announce("meeting the sizes", 1 - 0.7**turn)
-        before, labels = labels, transported(costs, len(labels), k, *sizes, prices)
+        before, labels = labels, transported_in_blocks(costs, len(labels), k, *sizes, prices)
         costs = refitted(labels)
         if np.count_nonzero(labels != before) <= _SETTLED_SHARE * len(labels):
             break

@@ -99,9 +99,7 @@ def rebalanced(landscape: Exchanging, labels: Array, bar: float) -> Optimum:
     for _ in range(min(landscape.passes, _MOST_TRANSPORTS)):
         limits = in_rows(landscape.sizes, labels, landscape.counts, k)
         costs = landscape.placing_costs(labels)
-        found = landscape.within_sizes(
-            transported(costs.__getitem__, len(costs), k, *limits, prices)
-        )
+        found = landscape.within_sizes(transported(costs, *limits, prices))
         gain = float(best.cost) - float(found.cost) if best else np.inf
         best = found if best is None or gain > 0 else best
         if not gain > landscape.tolerance * best.cost or best.cost - _HOPE * gain > bar:

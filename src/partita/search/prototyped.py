@@ -37,7 +37,7 @@ def prototyped(
     if not problem.sizes.allow(np.bincount(labels)):
         rule: Rule = _prototypes(problem, points, labels)[0]
         costs = per_row(rule.distances, [points], rule.row_cost() / 16)
-        labels = transported(preferring(costs, labels).__getitem__, len(labels), k, *problem.sizes)
+        labels = transported(preferring(costs, labels), *problem.sizes)
     if problem.outliers:
         limits = sparing(fences(cores, labels, k, weights), cores, labels, problem.min_size)
         labels = np.where(cores > limits[labels], NOISE, labels).astype(np.int32)

@@ -59,17 +59,23 @@ class _Border(NamedTuple):
 
 
 def transported(
-    costs: Costs,
-    n: int,
-    k: int,
-    least: float | Array,
-    most: float | Array,
-    prices: Array | None = None,
+    costs: Array, least: float | Array, most: float | Array, prices: Array | None = None
 ) -> Array:
-    """The labels of least total cost whose sizes are within the limits, which may differ by cluster.
+    """From n×k costs, the cheapest labels within the limits, which may differ by cluster.
 
     `prices`, from a problem like this one, shorten the work, and are updated in place.
     """
+
+    def of(rows: slice | Array) -> Array:
+        return costs[rows] if isinstance(rows, slice) else costs.take(rows, axis=0)
+
+    return transported_in_blocks(of, len(costs), costs.shape[1], least, most, prices)
+
+
+def transported_in_blocks(
+    costs: Costs, n: int, k: int, least: float | Array, most: float | Array, prices: Array | None
+) -> Array:
+    """`transported`, holding the costs of only a block, or of the border."""
     lows, highs = np.zeros(k) + np.ceil(least), np.zeros(k) + np.floor(most)
     prices = np.zeros(k) if prices is None else prices
     labels, margins, network = _at_prices(costs, n, prices, lows, highs)
@@ -78,9 +84,9 @@ def transported(
         some = np.sort(np.random.default_rng(0).choice(n, n // _THINNING, replace=False))
         share = len(some) / n
         limits = np.floor(lows * share), np.ceil(highs * share)
-        transported(lambda rows: costs(some[rows]), len(some), k, *limits, prices)
+        transported_in_blocks(lambda rows: costs(some[rows]), len(some), k, *limits, prices)
         labels, margins, network = _at_prices(costs, n, prices, lows, highs)
-    size = max(_LEAST_BORDER, _GROWTH * _to_move(network))
+    size = max(_LEAST_BORDER, 2 * _GROWTH * _to_move(network))
     while network.excess.any():
         reach = float(np.partition(margins, size)[size]) if size < n else math.inf
         _rerouted(costs, labels, np.flatnonzero(margins <= reach), network, prices, reach)
@@ -129,8 +135,8 @@ def _at_prices(
 def _rerouted(
     costs: Costs, labels: Array, rows: Array, network: _Network, start: Array, reach: float
 ) -> None:
-    """Moves some of `rows`, until the prices have left `start` by so much that others could move."""
-    rows, k = rows[labels[rows].argsort(kind="stable")], len(start)
+    """Moves some of `rows`, until the prices are so far from `start` that others could move."""
+    k = len(start)
     links, tables = np.empty((2, len(rows) + k), np.intp), (k + 1, k + 1)
     table = frozen(costs(rows), np.float64)
     border = _Border(table, labels[rows], links, np.empty(tables), np.empty(tables, np.intp))
@@ -219,7 +225,7 @@ def _augment(
 
 
 @strict_kernel
-def _join(border: _Border, row: int, a: int) -> None:
+def _join(border: _Border, row: int, a: int | np.intp) -> None:
     costs, labels, links, steps, movers = border
     head = len(costs) + a
     tail = links[1, head]

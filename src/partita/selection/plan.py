@@ -202,7 +202,7 @@ def _with_the_rest(
         rest = rest[labels[rest] >= 0]
         costs = np.nan_to_num(model.distances(Rows(values, model.schema).take(rest)))
         room = most - cluster_sums(found, model.k)
-        labels[rest] = transported(costs.__getitem__, len(rest), model.k, 0, room)
+        labels[rest] = transported(costs, 0, room)
     return labels
 
 

@@ -15,7 +15,7 @@ from partita.models.tiles import Lens, lens_for
 from partita.search.finishing import finish
 from partita.search.kmeans.all_rows import AllRows
 from partita.search.kmeans.dense import DensePool
-from partita.search.kmeans.effort import Budget, budget
+from partita.search.kmeans.effort import Budget, budget, for_tight_sizes
 from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.kmeans.reduced import reduced
 from partita.search.kmeans.sparse import SparsePool
@@ -35,6 +35,8 @@ def search(problem: Problem) -> Solution:
     if not is_sparse(values):
         lens = lens_for(values, spherical)
     allowed, assigners = budget(problem.effort, problem.rows.n, problem.rows.d, problem.k), None
+    if problem.sizes.are_tight(problem.rows.n, problem.k):
+        allowed = for_tight_sizes(allowed)
     if problem.k == 1:
         found = Found(np.zeros(values.shape[0], np.int32), [], True)
     elif is_sparse(values) or len(values) <= allowed.rows:

@@ -24,6 +24,14 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
     return {"quick": _quick, "normal": _normal, "thorough": _thorough}[effort](n, d, k)
 
 
+def for_tight_sizes(allowed: Budget) -> Budget:
+    """Each descent then costs ten times as much, and the optima differ less."""
+    plan = allowed.plan
+    starts = max(plan.starts // 2, min(plan.starts, 2))
+    plan = plan._replace(starts=starts, patience=(plan.patience + 1) // 2)
+    return allowed._replace(plan=plan._replace(population=min(plan.population, starts)))
+
+
 def _quick(n: int, d: int, k: int) -> Budget:
     rows, tries = max(4096, 64 * k), 3 + k // 16
     plan = Plan(1, 1, 0, min(tries, 6), min(4 * tries, 24), 1 + k // 8, negligible=1e-3)

@@ -92,7 +92,7 @@ def _given_labels(problem: Problem, space: Space) -> Array | None:
     if not metric.is_matrix:
         metric.check(Rows(centres, problem.rows.schema), name="init")
         centres = Grid.of(metric, space.points, metric.points(centres)).matrix().T
-    return transported(centres.T.__getitem__, problem.rows.n, problem.k, *Sizes())
+    return transported(centres.T, *Sizes())
 
 
 def _refined(
@@ -137,7 +137,7 @@ def _assigned(space: Space, centres: Array, sizes: Sizes) -> Array:
     costs = grid.matrix()
     costs *= space.row_weights[:, None]
     costs[centres] = np.where(np.eye(len(centres)), 0, np.inf)
-    return transported(costs.__getitem__, len(labels), len(centres), *sizes)
+    return transported(costs, *sizes)
 
 
 MEDOID = Criterion("medoid", search=partial(search, False), metrics=None, refit_effort="quick")

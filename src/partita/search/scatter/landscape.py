@@ -111,7 +111,7 @@ class ScatterLandscape(Descent):
             roomy = Sizes(min(2 * least, len(labels) // self.k))
             limits = in_rows(roomy, labels, self.counts, self.k)
             costs = preferring(self.placing_costs(labels), labels)
-            labels = transported(costs.__getitem__, len(labels), self.k, *limits)
+            labels = transported(costs, *limits)
             totals = self.totals(labels)
         if not self.sizes.are_tight(totals.sizes.sum(), self.k):
             state, level = self.objective.state(totals)

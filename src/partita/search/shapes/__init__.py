@@ -143,13 +143,12 @@ def _assigned(scene: Scene, shapes: Array, guess: float, sizes: Sizes) -> tuple[
 
 
 def _resized(scene: Scene, shapes: Array, limits: Array, sizes: Sizes) -> Array:
-    """Labels that give each shape an allowed size, even if some of its rows lie beyond the limit."""
+    """Labels that give each shape an allowed size, even with rows that lie beyond the limit."""
     distances = scene.distances(shapes)
-    k, n = distances.shape
     # Beyond the limit distance hardly counts, so that clutter takes no place from a shape's rows.
     costs = (np.minimum(distances, limits.max()) ** 2 + 1e-6 * distances**2) * scene.weights
-    labels, least = transported(costs.T.__getitem__, n, k, *sizes), int(sizes.least)
-    for cluster in range(k):
+    labels, least = transported(costs.T, *sizes), int(sizes.least)
+    for cluster in range(len(shapes)):
         members = np.flatnonzero(labels == cluster)
         spare = members[np.argsort(distances[cluster, members], kind="stable")[least:]]
         labels[spare[distances[cluster, spare] > limits[cluster]]] = NOISE

@@ -63,7 +63,7 @@ def labelled(
     own = bare.assign(some.rows, complete=True)
     if not problem.sizes.allow(np.bincount(own, minlength=k)):
         costs = -per_row(rule.log_odds, [some.rows.values], rule.row_cost() / 16)
-        own = transported(costs.clip(max=_LAST_RESORT).__getitem__, len(own), k, *problem.sizes)
+        own = transported(costs.clip(max=_LAST_RESORT), *problem.sizes)
     if problem.outliers:
         rule, own = _trimmed(bare, some, own)
     labels = np.full(seen.n, NOISE, np.int32)
