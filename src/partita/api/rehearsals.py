@@ -45,8 +45,13 @@ def kmeans() -> None:
 
 
 def evidence() -> None:
-    X, labels = _blobs()
-    pt.score(X, labels, ["silhouette", "dunn", "davies_bouldin"])
+    from partita.report.examination import Examination
+
+    _ = Examination(pt.cluster(_blobs()[0], 3, "j_w", effort="quick")).scores
+
+
+def automatic() -> None:
+    pt.cluster(_blobs()[0])
 
 
 def criteria() -> None:
@@ -55,12 +60,11 @@ def criteria() -> None:
         for cells, weights in _forms(X):
             takes_weights = not MODULE_OF[name].endswith("hierarchy")
             given = weights if takes_weights else None
-            result = pt.cluster(cells, 2, name, weights=given, effort="quick")
-            result.predict(cells), result.transform(cells)
+            pt.cluster(cells, 2, name, weights=given, effort="quick").predict(cells)
     pt.cluster(X, 3, "j_w", min_size=20)
     pt.cluster(X, 3, "j_w", outliers=True)
     X[0, 0] = np.nan
-    pt.cluster(X, 3, "j_w", missing="place")
+    pt.cluster(X, 3, "j_w", missing="place").transform(X)
 
 
 def scores() -> None:
@@ -130,7 +134,7 @@ def reports() -> None:
 
 
 #: What a first `partita cluster` needs after the kernels that it compiles itself meanwhile.
-FOR_THE_COMMAND = [mixture, kmeans, evidence]
+FOR_THE_COMMAND = [mixture, kmeans, evidence, automatic]
 ALL = [*FOR_THE_COMMAND, reports, criteria, scores, large_tables, wide_tables, sparse_rows, metrics]
 
 

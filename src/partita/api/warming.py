@@ -1,8 +1,8 @@
 """Compiling kernels before they are needed, on every core.
 
 Numba compiles one function at a time in a process. So further processes run rehearsals, and this
-one finds their kernels in the cache on disk. It never waits for them: what is not there yet, it
-compiles itself, to the same code.
+one finds their kernels in the cache on disk. What none of them has begun it compiles itself, to the
+same code.
 """
 
 import os

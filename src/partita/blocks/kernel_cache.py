@@ -9,9 +9,10 @@ import pickle
 import signal
 import sys
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -23,12 +24,16 @@ from numba.core.runtime import rtsys
 
 from partita.blocks.target import SETTINGS
 
+#: Seconds. No kernel takes this long to compile, so the other process has been suspended.
+_PATIENCE = 5.0
+
 
 class KernelCache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         _ = super()._index_key  # Were it gone, ours would go uncalled, and stale code would run.
         # Now, since the file may have changed again by the time of the first call.
+        self._compiler = _compiler_digests()
         _source_digest(function.__module__)
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
@@ -50,12 +55,28 @@ class KernelCache(caching.FunctionCache):
         with suppress(Exception):
             super().save_overload(signature, compiled)
 
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Waits a while for another process that is compiling this kernel, to use its work."""
+        with ExitStack() as held:
+            with suppress(ImportError, OSError):
+                import fcntl
+
+                path = Path(self.cache_path, f"{self._impl.filename_base}.lock")
+                file, deadline = held.enter_context(path.open("a")), time.monotonic() + _PATIENCE
+                while time.monotonic() < deadline:
+                    with suppress(BlockingIOError):
+                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        break
+                    time.sleep(0.005)
+            yield
+
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return *super()._index_key(signature, codegen), SETTINGS, self._dependencies
 
     @cached_property
     def _dependencies(self) -> str:
-        facts = sorted({*_compiled_in(self._py_func, set()), *_compiler_digests()})
+        facts = sorted({*_compiled_in(self._py_func, set()), *self._compiler})
         return hashlib.sha256("\n".join(facts).encode()).hexdigest()
 
 
@@ -97,10 +118,11 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def _compiler_digests() -> Iterator[str]:
+@cache
+def _compiler_digests() -> list[str]:
     """Kernels also depend on how they were compiled."""
     parts = "", ".inference", ".linking", ".lowering", ".pipeline"
-    return (_source_digest(f"partita.blocks.compiler{part}") for part in parts)
+    return [_source_digest(f"partita.blocks.compiler{part}") for part in parts]
 
 
 @cache

@@ -5,10 +5,12 @@ helpers are optimised only as part of it, and passes for what it cannot contain 
 other kernel takes the usual path.
 """
 
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.targetconfig import ConfigStack
 
@@ -24,6 +26,10 @@ class Kernel(CPUDispatcher):
         self._options = options
         flags = options | {"nopython": True, "nogil": True, "_nrt": False}
         super().__init__(function, targetoptions=flags, pipeline_class=Pipeline)
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock, getattr(self._cache, "turn", nullcontext)():
+            return super().compile(signature)
 
     @property
     def _numba_type_(self) -> Any:
