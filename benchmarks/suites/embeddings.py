@@ -27,6 +27,20 @@ def quality(data):
         row(f"{case.name}, {case.kind}", k, free.k, unknown, given, max(unknown, *others))
 
 
+def strays(data):
+    """Each set, with documents of the other sets and random vectors mixed in."""
+    cases = [*embedded.suite(data), *(c for c in embedded.other_texts(data) if c.kind != "tf-idf")]
+    header("share given -1", "own documents", "other sets' documents", "random vectors")
+    rng = np.random.default_rng(1)
+    for case in cases:
+        own = rng.permutation(case.rows)[:3000]
+        foreign = [rng.permutation(c.rows)[:12] for c in cases if c is not case]
+        noise = rng.normal(size=(30, own.shape[1]))
+        rows = np.vstack([own, *foreign, noise / np.linalg.norm(noise, axis=1, keepdims=True)])
+        flagged = pt.cluster(rows, outliers=True).labels < 0
+        row(case.name, *(part.mean() for part in np.split(flagged, [len(own), -len(noise)])))
+
+
 def unknown_k(data):
     rows, topics = _blends(data, 100_000)
     header("100,000 × 384, 150 topics", "seconds", "k", "adjusted Rand")
@@ -70,4 +84,10 @@ def million(data):
     row("partita", seconds, peak / 1e9, result.k, agreement(topics, result.labels))
 
 
-PARTS = {"quality": quality, "unknown_k": unknown_k, "given_k": given_k, "million": million}
+PARTS = {
+    "quality": quality,
+    "strays": strays,
+    "unknown_k": unknown_k,
+    "given_k": given_k,
+    "million": million,
+}

@@ -205,3 +205,22 @@ def test_strays_among_loose_topics():
     strays = pt.cluster(X, outliers=True).labels < 0
     assert strays[600:].mean() > 0.9
     assert strays[:600].mean() < 0.03
+
+
+@pytest.mark.parametrize("n", [300, 1500])
+def test_strays_off_the_axes_of_the_topics(n, tmp_path):
+    """As in real text, documents vary along a few axes, and the topics on them are loose."""
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(384, 40)))[0].T
+    near = topics(2 * n, 40, 6, noise=1.5)[0] @ axes
+    X = unit(near + rng.uniform(0.01, 0.04, (2 * n, 1)) * rng.normal(size=near.shape))
+    strays = unit(rng.normal(size=(20, 384)))
+    given = np.r_[X[:n], strays[:10]]
+    result = pt.cluster(given, outliers=True)
+    assert (result.labels[n:] == -1).all()
+    assert (result.labels[:n] == -1).mean() < 0.05
+    result.save(tmp_path / "model.npz")
+    model = pt.load(tmp_path / "model.npz")
+    assert np.array_equal(model.predict(given), result.labels)
+    assert (model.predict(strays[10:]) == -1).all()
+    assert (model.predict(X[n:]) == -1).mean() < 0.06

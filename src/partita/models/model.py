@@ -126,7 +126,13 @@ class Model:
 
     # Tasks are methods, so that lazy results can be pickled.
     def _assigned(self, block: Matrix) -> Array:
-        return self.rule.assign(self._transformed(block))
+        outlying = []
+        for step in self.steps:
+            if (found := step.outliers(block)) is not None:
+                outlying.append(found)
+            block = step.apply(block)
+        labels = self.rule.assign(block if is_sparse(block) else frozen(block))
+        return np.where(np.any(outlying, axis=0), np.int32(NOISE), labels) if outlying else labels
 
     def _placed(self, block: Matrix) -> Array:
         labels = np.where(self.placeable(block), self._assigned(block), NOISE)

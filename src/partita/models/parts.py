@@ -57,6 +57,10 @@ class Step(Part, ABC):
         """The columns that it reads to make those that are `wanted`. None stands for all."""
         return None
 
+    def outliers(self, block: Matrix) -> Array | None:
+        """Which rows are outliers by what it drops, and so hides from the rule. None for none."""
+        return None
+
 
 class Rule(Part, ABC):
     #: Whether the rule is made of rows of the data, which a saved file then discloses.

@@ -19,7 +19,8 @@ from partita.search.problem import Problem
 from partita.selection.auto.topics.recognise import has_many_values
 from partita.summaries.pca import pca
 
-_MOST_AXES, _LEAST_AXES, _ROWS_PER_AXIS, _ROWS_FOR_AXES = 128, 8, 4, 6000
+_MOST_AXES, _LEAST_AXES, _ROWS_PER_AXIS = 128, 8, 4
+ROWS_FOR_AXES = 6000
 #: In up to this many columns a cluster may lie at the mean direction, so rows are not centred.
 _FEW_COLUMNS = 15
 _MOST_WORDS, _SPARE_AXES, _ITERATIONS = 30_000, 12, 3
@@ -52,7 +53,7 @@ def embedded(problem: Problem, first: tuple[Step, ...], size: int) -> Embedded:
     positions = found[:size]
     places = np.argsort(positions)
     values = rows.values[positions[places]][places.argsort()]
-    some = through(first, values[:_ROWS_FOR_AXES])
+    some = through(first, values[:ROWS_FOR_AXES])
     select = _shared_words(some) if is_sparse(some) and rows.d > _FEW_COLUMNS else ()
     some = through(select, some)
     last = _reduction(unit_rows(some), centred=rows.d > _FEW_COLUMNS)
