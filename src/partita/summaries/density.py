@@ -19,11 +19,13 @@ from partita.blocks.simd import (
 )
 from partita.measures.tiles import Pairs, fill, new_tile, whole_panels
 from partita.summaries.pair_tiles import Patch
-from partita.summaries.proximity.mst import Mst, mst_of_each
+from partita.summaries.proximity.mst import Mst, mst_of, mst_of_each, uses_kdtree
 from partita.summaries.space import Space
 
 _STRIP_WORK = 1 << 24
 _HUGE = 1e300
+# With more, a kd-tree prunes too little to beat measuring all pairs.
+_FEW_COLUMNS = 8
 
 
 class Density(NamedTuple):
@@ -43,11 +45,10 @@ def density(space: Space, clusters: list[Array], dimensions: int) -> Density:
     sparseness = np.array([*map(_sparseness, trees, inner)])
     chosen = np.concatenate(inner)
     codes = np.repeat(np.arange(len(clusters)), [*map(len, clusters)])[chosen]
-    nearest = _to_other_clusters(
-        space, np.concatenate(clusters)[chosen], np.concatenate(cores)[chosen], codes
-    )
-    starts = codes.searchsorted(np.arange(len(clusters)))
-    return Density(sparseness, np.minimum.reduceat(nearest, starts))
+    rows, cores_of_rows = np.concatenate(clusters)[chosen], np.concatenate(cores)[chosen]
+    by_tree = uses_kdtree(space, len(rows)) and space.points.shape[1] <= _FEW_COLUMNS
+    separations = _separations_by_mst if by_tree else _separations
+    return Density(sparseness, separations(space, rows, cores_of_rows, codes))
 
 
 def _inner(tree: Mst, weights: Array) -> Array:
@@ -93,8 +94,17 @@ def _core_distances(space: Space, clusters: list[Array], power: int) -> list[Arr
     return cores
 
 
-def _to_other_clusters(space: Space, rows: Array, cores: Array, codes: Array) -> Array:
-    """Each row's least reach to a row of another cluster."""
+def _separations_by_mst(space: Space, rows: Array, cores: Array, codes: Array) -> Array:
+    """The least edge out of any set of rows is in the spanning tree of all."""
+    tree, least = mst_of(space, rows, cores), np.full(codes[-1] + 1, np.inf)
+    ends = codes[tree.edges]
+    crossing = ends[:, 0] != ends[:, 1]
+    np.minimum.at(least, ends[crossing], tree.reaches[crossing, None])
+    return least
+
+
+def _separations(space: Space, rows: Array, cores: Array, codes: Array) -> Array:
+    """Each cluster's least reach to another. Rows come sorted by cluster."""
     n, pairs = len(rows), space.pairs(rows, rows)
     nearest = np.full(whole_panels(n), np.inf)
     padded = np.resize(codes, len(nearest)).astype(np.float64)
@@ -103,7 +113,8 @@ def _to_other_clusters(space: Space, rows: Array, cores: Array, codes: Array) ->
         _least_reach(pairs, patch, cores, padded, new_tile(*space.tile_shape), nearest)
 
     run(search, _strips(space, n), "measuring separations")
-    return np.maximum(nearest[:n], cores)
+    starts = codes.searchsorted(np.arange(codes[-1] + 1))
+    return np.minimum.reduceat(np.maximum(nearest[:n], cores), starts)
 
 
 @kernel

@@ -27,7 +27,7 @@ from partita.summaries.pair_tiles import (
 )
 from partita.summaries.space import Space, by_cluster
 
-_STAGE = "measuring pairs of rows"
+STAGE = "measuring pairs of rows"
 # Arithmetic that is worth a task, and the most for one call of a kernel.
 _LEAST_WORK, _MOST_WORK = 1 << 23, 1 << 31
 _MIRRORED_CELLS, _STRIP_CELLS = 1 << 24, 1 << 18
@@ -239,12 +239,12 @@ def _is_half(blocks: tuple[int, int]) -> bool:
 
 def _in_rounds(task: Callable[[Any], Any], rounds: Sequence[Sequence[Any]]) -> Iterator[Any]:
     if len(rounds) == 1:
-        yield from run(task, rounds[0], _STAGE)
+        yield from run(task, rounds[0], STAGE)
         return
     for done, items in enumerate(rounds):
-        announce(_STAGE, done / len(rounds))
+        announce(STAGE, done / len(rounds))
         yield from run(task, items)
-    announce(_STAGE, 1.0)
+    announce(STAGE, 1.0)
 
 
 def _sorted_rows(labellings: Sequence[Labelling]) -> Array:

@@ -19,6 +19,7 @@ from partita.summaries.neighbours import Neighbours, find_neighbours
 from partita.summaries.noise import without_gaps
 from partita.summaries.pairs import Labelling, PairSums, Widths, pair_sums, pair_widths
 from partita.summaries.ranks import Ranks, rank_pairs
+from partita.summaries.rivals import widths_by_rivals
 from partita.summaries.scatter import Scatter
 from partita.summaries.space import Space, members_of_clusters
 
@@ -131,7 +132,8 @@ class Partition:
     def widths(self) -> Widths:
         if self.space.metric.squared_scale:
             return Widths(*centres.widths_from_means(self.space, self.labelling).T)
-        return pair_widths(self.space, [self.labelling])[0]
+        found = widths_by_rivals(self.space, self.labelling)
+        return found or pair_widths(self.space, [self.labelling])[0]
 
     def drawn(self, wanted: Array, rng: np.random.Generator) -> "Drawn":
         """So many random rows of each cluster, measured against all rows."""

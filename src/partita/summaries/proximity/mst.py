@@ -81,9 +81,14 @@ def mean_depth(tree: Mst, cores: Array, labels: Array, weights: Array | None) ->
     return float(np.average(exits[labels] - log_cores, weights=weights)) if len(crossing) else 0.0
 
 
+def uses_kdtree(space: Space, n: int) -> bool:
+    """Whether the spanning tree of n of its rows is found without measuring all pairs."""
+    return isinstance(space.metric, Euclidean) and not space.rows.sparse and n > _FEW_ROWS
+
+
 def mst_of(space: Space, rows: Array, cores: Array | None = None) -> Mst:
     """The tree of some rows under any metric. Its edges join places in `rows`."""
-    if isinstance(space.metric, Euclidean) and not space.rows.sparse and len(rows) > _FEW_ROWS:
+    if uses_kdtree(space, len(rows)):
         return mst(dense(space.points).take(rows, 0), cores)
     return _in_order(*prim(space, rows, np.zeros(len(rows)) if cores is None else cores))
 
