@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold, per_row
+from partita.summaries.moments import kernel_weights
 from partita.summaries.tally import Tally, tally
 
-_DENSE_MATCHING_CELLS = 1 << 22
+_DENSE_MATCHING_CELLS, _MOST_DENSE_CELLS = 1 << 22, 1 << 17
 
 
 class PairCounts(NamedTuple):
@@ -66,7 +68,8 @@ class Contingency:
         if self.identical:
             return self.entropies[0]
         ratios = self.cells * self.n / (self.a[self.rows] * self.b[self.columns])
-        return np.clip((self.cells * np.log(ratios)).sum() / self.n, 0, min(self.entropies))
+        information = (self.cells * np.log(ratios)).sum() / self.n
+        return min(max(information, np.float64(0)), *self.entropies)
 
     @cached_property
     def expected_information(self) -> float:
@@ -107,15 +110,33 @@ class Contingency:
 
 def contingency(first: Array, second: Array, k: int, weights: Array | None = None) -> Contingency:
     """From two arrays of codes, the second below k. Rows with code -1 in either are left out."""
+    shape = int(first.max(initial=-1)) + 2, k + 1
+    if shape[0] * shape[1] <= min(4 * len(first) + 1024, _MOST_DENSE_CELLS):
+        return _from_dense_table(first, second, weights, shape)
 
     def task(first: Array, second: Array, weights: Array | None) -> Tally:
         return tally(np.multiply(first + 1, k + 1, dtype=np.int64) + (second + 1), weights)
 
-    # Merging sorts, so large tables take long blocks.
-    cells, totals = fold(task, [first, second, weights], Tally.merged, 8 if k < 100 else 1)
+    # Merging sorts, so blocks are long.
+    cells, totals = fold(task, [first, second, weights], Tally.merged, 1)
     rows, columns = np.divmod(cells, k + 1)
     kept = rows * columns > 0
     return from_cells(rows[kept], columns[kept], totals[kept])
+
+
+def _from_dense_table(
+    first: Array, second: Array, weights: Array | None, shape: tuple[int, int]
+) -> Contingency:
+    def task(first: Array, second: Array, weights: Array | None) -> Array:
+        table = np.zeros(shape)
+        _add_up(frozen(first, np.int32), frozen(second, np.int32), kernel_weights(weights), table)
+        return table
+
+    table = fold(task, [first, second, weights], add, 4)
+    places, cells = np.empty((2, table.size), np.intp), np.empty(table.size)
+    a, b = np.zeros(shape[0]), np.zeros(shape[1])
+    count, height, width = _compact(table, places, cells, a, b, np.empty(shape[1], np.intp))
+    return Contingency(places[0, :count], places[1, :count], cells[:count], a[:height], b[:width])
 
 
 def from_cells(rows: Array, columns: Array, cells: Array) -> Contingency:
@@ -139,6 +160,37 @@ def _pairs_within(sizes: Array, n: int) -> int:
     if n >= 2**31:
         whole = whole.astype(object)
     return (int(whole @ whole) - n) // 2
+
+
+@kernel
+def _add_up(first: Array, second: Array, weights: Array, table: Array) -> None:
+    """Code -1 has the table's first row and column."""
+    for row in range(first.size):
+        cell = np.uint64(first[row] + 1), np.uint64(second[row] + 1)
+        table[cell] += weights[row] if weights.size else 1.0
+
+
+@kernel
+def _compact(
+    table: Array, places: Array, cells: Array, a: Array, b: Array, new_columns: Array
+) -> tuple[int, int, int]:
+    """Lists the cells, rows and columns that have weight, and gives the number of each."""
+    count = height = width = 0
+    for row in range(1, table.shape[0]):
+        for column in range(1, table.shape[1]):
+            b[column] += table[row, column]
+    for column in range(1, table.shape[1]):
+        new_columns[column], b[width] = width, b[column]
+        width += b[width] > 0
+    for row in range(1, table.shape[0]):
+        size = 0.0
+        for column in range(1, table.shape[1]):
+            cell = table[row, column]
+            places[0, count], places[1, count], cells[count] = height, new_columns[column], cell
+            count, size = count + (cell > 0), size + cell
+        a[height] = size
+        height += size > 0
+    return count, height, width
 
 
 @kernel

@@ -7,7 +7,10 @@ strict, since the order of their subtractions is what keeps an offset from costi
 import numpy as np
 
 from partita.blocks.kernel import Array, strict_kernel
-from partita.blocks.simd import fma, lane_sum, load, load_as_double, splat, store, width
+from partita.blocks.simd import fma, lane_sum, load, load_as_double, prefetch, splat, store, width
+
+# Cells are fetched from memory this far ahead.
+_AHEAD = 512
 
 
 @strict_kernel
@@ -29,6 +32,7 @@ def add_rows(
         sizes[code] += weight
         for column in range(0, rest, step):
             at = codes[row] * d + column
+            prefetch(block, row * d + column + _AHEAD)
             steps = load_as_double(block, row * d + column) - load(tables, at)
             weighted = steps * splat(steps, weight)
             store(tables, at + table, load(tables, at + table) + weighted)
@@ -61,6 +65,7 @@ def add_distances(
         code, sums = np.uint64(codes[row]), splat(anchors, 0)
         for column in range(0, rest, step):
             at = codes[row] * d + column
+            prefetch(block, row * d + column + _AHEAD)
             steps = (load_as_double(block, row * d + column) - load(anchors, at)) - load(shifts, at)
             sums = fma(steps, steps, sums)
         total, column = lane_sum(sums), rest
