@@ -167,3 +167,11 @@ def test_an_option_of_another_metric_is_refused():
 def test_all_zero_rows_are_equal_rows(metric, expected):
     scores = pt.score([[0, 0], [0, 0], [1, 1], [1, 0]], [0, 0, 1, 1], "silhouette", metric=metric)
     assert scores["silhouette"] == pytest.approx(expected)
+
+
+def test_haversine_keeps_its_digits_at_every_angle():
+    degrees = np.concatenate([10.0 ** np.arange(-9, 0), np.linspace(0, 179, 359)])
+    found = pt.pairwise([[0, 0]], np.c_[0 * degrees, degrees], "haversine")[0]
+    np.testing.assert_allclose(found, 6371.0088 * np.radians(degrees), rtol=1e-13)
+    antipodes = pt.pairwise([[30, 10]], [[-30, -170]], "haversine")
+    assert antipodes.item() == pytest.approx(6371.0088 * np.pi)

@@ -17,6 +17,7 @@ from partita.measures.matching import SIMILARITIES, Likeness
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.measures.precomputed import warn_if_distances
+from partita.measures.products import grid_of_rows
 from partita.measures.registry import fit_metric, learn_metric, metric_class, rows_for
 from partita.models import sets
 from partita.models.geometry import GEOMETRIES
@@ -51,8 +52,9 @@ def pairwise(X: Any, Y: Any = None, metric: str = "euclidean", **metric_options:
 
     Returns
     -------
-    ndarray of float64
-        A row for each row of X, and a column for each row of Y.
+    ndarray
+        A row for each row of X, and a column for each row of Y. It is float64, or float32 if
+        the rows are and the metric is "euclidean", "cosine" or "correlation".
 
     References
     ----------
@@ -86,8 +88,9 @@ def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
 
     Returns
     -------
-    ndarray of float64
-        A row for each row of X, and a column for each row of Y. Higher is more alike.
+    ndarray
+        A row for each row of X, and a column for each row of Y. Higher is more alike. It is
+        float64, or float32 if the rows are and the measure is "cosine" or "correlation".
 
     Examples
     --------
@@ -311,13 +314,28 @@ def _matrix(X: Any, Y: Any, metric: str, options: dict[str, Any], from_one: bool
             fitted.check(others, name="Y")
             if fitted.takes_mixed:
                 fitted = fit_metric(metric, _stacked(rows, others))
-        return _between(fitted, rows, others).matrix(symmetric=others is None, from_one=from_one)
+        grid = _between(fitted, rows, others, dtype)
+        return grid.matrix(symmetric=others is None, from_one=from_one)
 
     rows = _some_rows(metric, X, "X")
     others = [] if Y is None else [_other_rows(metric, Y, "Y", rows)]
+    dtype = _precision(metric, (X, rows), *((Y, each) for each in others))
     return _measured(metric, measure, rows, *others)
 
 
-def _between(metric: Metric, rows: Rows, others: Rows | None = None) -> Grid:
-    left = metric.points(rows.values)
-    return Grid.of(metric, left, left if others is None else metric.points(others.values))
+def _precision(metric: str, *tables: tuple[Any, Rows]) -> type:
+    """Float32 if the metric gains by it and the tables came as such, not as small integers."""
+    single = metric_class(metric).keeps_float32 and all(
+        rows.values.dtype == np.float32 and not _holds_integers(given) for given, rows in tables
+    )
+    return np.float32 if single else np.float64
+
+
+def _holds_integers(X: Any) -> bool:
+    return getattr(getattr(X, "dtype", None), "kind", "f") in "iu"
+
+
+def _between(
+    metric: Metric, rows: Rows, others: Rows | None = None, dtype: type = np.float64
+) -> Grid:
+    return grid_of_rows(metric, rows.values, (others or rows).values, dtype)

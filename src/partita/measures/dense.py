@@ -117,7 +117,7 @@ class ManhattanPairs(NamedTuple):
     right: Array
 
 
-def _add_square(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+def add_square(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
     return fma(x - y, x - y, total)
 
 
@@ -129,6 +129,6 @@ def column_mean(total: Any, pairs: Pairs) -> Any:
     return total / splat(total, pairs.left.shape[1])
 
 
-fills_by_columns(EuclideanPairs, _add_square, lambda total, _: sqrt(total))
-fills_by_columns(SquaredPairs, _add_square, lambda total, pairs: total * splat(total, pairs.scale))
+fills_by_columns(EuclideanPairs, add_square, lambda total, _: sqrt(total))
+fills_by_columns(SquaredPairs, add_square, lambda total, pairs: total * splat(total, pairs.scale))
 fills_by_columns(ManhattanPairs, _add_absolute, lambda total, _: total)

@@ -19,7 +19,7 @@ from partita.measures.tiles import Pairs
 class Euclidean(Metric):
     name = "euclidean"
     in_units = True
-    takes_sparse = is_euclidean = True
+    takes_sparse = is_euclidean = expands = keeps_float32 = True
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         if is_sparse(left) or is_sparse(right):
@@ -30,7 +30,7 @@ class Euclidean(Metric):
 class SquaredEuclidean(Metric):
     name = "sqeuclidean"
     in_units = True
-    takes_sparse = True
+    takes_sparse = expands = True
     squared_scale: ClassVar[float] = 1.0
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
@@ -56,7 +56,7 @@ class Cosine(SquaredEuclidean):
     name = "cosine"
     in_units = False
     squared_scale = 0.5
-    angular = spherical = True
+    angular = spherical = keeps_float32 = True
 
     def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
         empty = per_row(_is_all_zero, [rows.values], rows.values.size / max(rows.n, 1) / 8)

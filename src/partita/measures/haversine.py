@@ -3,18 +3,21 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
+from partita.blocks.simd import fma, minimum, select_less, splat, sqrt
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, dense
+from partita.measures.dense import add_square, fills_by_columns, in_panels
 from partita.measures.metric import Metric
-from partita.measures.tiles import Pairs, fills
+from partita.measures.tiles import Pairs
 
 #: The mean radius of the WGS 84 ellipsoid.
 EARTH_RADIUS_KM = 6371.0088
+_ARCSINE_SERIES = tuple(math.comb(2 * n, n) / 4**n / (2 * n + 1) for n in range(22, -1, -1))
 _LATITUDE = re.compile(r"(.*[\W_])?(lat|latitude|latitud|breitengrad)([\W_].*)?", re.IGNORECASE)
 _LONGITUDE = re.compile(
     r"(.*[\W_])?(lon|lng|longitude|longitud|längengrad)([\W_].*)?|(.*[\W_])?long", re.IGNORECASE
@@ -82,19 +85,24 @@ class Haversine(Metric):
         )
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
-        return ArcPairs(frozen(dense(left)), frozen(dense(right)))
+        return ArcPairs(frozen(dense(left)), in_panels(dense(right)))
 
     def pair_cost(self, points: Matrix) -> float:
-        return 120
+        return 40
 
 
-@fills(ArcPairs)
-def _fill_arcs(pairs: Pairs, top: int, bottom: int, left: int, right: int, tile: Array) -> None:
-    """The haversine of an angle is the square of half its chord."""
-    for row in range(top, bottom):
-        for other in range(left, right):
-            chord = 0.0
-            for axis in range(3):
-                chord += (pairs.left[row, axis] - pairs.right[other, axis]) ** 2
-            angle = 2 * math.asin(min(math.sqrt(chord) / 2, 1.0))
-            tile[row - top, other - left] = EARTH_RADIUS_KM * angle
+def _arc(square: Any, pairs: Pairs) -> Any:
+    """From the square of its chord, which is twice the sine of half the angle."""
+    one, half, quarter = splat(square, 1), splat(square, 0.5), splat(square, 0.25)
+    sine = minimum(sqrt(square) * half, one)
+    # The series is short up to 1/2. Beyond that, asin x = π/2 − 2 asin √((1 − x) / 2).
+    z = select_less(sine, half, square * quarter, (one - sine) * half)
+    series = splat(square, 0)
+    for coefficient in _ARCSINE_SERIES:
+        series = fma(series, z, splat(square, coefficient))
+    small = series * sqrt(z)
+    angle = select_less(sine, half, small, splat(square, math.pi / 2) - small - small)
+    return angle * splat(square, 2 * EARTH_RADIUS_KM)
+
+
+fills_by_columns(ArcPairs, add_square, _arc)

@@ -21,7 +21,7 @@ class Mahalanobis(Euclidean):
 
     name = "mahalanobis"
     in_units = False
-    takes_sparse = is_euclidean = streams = False
+    takes_sparse = is_euclidean = streams = expands = keeps_float32 = False
     origin: Array
     #: One line for each whitened column.
     whitening: Array

@@ -1,15 +1,18 @@
 """Distances as arrays: whole, condensed, or one strip of rows at a time."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
+from partita.blocks.calls import groups
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.pool import run
 from partita.data.rows import Matrix
 from partita.measures.metric import Metric
-from partita.measures.tiles import PANEL, Pairs, fill, new_tile
+from partita.measures.tiles import PANEL, Pairs, fill, new_tile, whole_panels
 
 Result = TypeVar("Result")
 
@@ -17,46 +20,61 @@ Result = TypeVar("Result")
 MOST_CELLS = 1 << 31
 _STRIP_CELLS = 1 << 17
 _STRIP_COST = 1 << 24
+_BYTES_PER_TASK = 1 << 23
 _LONGEST_CALL = 1 << 31
 # Below this cost, measuring a pair again is quicker than copying it across the diagonal.
 _WORTH_MIRRORING = 56
 _MIRROR_SIDE = 128
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True)
+class Grid(ABC):
     """All pairs of a left and a right point."""
 
-    pairs: Pairs
     height: int
     width: int
-    tile_shape: tuple[int, int]
+    dtype: np.dtype[Any]
     pair_cost: float
 
-    @classmethod
-    def of(cls, metric: Metric, left: Matrix, right: Matrix) -> "Grid":
-        shape, cost = metric.tile_shape(right), metric.pair_cost(right)
-        return cls(metric.pairs(left, right), left.shape[0], right.shape[0], shape, cost)
+    @staticmethod
+    def of(metric: Metric, left: Matrix, right: Matrix, dtype: Any = np.float64) -> "Grid":
+        """Each cell depends on its two points alone, to the last bit."""
+        shape = left.shape[0], right.shape[0], np.dtype(dtype), metric.pair_cost(right)
+        height, width = metric.tile_shape(right)
+        tile_shape = height, min(width, whole_panels(max(right.shape[0], 1)))
+        return _TileGrid(*shape, metric.pairs(left, right), tile_shape)
+
+    @abstractmethod
+    def _write(
+        self, rows: slice, first: int, out: Array, corner: tuple[int, int], from_one: bool = False
+    ) -> None:
+        """Measures to the right points from `first` on. The pair `corner` goes in `out[0, 0]`."""
+
+    @abstractmethod
+    def _strip_rows(self) -> int:
+        """The most that one task should take."""
+
+    def _mirrors(self) -> bool:
+        """Whether to copy a symmetric matrix across its diagonal, and not measure it all."""
+        return True
 
     def strip(self, rows: slice, first: int = 0) -> Array:
         """From some left points to the right points from `first` on, a multiple of PANEL."""
-        out = np.empty((rows.stop - rows.start, self.width - first))
+        out = np.empty((rows.stop - rows.start, self.width - first), self.dtype)
         self._write(rows, first, out, (rows.start, first))
         return out
 
     def map(self, task: Callable[[slice], Result], stage: str = "") -> list[Result]:
         """Calls `task(rows)` on all cores, for strips that fit in the cache if they can."""
-        width = max(self.width, 1)
-        if self.height * width * max(self.pair_cost, _STRIP_COST / _STRIP_CELLS) <= _STRIP_COST:
-            return [task(slice(0, self.height))]
-        cached = min(_STRIP_CELLS // width, int(_STRIP_COST / (width * self.pair_cost)))
-        # Each strip reads all right points once, which must be little beside its arithmetic.
-        worthwhile = min(max(self.tile_shape[0], int(self.pair_cost) // 6), 128)
-        longest = max(cached, min(worthwhile, 32 * _STRIP_CELLS // width), 4)
-        longest = min(longest, max(4, int(_LONGEST_CALL / (width * self.pair_cost))))
-        count = max(1, -(-self.height // longest))
-        length = max(8, -(-self.height // (8 * count)) * 8)
-        tops = range(0, max(self.height, 1), length)
-        return run(task, [slice(top, min(top + length, self.height)) for top in tops], stage)
+        return run(task, self._strips(), stage)
+
+    def _strips(self) -> list[slice]:
+        cost = self.height * self.width * max(self.pair_cost, _STRIP_COST / _STRIP_CELLS)
+        if cost <= _STRIP_COST:
+            return [slice(0, self.height)]
+        count = -(-self.height // max(self._strip_rows(), 4))
+        length = -(-self.height // (8 * count)) * 8
+        return [slice(top, min(top + length, self.height)) for top in range(0, self.height, length)]
 
     def reduced(self, reduce: Callable[[Array], Array]) -> Array:
         """Stacks `reduce(strip)`, which has one entry for each left point."""
@@ -70,13 +88,16 @@ class Grid(NamedTuple):
 
     def matrix(self, symmetric: bool = False, from_one: bool = False) -> Array:
         """With `from_one`, one minus each distance."""
-        out = _room_for(self.height * self.width, np.float64).reshape(self.height, self.width)
-        mirrored = symmetric and self.pair_cost >= _WORTH_MIRRORING
+        out = _room_for(self.height * self.width, self.dtype).reshape(self.height, self.width)
+        mirrored = symmetric and self._mirrors()
 
         def write(rows: slice) -> None:
             self._write(rows, _panel_of(rows.start) if mirrored else 0, out, (0, 0), from_one)
 
-        self.map(write, "measuring")
+        # Threads that first touch the same page of memory would both wait for it to be cleared.
+        strips = self._strips()
+        count = min(_BYTES_PER_TASK * len(strips) // max(out.nbytes, 1), len(strips) // 16)
+        run(lambda some: [*map(write, some)], [*groups(strips, max(count, 1))], "measuring")
         if mirrored:
             run(lambda top: _mirror(out, top), range(0, self.height, _MIRROR_SIDE))
         return out
@@ -92,6 +113,23 @@ class Grid(NamedTuple):
 
         self.map(write, "measuring")
         return out
+
+
+@dataclass(frozen=True)
+class _TileGrid(Grid):
+    pairs: Pairs
+    tile_shape: tuple[int, int]
+
+    def _mirrors(self) -> bool:
+        return self.pair_cost >= _WORTH_MIRRORING
+
+    def _strip_rows(self) -> int:
+        row_cost = self.width * self.pair_cost
+        cached = min(_STRIP_CELLS // self.width, int(_STRIP_COST / row_cost))
+        # Each strip reads all right points once, which must be little beside its arithmetic.
+        worthwhile = min(max(self.tile_shape[0], int(self.pair_cost) // 6), 128)
+        longest = max(cached, min(worthwhile, 32 * _STRIP_CELLS // self.width))
+        return min(longest, int(_LONGEST_CALL / row_cost))
 
     def _write(
         self, rows: slice, first: int, out: Array, corner: tuple[int, int], from_one: bool = False

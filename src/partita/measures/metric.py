@@ -36,6 +36,10 @@ class Metric(ABC):
     takes_standardised: ClassVar[bool] = True
     #: Whether its columns are a latitude and a longitude.
     geographic: ClassVar[bool] = False
+    #: Whether it follows from the Euclidean distance between points, and so from their products.
+    expands: ClassVar[bool] = False
+    #: Whether a matrix of distances between float32 rows is float32 too.
+    keeps_float32: ClassVar[bool] = False
     #: Set where the distance is this times the squared Euclidean distance between points. Sums of
     #: such distances follow from means, in linear time.
     squared_scale: ClassVar[float | None] = None

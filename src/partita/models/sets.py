@@ -5,14 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from partita.blocks.kernel import Array
-from partita.data.rows import Matrix, Rows, dense
+from partita.blocks.kernel import Array, frozen
+from partita.blocks.runner import per_row
+from partita.data.rows import Matrix, Rows, dense, is_sparse
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
+from partita.measures.products import grid_of_rows
 from partita.measures.registry import metric_class
 from partita.models.central import CentrePicker
 from partita.models.geometry import GEOMETRIES, SPHERE
 from partita.models.members import SUMMARIES
+from partita.models.nearest import Targets, nearest, pass_cost
+from partita.models.tiles import lens_for
 from partita.summaries.moments import moments
 from partita.summaries.space import Space
 
@@ -54,6 +58,8 @@ LINKAGES = {
 METHOD_SYNONYMS = {"single": "nearest", "complete": "farthest"}
 
 _EXACT_MEMBERS = 4096
+# The work that repays setting up `nearest`, and the members whose distances it keeps in the cache.
+_LEAST_SCREENED, _MOST_SCREENED = 1 << 23, 8192
 _ONE_SET = np.zeros(1, np.intp)
 
 
@@ -96,8 +102,26 @@ def _mean(rows: Rows) -> Array:
 
 
 def _to_members(points: Matrix, members: Rows, metric: Metric, summary: str) -> Array:
-    grid = Grid.of(metric, metric.points(points), metric.points(members.values))
+    (n, d), values = points.shape, members.values
+    worth_screening = n * members.n * (d + 8) > _LEAST_SCREENED and members.n <= _MOST_SCREENED
+    both_dense = not (is_sparse(points) or is_sparse(values))
+    if summary == "min" and metric.is_euclidean and worth_screening and both_dense:
+        return _to_nearest(dense(points), dense(values))
+    grid = grid_of_rows(metric, points, values)
     return grid.reduced(lambda gaps: SUMMARIES[summary](gaps, _ONE_SET))[:, 0]
+
+
+def _to_nearest(points: Array, members: Array) -> Array:
+    """Only the nearest member is measured in float64."""
+    lens, members = lens_for(members), frozen(members, np.float64)
+    targets = Targets.of(lens, lens.seen(members))
+
+    def measure(block: Array) -> Array:
+        gaps = members.take(nearest(block, targets)[0], 0)
+        gaps -= block
+        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
+
+    return per_row(measure, [points], pass_cost(*members.shape))
 
 
 def _to_shape(points: Array, members: Array, model: str) -> Array:
