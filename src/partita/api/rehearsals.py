@@ -64,7 +64,8 @@ def criteria() -> None:
     pt.cluster(X, 3, "j_w", min_size=20)
     pt.cluster(X, 3, "j_w", outliers=True)
     X[0, 0] = np.nan
-    pt.cluster(X, 3, "j_w", missing="place").transform(X)
+    result = pt.cluster(X, 3, "j_w", missing="place")
+    result.model.certainty(result.clustered_rows(), result.row_labels)
 
 
 def scores() -> None:

@@ -1,4 +1,4 @@
-"""Type inference that works out each operator's signature once.
+"""Type inference that works out each call's signature once.
 
 Numba tries every template of `+` or `[]` again at each use, in each round of inference.
 """
@@ -18,6 +18,8 @@ class Typing:
 
     def __init__(self, context: Any) -> None:
         self._context = context
+        # An overloaded function's code depends on the caller's flags, so these are not shared.
+        self._signature = cache(_signature.__wrapped__)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
@@ -28,7 +30,9 @@ class Typing:
             return self._context.unify_types(*plain)(*plain)
         if getattr(getattr(function, "typing_key", function), "__module__", "") == "_operator":
             return _signature(self._context, function, *arguments)
-        return self._context.resolve_function_type(function, arguments, keywords)
+        if keywords:
+            return self._context.resolve_function_type(function, arguments, keywords)
+        return self._signature(self._context, function, *arguments)
 
     def resolve_setitem(self, *arguments: Any) -> Any:
         return _signature(self._context, operator.setitem, *arguments)

@@ -35,7 +35,11 @@ class HelperLibrary(_Library):
 class KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
-            if not (function.is_declaration or function.name.startswith(_WRAPPER)):
+            if function.name.startswith(_WRAPPER):
+                # It only unpacks the arguments: a tenth of a microsecond is all there is to gain.
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
+            elif not function.is_declaration:
                 function.linkage = binding.Linkage.internal
         tuning = binding.create_pipeline_tuning_options(speed_level=int(config.OPT))
         tuning.loop_vectorization, tuning.slp_vectorization = True, False

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from numba import types
-from numba.core import analysis, compiler, typed_passes, untyped_passes
+from numba.core import analysis, compiler, ir_utils, ssa, typed_passes, untyped_passes
 from numba.core.registry import cpu_target
 from numba.core.targetconfig import ConfigStack
 
@@ -58,10 +58,9 @@ class _Lean(compiler.CompilerBase):
         state = self.state
         untyped_passes.TranslateByteCode().run_pass(state)
         untyped_passes.FixupArgs().run_pass(state)
-        untyped_passes.IRProcessing().run_pass(state)
         analysis.dead_branch_prune(state.func_ir, state.args)
         untyped_passes.GenericRewrites().run_pass(state)
-        untyped_passes.ReconstructSSA().run_pass(state)
+        _to_ssa(state.func_ir)
 
     def _infer_types(self) -> None:
         state = self.state
@@ -72,6 +71,23 @@ class _Lean(compiler.CompilerBase):
 
 class _Lowering(typed_passes.NativeLowering):
     lowering_class = Lower
+
+
+def _to_ssa(function: Any) -> None:
+    """Numba's method, but each variable's turn visits only the blocks that it can change."""
+    blocks, mentions = function.blocks, defaultdict(set)
+    for names_by_block in analysis.compute_use_defs(blocks):
+        for label, names in names_by_block.items():
+            for name in names:
+                mentions[name].add(label)
+    graph, listed = analysis.compute_cfg_from_blocks(blocks), ssa._CacheListVars()
+    frontiers = ssa._iterated_domfronts(graph)
+    for name in ssa._find_defs_violators(blocks, graph):
+        labels = mentions[name].union(*(frontiers[label] for label in mentions[name]))
+        some = {label: block for label, block in blocks.items() if label in labels}
+        some, definitions = ssa._fresh_vars(some, name)
+        blocks |= ssa._fix_ssa_vars(some, name, definitions, graph, frontiers, listed)
+    function._definitions = ir_utils.build_definitions(blocks)
 
 
 def _holds_array(kind: Any) -> bool:
