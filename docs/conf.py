@@ -20,6 +20,7 @@ napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 
 html_theme = "furo"
+html_theme_options = {"light_css_variables": {"code-font-size": "72%"}}  # Fits 100 columns.
 html_show_copyright = html_copy_source = False
 
 

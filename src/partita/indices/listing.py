@@ -12,11 +12,12 @@ _MARKED = re.compile(r"(<!-- indices: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def table(kind: Kind) -> str:
-    rows = [["Name", "Best", "Time", "Metric", "Meaning", "Source"], ["---"] * 6]
+    rows = [["Name", "Best", "Time", "Metric", "Meaning and source"], ["---"] * 5]
     for entry in all_indices(kind):
         names = ", ".join(f"`{name}`" for name in entry.names)
-        rows.append([names, entry.best, entry.cost, entry.metrics, entry.meaning, cited(entry)])
-    shown = (0, 1, 4, 5) if kind == "external" else range(6)
+        meaning = f"{entry.meaning} *{source}*" if (source := cited(entry)) else entry.meaning
+        rows.append([names, entry.best, entry.cost, entry.metrics, meaning])
+    shown = (0, 1, 4) if kind == "external" else range(5)
     return "".join(f"| {' | '.join(row[at] for at in shown)} |\n" for row in rows)
 
 
