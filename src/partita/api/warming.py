@@ -26,10 +26,6 @@ def warm() -> None:
     disk, which `NUMBA_CACHE_DIR` can move, and serve processors of the same model. A rare mix of
     options, such as float32 rows under an unusual metric, can still compile for a moment.
 
-    Returns
-    -------
-    None
-
     Examples
     --------
     >>> import partita as pt
