@@ -1,4 +1,5 @@
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,41 @@ def test_a_bad_request_changes_nothing(run, table, command, cause):
     outcome = run(command)
     assert (outcome.status, cause in outcome.err) == (2, True)
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("part", "old", "new"),
+    [
+        ("xl/worksheets/sheet2.xml", "<v>", "<f>1+1</f><v>"),
+        ("xl/worksheets/sheet1.xml", 'width="44', 'width="20'),
+        ("xl/styles.xml", "<b/>", "<i/>"),
+        ("xl/workbook.xml", '"Notes"', '"Mine"'),
+        ("xl/comments1.xml", "", "<comments/>"),
+    ],
+)
+def test_renaming_never_loses_edits_to_the_workbook(run, table, part, old, new):
+    run(f"cluster t.csv {QUICK}")
+    with zipfile.ZipFile("out/profiles.xlsx") as book:
+        parts = {name: book.read(name).decode() for name in book.namelist()}
+    parts[part] = parts.get(part, "").replace(old, new, 1)
+    with zipfile.ZipFile("out/profiles.xlsx", "w") as book:
+        for name, text in parts.items():
+            book.writestr(name, text)
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    outcome = run("rename out 0=First")
+    assert (outcome.status, "profiles.xlsx has been edited" in outcome.err) == (2, True)
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    Path("out/profiles.xlsx").rename("mine.xlsx")
+    assert run("rename out 0=First").status == 0
+
+
+def test_odd_text_and_numbers_are_not_taken_for_edits(run, table):
+    odd = [" padded ", "a\r\nb", "_x0041_", "<r>x</r>", "bell\x07", "日本"]
+    table.with_columns(note=pl.Series(odd * 20), tiny=pl.col("z") * 1e-300).write_parquet(
+        "t.parquet"
+    )
+    run(f"cluster t.parquet {QUICK} --describe note,tiny --details")
+    assert [run(f"rename out 0={name}").status for name in ("_x0042_", "B")] == [0, 0]
 
 
 def test_members_and_the_whole_tree_are_shown_only_by_name(run, table):

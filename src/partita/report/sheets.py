@@ -1,7 +1,9 @@
 """The profiles as tables: one long frame for programs, and a workbook for people."""
 
 import math
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +24,7 @@ Sheet = list[list[Any]]
 ROWS, WEIGHTED_SHARE, DEVIATION = "rows", "weighted share", "standard deviation"
 _KEYS = ["column", "answer", "statistic", "clustered", "all"]
 _BY_CLUSTER = ("Profiles", "Index", "Tests")
+_DATED = "docProps/core.xml"
 _NOTES = (
     "Profiles: each cluster's figures, among the rows that have a value. Bold marks a real "
     "difference from the other clusters.",
@@ -117,21 +120,41 @@ def write_workbook(path: Path, sheets: Mapping[str, Sheet]) -> None:
 
 
 def rename_in_workbook(source: Path, target: Path, names: Sequence[str]) -> None:
-    from python_calamine import CalamineWorkbook
-
-    book = CalamineWorkbook.from_path(source)
-    sheets: dict[str, Sheet] = {
-        n: book.get_sheet_by_name(n, load_merged_cells=False).to_python() for n in book.sheet_names
-    }
-    if [*sheets] != ["Clusters", *_BY_CLUSTER, "Notes"] or len(sheets["Clusters"]) != len(
-        names
-    ) + 1:
-        raise ValueError(f"{source} has been edited, or is of another run. Move it away first")
+    """It is written anew from its cells, so it is refused if that would lose anything."""
+    sheets = _as_written(source, target)
+    if sheets is None:
+        raise ValueError(
+            f"{source} has been edited or saved by another program, and renaming would lose "
+            "that work. Move it out of the folder, and rename again"
+        )
+    if len(sheets["Clusters"]) != len(names) + 1:
+        raise ValueError(f"{source} is of another run. Move it out of the folder, and rename again")
     for row, name in zip(sheets["Clusters"][1:], names, strict=True):
         row[1] = name
     for name in _BY_CLUSTER:
         sheets[name][0] = _KEYS + _headings(names)
     write_workbook(target, sheets)
+
+
+def _as_written(path: Path, scratch: Path) -> dict[str, Sheet] | None:
+    """The cells, if writing them gives the same workbook again, formats and all."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(CalamineError, zipfile.BadZipFile, LookupError, TypeError, ValueError):
+        with CalamineWorkbook.from_path(path) as book:
+            sheets: dict[str, Sheet] = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                for name in ("Clusters", *_BY_CLUSTER, "Notes")
+            }
+        write_workbook(scratch, sheets)
+        if _checksums(path) == _checksums(scratch):
+            return sheets
+    return None
+
+
+def _checksums(workbook: Path) -> dict[str, int]:
+    with zipfile.ZipFile(workbook) as parts:
+        return {part.filename: part.CRC for part in parts.infolist() if part.filename != _DATED}
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
