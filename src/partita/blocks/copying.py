@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.blocks.pool import run
-from partita.blocks.runner import spans
+from partita.blocks.runner import spans, write_in_strips
 
 # Below this many cells, waking the threads costs more than they save.
 _FEW_CELLS = 1 << 18
@@ -17,5 +16,6 @@ def frozen_rows(table: Array, dtype: Any) -> Array:
     if table.size < _FEW_CELLS or (table.flags.c_contiguous and table.dtype == dtype):
         return frozen(table, dtype)
     rows = np.empty(table.shape, dtype)
-    run(lambda span: np.copyto(rows[span], table[span]), spans(len(rows), 16 * rows.shape[1]))
+    strips = spans(len(rows), 4 * rows.shape[1])
+    write_in_strips(lambda span: np.copyto(rows[span], table[span]), strips, rows)
     return frozen(rows)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from partita.blocks.calls import groups
 from partita.blocks.chunked import source_of
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint, run
@@ -21,6 +22,7 @@ Summary = TypeVar("Summary")
 _BLOCK_COST = 1 << 20
 _LEAST_BLOCK_ROWS = 64
 _MOST_PARTIAL_SUMMARIES = 32
+_STRETCH_BYTES = 1 << 23
 
 
 def spans(n: int, row_cost: float) -> list[slice]:
@@ -30,6 +32,17 @@ def spans(n: int, row_cost: float) -> list[slice]:
         return [slice(0, n)]
     count = -(-n // most_rows)
     return [slice(n * block // count, n * (block + 1) // count) for block in range(count)]
+
+
+def write_in_strips(
+    write: Callable[[slice], Any], strips: list[slice], out: Array, stage: str = ""
+) -> None:
+    """Has all cores `write` the strips of a new array, each in a stretch of its own.
+
+    Threads that first touch the same huge page would both have it cleared.
+    """
+    length = min(_STRETCH_BYTES * len(strips) // max(out.nbytes, 1), len(strips) // 16)
+    run(lambda some: [*map(write, some)], [*groups(strips, max(length, 1))], stage)
 
 
 def _cut(arrays: Sequence[Any], span: slice) -> list[Any]:

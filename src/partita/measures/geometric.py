@@ -8,6 +8,7 @@ from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row, spans
+from partita.blocks.simd import fma, lane_sum, load, load_as_double, splat, store, width
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, Sparse, dense, is_sparse
 from partita.measures.dense import EuclideanPairs, ManhattanPairs, SquaredPairs, in_panels
@@ -130,22 +131,43 @@ def _is_all_zero(block: Matrix) -> Array:
     return empty
 
 
-@kernel
+@strict_kernel
 def _scale_to_unit(rows: Array, centred: bool, unit: Array) -> None:
-    d = rows.shape[1]
-    for row in range(rows.shape[0]):
+    """Rows are often too short for LLVM's own vector loops, so these are spelled out."""
+    (n, d), step = rows.shape, width(unit)
+    rest = d - d % step
+    for row in range(n):
         # The mean is summed about the first cell, so that an offset costs no digits.
-        first, mean, squares = np.float64(rows[row, 0]) if centred else 0.0, 0.0, 0.0
-        for column in range(d if centred else 0):
-            mean += _gap(rows[row, column], first, 0.0)
-        mean /= d
-        for column in range(d):
-            squares += _gap(rows[row, column], first, mean) ** 2
+        first = mean = 0.0
+        if centred:
+            first = np.float64(rows[row, 0])
+            mean = _sum_about(rows[row], first) / d
+        start, sums, squares = row * d, splat(unit, 0), 0.0
+        for at in range(start, start + rest, step):
+            gaps = (load_as_double(rows, at) - splat(unit, first)) - splat(unit, mean)
+            store(unit, at, gaps)
+            sums = fma(gaps, gaps, sums)
+        column = rest
+        while column < d:
+            cell = np.uint64(column)
+            unit[row, cell] = gap = (rows[row, cell] - first) - mean
+            squares, column = squares + gap * gap, column + 1
+        squares += lane_sum(sums)
         scale = 0.0 if squares == 0 else 1 / np.sqrt(squares)
-        for column in range(d):
-            unit[row, column] = _gap(rows[row, column], first, mean) * scale
+        for at in range(start, start + rest, step):
+            store(unit, at, load(unit, at) * splat(unit, scale))
+        for column in range(rest, d):
+            unit[row, np.uint64(column)] *= scale
+
+
+@kernel
+def _sum_about(cells: Array, first: float) -> float:
+    total = 0.0
+    for at in range(cells.size):
+        total += _gap(cells[at], first)
+    return total
 
 
 @strict_kernel
-def _gap(cell: float, first: float, mean: float) -> float:
-    return (cell - first) - mean
+def _gap(cell: float, first: float) -> float:
+    return cell - first

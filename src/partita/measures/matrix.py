@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from partita.blocks.calls import groups
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.pool import run
+from partita.blocks.runner import write_in_strips
 from partita.data.rows import Matrix
 from partita.measures.metric import Metric
 from partita.measures.tiles import PANEL, Pairs, fill, new_tile, whole_panels
@@ -20,7 +20,6 @@ Result = TypeVar("Result")
 MOST_CELLS = 1 << 31
 _STRIP_CELLS = 1 << 17
 _STRIP_COST = 1 << 24
-_BYTES_PER_TASK = 1 << 23
 _LONGEST_CALL = 1 << 31
 # Below this cost, measuring a pair again is quicker than copying it across the diagonal.
 _WORTH_MIRRORING = 56
@@ -94,10 +93,7 @@ class Grid(ABC):
         def write(rows: slice) -> None:
             self._write(rows, _panel_of(rows.start) if mirrored else 0, out, (0, 0), from_one)
 
-        # Threads that first touch the same page of memory would both wait for it to be cleared.
-        strips = self._strips()
-        count = min(_BYTES_PER_TASK * len(strips) // max(out.nbytes, 1), len(strips) // 16)
-        run(lambda some: [*map(write, some)], [*groups(strips, max(count, 1))], "measuring")
+        write_in_strips(write, self._strips(), out, "measuring")
         if mirrored:
             run(lambda top: _mirror(out, top), range(0, self.height, _MIRROR_SIDE))
         return out

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partita.blocks.kernel import Array, kernel
+from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import checkpoint
 from partita.blocks.progress import announce
 from partita.blocks.simd import (
@@ -17,12 +17,16 @@ from partita.blocks.simd import (
     store,
     trailing_zeros,
 )
+from partita.data.rows import Rows
+from partita.measures.matrix import Grid
+from partita.measures.precomputed import Precomputed
 from partita.measures.tiles import Pairs, fill, new_tile
 from partita.summaries.proximity.kdtree import LANES, precedes
 from partita.summaries.space import Space
 
 _CHUNK = 512
 _COST_PER_CALL = 1 << 30
+_MOST_STORED_ROWS, _WORTH_STORING = 2048, 64
 # The lines of the frontier: each member, its core distance, and its least edge into the tree.
 # The reach is NaN, which no comparison picks, for padding and for members that have joined.
 _MEMBER, _PARENT, _LENGTH, _REACH, _CORE = range(5)
@@ -31,6 +35,11 @@ _MEMBER, _PARENT, _LENGTH, _REACH, _CORE = range(5)
 def prim(space: Space, rows: Array, cores: Array) -> tuple[Array, ...]:
     """The edges, as pairs of places in `rows`, their lengths and their reaches, in no order."""
     n, done = len(rows), 0
+    if n <= _MOST_STORED_ROWS and space.pair_cost > _WORTH_STORING:
+        # A whole tile of long rows is measured several times as fast as one row of it.
+        points = space.points[rows]
+        matrix = frozen(Grid.of(space.metric, points, points).matrix(symmetric=True))
+        space, rows = Space(Rows.of(matrix), Precomputed(matrix)), np.arange(n)
     joined, waiting = np.empty((_CORE, n - 1)), np.full((5, n), np.inf)
     waiting[_MEMBER], waiting[_CORE] = np.arange(n), cores
     while done < n - 1:
