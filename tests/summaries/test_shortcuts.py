@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 import partita as pt
 from partita.data.rows import as_rows
-from partita.summaries import density, rivals
+from partita.measures import products
+from partita.summaries import density, pairs, rivals
 from partita.summaries.pairs import pair_widths
 from partita.summaries.partition import partition_of
 
@@ -58,3 +60,18 @@ def test_dbcv_finds_the_same_separations_in_a_spanning_tree(monkeypatch):
         by_tree = pt.score(X, labels, "dbcv")["dbcv"]
     monkeypatch.setattr(density, "_FEW_COLUMNS", 0)
     assert by_tree == pytest.approx(pt.score(X, labels, "dbcv")["dbcv"], rel=1e-12)
+
+
+@pytest.mark.parametrize("targets", [None, np.arange(0, 1203, 2)], ids=["mirrored", "strips"])
+def test_sums_from_matrix_products_are_those_of_differences(targets, monkeypatch):
+    monkeypatch.setitem(products._LEAST_COLUMNS, 8, 0)
+    monkeypatch.setattr(pairs, "_PRODUCT_SIDE", 50)
+    rng = np.random.default_rng(0)
+    codes, weights = rng.integers(-1, 3, size=1203, dtype=np.int32), rng.uniform(1, 3, 1203)
+    X = 1e6 + rng.normal(size=(400, 260))[rng.integers(400, size=1203)]
+    p = partition_of(as_rows(X), codes, 3, weights)
+    assert pairs._Pass(p.space, [p.labelling], targets).products
+    chosen = np.arange(1203) if targets is None else targets
+    sums = (weights * (codes == np.arange(3)[:, None])) @ cdist(X, X[chosen])
+    found = np.array(pair_widths(p.space, [p.labelling], targets)[0])[:, chosen]
+    np.testing.assert_allclose(found, pairs.own_and_other(sums, codes[chosen], p.sizes), rtol=1e-12)

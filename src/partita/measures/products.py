@@ -29,13 +29,14 @@ from partita.blocks.simd import (
 from partita.data.rows import Matrix, dense, is_sparse
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
+from partita.measures.tiles import new_tile
 
 # A pair is near if its square is under this share of ‖x‖² + ‖y‖², so at most 3 or 7 bits cancel.
 _NEAR = {4: 2.0**-3, 8: 2.0**-7}
 # One minus a distance keeps no more digits than the product has, unless it should be exactly 1.
 _NEARLY_EQUAL = 2.0**-14
 # With fewer columns, rows on either side or multiply-adds in all, differences are as quick. In
-# float64 they are so at any length, given AVX-512's registers.
+# float64, AVX-512's many registers keep them ahead at any length.
 _LEAST_COLUMNS = {4: 16, 8: 48 if VECTOR_BYTES < 64 else math.inf}
 _LEAST_ROWS, _LEAST_WORK = 48, 1 << 22
 _MOST_STRIP_CELLS = 1 << 23
@@ -95,18 +96,27 @@ class ProductGrid(Grid):
     ) -> None:
         lines = out[rows.start - corner[0] : rows.stop - corner[0]]
         with single_threaded_blas(), np.errstate(all="ignore"):
-            self._measure(self.rows[rows], first, lines, corner[1], from_one)
+            self._measure(self.rows[rows], first, self.width, lines, corner[1], from_one)
 
-    def _measure(self, rows: Array, first: int, out: Array, shift: int, from_one: bool) -> int:
+    def tile(self, top: int, bottom: int, left: int, right: int) -> Array:
+        """What `tiles.fill` would give. The caller holds BLAS to one thread."""
+        tile = new_tile(bottom - top, right - left)
+        with np.errstate(all="ignore"):
+            self._measure(self.rows[top:bottom], left, right, tile, left, False)
+        return tile
+
+    def _measure(
+        self, rows: Array, first: int, last: int, out: Array, shift: int, from_one: bool
+    ) -> int:
         """Puts right point j in column `j - shift`. Returns the number of near pairs."""
         left, near = Side.of(dense(self.metric.points(rows)), self.origin, out.dtype), 0
         scale, tiny = self.metric.squared_scale or 1.0, float(np.finfo(out.dtype).tiny) * 2**30
         finish = _Finish(not self.metric.squared_scale, 0.0, scale, _NEAR[out.itemsize], tiny)
         if from_one:
             finish = finish._replace(intercept=1.0, slope=-scale, near=_NEARLY_EQUAL)
-        for start in range(first, self.width, _BLOCK_COLUMNS):
+        for start in range(first, last, _BLOCK_COLUMNS):
             checkpoint()
-            stop = min(start + _BLOCK_COLUMNS, self.width)
+            stop = min(start + _BLOCK_COLUMNS, last)
             block = out[:, start - shift : stop - shift]
             np.matmul(left.centred, self.right.centred[start:stop].T, out=block)
             near += _finish(left, self.right, start, stop, finish, out, shift)
@@ -138,19 +148,21 @@ def grid_of_rows(metric: Metric, left: Matrix, right: Matrix, dtype: Any = np.fl
     Unlike with `Grid.of`, a cell's last digits may depend on the other rows.
     """
     points, ((n, d), m) = metric.points(right), (left.shape, right.shape[0])
-    is_long = metric.expands and d >= _LEAST_COLUMNS[np.dtype(dtype).itemsize]
-    worthwhile = is_long and min(n, m) >= _LEAST_ROWS and n * m * d >= _LEAST_WORK
-    if worthwhile and not is_sparse(left) and not is_sparse(points):
-        grid = _by_products(metric, left, points, dtype)
-        if grid:
-            return grid
+    if grid := product_grid(metric, left, points, dtype):
+        return grid
     if metric.expands and n * d > _BLOCK_CELLS >= _TALL * m * d and not is_sparse(left):
         return BlockwiseGrid(n, m, np.dtype(dtype), metric.pair_cost(points), metric, left, points)
     return Grid.of(metric, points if left is right else metric.points(left), points, dtype)
 
 
-def _by_products(metric: Metric, rows: Array, points: Array, dtype: Any) -> ProductGrid | None:
-    """None if so many pairs are near that most of the work would be done twice."""
+def product_grid(metric: Metric, rows: Matrix, points: Matrix, dtype: Any) -> ProductGrid | None:
+    """None where differences are as quick, as when most pairs would be measured twice."""
+    if not metric.expands or is_sparse(rows) or is_sparse(points):
+        return None
+    (n, d), m = rows.shape, len(points)
+    is_short = d < _LEAST_COLUMNS[np.dtype(dtype).itemsize]
+    if is_short or min(n, m) < _LEAST_ROWS or n * m * d < _LEAST_WORK:
+        return None
     few = points[:: len(points) // _PROBED][:_PROBED]
     # A median is one of the cells, so whole numbers stay whole, and their distances exact.
     origin = np.sort(few, axis=0)[_PROBED // 2].astype(np.float64)
@@ -158,7 +170,7 @@ def _by_products(metric: Metric, rows: Array, points: Array, dtype: Any) -> Prod
     probe = ProductGrid(*shape, cost, metric, rows, origin, Side.of(few, origin, dtype, -2.0))
     some, cells = rows[1 :: len(rows) // _PROBED][:_PROBED], np.empty((_PROBED, _PROBED), dtype)
     with np.errstate(all="ignore"):
-        if probe._measure(some, 0, cells[: len(some)], 0, False) > _MOST_NEAR * cells.size:
+        if probe._measure(some, 0, _PROBED, cells[: len(some)], 0, False) > _MOST_NEAR * cells.size:
             return None
     right = Side.of(points, origin, dtype, -2.0)
     return replace(probe, height=len(rows), width=len(points), right=right)

@@ -53,14 +53,15 @@ def add_sums(
             bottom = min(top + height, min(left, last) if above else last)
             fill(pairs, top, bottom, left, right, tile)
             part = Patch(top, bottom, left, right)
-            _sum_down(tile, runs, part, sums, left if mirrored else left - patch.left)
+            sum_down(tile, runs, part, sums, left if mirrored else left - patch.left)
             if above:
-                _sum_across(tile, runs, part, sums)
+                sum_across(tile, runs, part, sums)
             top = bottom
 
 
 @kernel
-def _sum_down(tile: Array, runs: Runs, part: Patch, sums: Array, offset: int) -> None:
+def sum_down(tile: Array, runs: Runs, part: Patch, sums: Array, offset: int) -> None:
+    """Credits the columns, of which the first has place `offset` in `sums`."""
     start = part.top
     while start < part.bottom:
         stop = min(runs.stops[start], part.bottom)
@@ -79,7 +80,8 @@ def _sum_down(tile: Array, runs: Runs, part: Patch, sums: Array, offset: int) ->
 
 
 @kernel
-def _sum_across(tile: Array, runs: Runs, part: Patch, sums: Array) -> None:
+def sum_across(tile: Array, runs: Runs, part: Patch, sums: Array) -> None:
+    """Credits the rows."""
     start = part.left
     while start < part.right:
         stop = min(runs.stops[start], part.right)

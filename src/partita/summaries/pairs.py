@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import checkpoint, run
 from partita.blocks.progress import announce
+from partita.measures.products import ProductGrid, product_grid
 from partita.measures.tiles import PANEL, aligned_zeros, new_tile, whole_panels
 from partita.summaries.pair_tiles import (
     GREATEST,
@@ -24,6 +26,8 @@ from partita.summaries.pair_tiles import (
     Runs,
     add_statistics,
     add_sums,
+    sum_across,
+    sum_down,
 )
 from partita.summaries.space import Space, by_cluster
 
@@ -32,6 +36,8 @@ STAGE = "measuring pairs of rows"
 _LEAST_WORK, _MOST_WORK = 1 << 23, 1 << 31
 _MIRRORED_CELLS, _STRIP_CELLS = 1 << 24, 1 << 18
 _BLOCKS, _STRIPS_PER_ROUND = 16, 128
+# BLAS is the quicker on rows this long, in tiles with sides at least this long.
+_LONG_ROW, _PRODUCT_SIDE = 256, 256
 
 
 class Labelling(NamedTuple):
@@ -96,7 +102,7 @@ def pair_sums(
     space: Space, labellings: Sequence[Labelling], by_clusters: Sequence[bool]
 ) -> list[PairSums]:
     """`by_clusters` says for each labelling whether its k×k tables are wanted."""
-    sweep = _Pass(space, labellings, None, may_mirror=False)
+    sweep = _Pass(space, labellings, None, only_sums=False)
     results = [
         _no_sums(space.rows.n, len(sizes) * wanted)
         for (_, sizes), wanted in zip(labellings, by_clusters, strict=True)
@@ -161,7 +167,7 @@ class _Pass:
         space: Space,
         labellings: Sequence[Labelling],
         targets: Array | None,
-        may_mirror: bool = True,
+        only_sums: bool = True,
     ) -> None:
         self.space = space
         # Each labelling's first slot collects the rows that it leaves out.
@@ -170,12 +176,38 @@ class _Pass:
         self.slot_count = firsts[-1]
         self.order = _sorted_rows(labellings)
         self.runs = _runs(space, labellings, self.order, firsts)
-        self.mirrored = may_mirror and targets is None and self._mirroring_pays()
+        self.mirrored = only_sums and targets is None and self._mirroring_pays()
         if targets is None:
             # In their own order, rows read a precomputed matrix straight along its lines.
             targets = self.order if self.mirrored else np.sort(self.order)
         self.targets = targets
-        self.pairs = space.pairs(self.order, targets)
+        self.products = self._by_products() if only_sums else None
+        self.pairs = None if self.products else space.pairs(self.order, targets)
+
+    def _by_products(self) -> ProductGrid | None:
+        space, least = self.space, _PRODUCT_SIDE * (_BLOCKS if self.mirrored else 1)
+        if space.rows.d < _LONG_ROW or min(len(self.order), len(self.targets)) < least:
+            return None
+        if not space.metric.is_euclidean or space.rows.sparse:
+            return None
+        left = space.points[self.order]
+        right = left if self.mirrored else space.points[self.targets]
+        return product_grid(space.metric, left, right, np.float64)
+
+    def _add_sums(self, patch: Patch, sums: Array) -> None:
+        """As `add_sums`."""
+        if not self.products:
+            tile = self._tile(patch.right - patch.left)
+            add_sums(self.pairs, self.runs, patch, self.mirrored, tile, sums)
+            return
+        count = -(-(patch.bottom - patch.top) // (2 * _PRODUCT_SIDE))
+        for top, bottom in pairwise(np.linspace(patch.top, patch.bottom, count + 1, dtype=int)):
+            part = Patch(int(top), int(bottom), patch.left, patch.right)
+            with single_threaded_blas():
+                tile = self.products.tile(*part)
+            sum_down(tile, self.runs, part, sums, patch.left if self.mirrored else 0)
+            if self.mirrored and patch.top < patch.left:
+                sum_across(tile, self.runs, part, sums)
 
     def _mirroring_pays(self) -> bool:
         n, cost = len(self.order), self.space.pair_cost
@@ -194,7 +226,7 @@ class _Pass:
         def measure(blocks: tuple[int, int]) -> None:
             first, second = blocks
             patch = Patch(edges[first], edges[first + 1], edges[second], edges[second + 1])
-            add_sums(self.pairs, self.runs, patch, True, self._tile(n), sums)
+            self._add_sums(patch, sums)
 
         # A block meets one other in each round, so no two tasks of a round write to the same cell.
         meetings = [[(a, (turn - a) % count) for a in range(count)] for turn in range(count)]
@@ -206,13 +238,13 @@ class _Pass:
     def strips(self, finish: Callable[[Array, Array], Any], statistics: bool) -> Iterator[Any]:
         """Yields `finish(rows, tables)` for each strip of the targets, in order."""
         n, cost, count = len(self.order), self.space.pair_cost, len(self.targets)
-        width = max(_LEAST_WORK / (cost * n), min(self.space.tile_shape[1], count / 8))
+        widest = 2 * _PRODUCT_SIDE if self.products else self.space.tile_shape[1]
+        width = max(_LEAST_WORK / (cost * n), min(widest, count / (2 if self.products else 8)))
         width = whole_panels(max(int(min(width, _STRIP_CELLS / self.slot_count)), PANEL))
         height = max(int(_MOST_WORK / (cost * width)), 64)
 
         def measure(left: int) -> Any:
             right = min(left + width, count)
-            tile = self._tile(right - left)
             shape = 4 if statistics else 1, self.slot_count, whole_panels(right - left)
             tables = aligned_zeros(*shape)
             tables[LEAST : LEAST + 1] = np.inf
@@ -220,9 +252,9 @@ class _Pass:
                 checkpoint()
                 patch = Patch(top, min(top + height, n), left, right)
                 if statistics:
-                    add_statistics(self.pairs, self.runs, patch, tile, tables)
+                    add_statistics(self.pairs, self.runs, patch, self._tile(right - left), tables)
                 else:
-                    add_sums(self.pairs, self.runs, patch, False, tile, tables[SUMS])
+                    self._add_sums(patch, tables[SUMS])
             return finish(self.targets[left:right], tables[:, :, : right - left])
 
         lefts, step = range(0, count, width), _STRIPS_PER_ROUND
