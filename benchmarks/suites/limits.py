@@ -94,7 +94,7 @@ def headline(_):
     for n, d in [(20_000, 3), (20_000, 24), (10_000, 200)]:
         pairs = n * (n - 1) / 2
         least, bound = max((pairs / roots, "square roots"), (pairs * d / products, "multiply-adds"))
-        call = partial(pt.metrics.silhouette_score, *blobs(n, d, 10))
+        call = partial(pt.metrics.silhouette_score, *blobs(n, d, 10, spread=0))
         report(f"silhouette, {n:,} × {d}", bound, call, least)
     for n, d, k, spread in [(1_000_000, 16, 10, 3), (1_000_000, 16, 100, 1)]:
         X = blobs(n, d, k, spread)[0]

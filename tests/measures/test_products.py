@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 import partita as pt
 from partita.measures import products
 from partita.measures.geometric import Euclidean
-from partita.measures.products import ProductGrid, grid_of_rows
+from partita.measures.grids import BlockwiseGrid, grid_of_rows
+from partita.measures.products import ProductGrid
 
 TOLERANCE = {np.float32: 2e-5, np.float64: 1e-12}
 
@@ -111,8 +112,13 @@ def test_threads_change_no_bit():
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_many_rows_against_a_few_are_measured_as_a_few_are(metric, dtype):
     X = rows(70_000, dtype, d=9)
-    assert isinstance(grid_of_rows(Euclidean(), X, X[:11]), products.BlockwiseGrid)
+    assert isinstance(grid_of_rows(Euclidean(), X, X[:11]), BlockwiseGrid)
     found = pt.pairwise(X, X[:11], metric)
     assert np.array_equal(found[::97], pt.pairwise(X[::97], X[:11], metric))
     farthest = pt.point_to_set(X, X[:11], "max", metric=metric)
     np.testing.assert_allclose(farthest, found.max(axis=1), rtol=1e-6)
+
+
+@pytest.mark.parametrize("n", [3, 70_000])
+def test_no_rows_on_the_right_give_no_columns(n):
+    assert pt.pairwise(np.ones((n, 9)), np.ones((0, 9))).shape == (n, 0)

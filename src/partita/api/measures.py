@@ -13,11 +13,11 @@ from partita.blocks.kernel import Array
 from partita.data.arguments import one_of
 from partita.data.magnitude import at_any_scale
 from partita.data.rows import Rows, as_rows
+from partita.measures.grids import grid_of_rows
 from partita.measures.matching import SIMILARITIES, Likeness
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.measures.precomputed import warn_if_distances
-from partita.measures.products import grid_of_rows
 from partita.measures.registry import fit_metric, learn_metric, metric_class, rows_for
 from partita.models import sets
 from partita.models.geometry import GEOMETRIES

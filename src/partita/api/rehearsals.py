@@ -89,8 +89,12 @@ def metrics() -> None:
         pt.pairwise(cells, metric=metric)
         for method in ("single", "average"):
             pt.linkage(cells, method, metric)
-    pt.pairwise(X.astype(np.float32))
-    pt.similarity(X.astype(np.float32))
+    for cells in (X, _blobs(300, 100)[0]):
+        for rows in (cells, cells.astype(np.float32)):
+            pt.pairwise(rows)
+            pt.similarity(rows)
+            pt.point_to_set(rows, rows, "min")
+            pt.point_to_set(rows, rows, "average")
 
 
 def sparse_rows() -> None:

@@ -32,6 +32,7 @@ from partita.measures.metric import Metric
 from partita.measures.tiles import new_tile
 
 # A pair is near if its square is under this share of ‖x‖² + ‖y‖², so at most 3 or 7 bits cancel.
+# The keys are the bytes in a cell.
 _NEAR = {4: 2.0**-3, 8: 2.0**-7}
 # One minus a distance keeps no more digits than the product has, unless it should be exactly 1.
 _NEARLY_EQUAL = 2.0**-14
@@ -39,12 +40,11 @@ _NEARLY_EQUAL = 2.0**-14
 # float64, AVX-512's many registers keep them ahead at any length.
 _LEAST_COLUMNS = {4: 16, 8: 48 if VECTOR_BYTES < 64 else math.inf}
 _LEAST_ROWS, _LEAST_WORK = 48, 1 << 22
-_MOST_STRIP_CELLS = 1 << 23
-# Right rows are laid out again for each block, which must have this many times as many.
-_TALL = 32
-_MOST_NEAR, _PROBED = 0.2, 24
+# Up front, this many rows are measured against as many, and at most this share may be near.
+_PROBED, _MOST_NEAR = 24, 0.2
 # A block of rows is enough to repay BLAS's copy of the other side, and stays in the cache.
 _LEAST_BLOCK_ROWS, _BLOCK_COLUMNS, _BLOCK_CELLS = 384, 1024, 1 << 18
+_MOST_STRIP_CELLS = 1 << 23
 
 
 class Side(NamedTuple):
@@ -121,38 +121,6 @@ class ProductGrid(Grid):
             np.matmul(left.centred, self.right.centred[start:stop].T, out=block)
             near += _finish(left, self.right, start, stop, finish, out, shift)
         return near
-
-
-@dataclass(frozen=True)
-class BlockwiseGrid(Grid):
-    """Many rows against a few points, with no copy of all the rows as points or as float64."""
-
-    metric: Metric
-    rows: Array
-    points: Matrix
-
-    def _strip_rows(self) -> int:
-        return _BLOCK_CELLS // (self.width + self.rows.shape[1])
-
-    def _write(
-        self, rows: slice, first: int, out: Array, corner: tuple[int, int], from_one: bool = False
-    ) -> None:
-        block = Grid.of(self.metric, self.metric.points(self.rows[rows]), self.points)
-        corner = corner[0] - rows.start, corner[1]
-        block._write(slice(0, block.height), first, out, corner, from_one)
-
-
-def grid_of_rows(metric: Metric, left: Matrix, right: Matrix, dtype: Any = np.float64) -> Grid:
-    """The quickest grid for rows that are not yet points. Its cells are of this `dtype`.
-
-    Unlike with `Grid.of`, a cell's last digits may depend on the other rows.
-    """
-    points, ((n, d), m) = metric.points(right), (left.shape, right.shape[0])
-    if grid := product_grid(metric, left, points, dtype):
-        return grid
-    if metric.expands and n * d > _BLOCK_CELLS >= _TALL * m * d and not is_sparse(left):
-        return BlockwiseGrid(n, m, np.dtype(dtype), metric.pair_cost(points), metric, left, points)
-    return Grid.of(metric, points if left is right else metric.points(left), points, dtype)
 
 
 def product_grid(metric: Metric, rows: Matrix, points: Matrix, dtype: Any) -> ProductGrid | None:

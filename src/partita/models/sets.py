@@ -8,9 +8,9 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.rows import Matrix, Rows, dense, is_sparse
+from partita.measures.grids import grid_of_rows
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
-from partita.measures.products import grid_of_rows
 from partita.measures.registry import metric_class
 from partita.models.central import CentrePicker
 from partita.models.geometry import GEOMETRIES, SPHERE
