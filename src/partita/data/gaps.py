@@ -11,6 +11,7 @@ import numpy as np
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
+from partita.data.positions import subsample
 from partita.data.rows import Rows, blank_rows, dense, rows_with_gaps
 
 _ENOUGH_SHARE = 0.7
@@ -103,7 +104,7 @@ def _filler(known: Array) -> Callable[[Array], Array]:
     known[0, np.isnan(known).all(axis=0)] = 0
     centres, scales = np.nanmedian(known, axis=0), np.nanstd(known, axis=0)
     scales[scales == 0] = 1
-    donors = known[np.random.default_rng(0).permutation(len(known))[:_MOST_DONORS]]
+    donors = known[subsample(len(known), _MOST_DONORS)]
 
     def standardised(block: Array) -> tuple[Array, Array]:
         return np.nan_to_num((block - centres) / scales), 1.0 - np.isnan(block)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.positions import subsample
 from partita.data.rows import Matrix, dense
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
@@ -27,7 +28,7 @@ class Neighbourhood:
     @classmethod
     def of(cls, problem: Problem) -> "Neighbourhood":
         rows, k = problem.rows, problem.k
-        sample = np.random.default_rng(problem.seed).permutation(rows.n)[: max(2000, 40 * k)]
+        sample = subsample(rows.n, max(2000, 40 * k), problem.seed)
         rank = min(_NEIGHBOURS, max(1, len(sample) // (4 * k)), len(sample) - 1)
         metric = fit_metric(problem.metric, rows, problem.weights, problem.metric_options)
         points = metric.points(rows.values)

@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import run
 from partita.selection.auto.survey import Survey
+from partita.summaries.likelihood import bic
 from partita.summaries.proximity.graph import FEW_COLUMNS, Graph
 
 #: The signs that a border is real, in the order of the columns of `Borders.signs`.
@@ -112,7 +113,7 @@ def borders_of(survey: Survey, labellings: Sequence[Array]) -> Borders:
         "share": np.log(np.minimum(shares, shares[others])),
     }
     labelling = np.add.reduceat(shares * np.log(shares), starts)
-    price = ks * (d + 1) * np.log(n) / (2 * n)
+    price = -bic(0, d + 1, n) * ks / n
     spreads = np.add.reduceat(sizes * np.linalg.slogdet(covariances)[1], starts) / total
     return Borders(
         np.column_stack([signs[name] for name in SIGNS]),

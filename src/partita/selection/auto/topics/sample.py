@@ -10,7 +10,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
-from partita.data.rows import Matrix, Rows, Sparse, dense, is_sparse
+from partita.data.rows import Matrix, Rows, Sparse, is_sparse
 from partita.measures.geometric import unit_rows
 from partita.models.directions import Directions
 from partita.models.parts import Step
@@ -23,7 +23,7 @@ _MOST_AXES, _LEAST_AXES, _ROWS_PER_AXIS = 128, 8, 4
 ROWS_FOR_AXES = 6000
 #: In up to this many columns a cluster may lie at the mean direction, so rows are not centred.
 _FEW_COLUMNS = 15
-_MOST_WORDS, _SPARE_AXES, _ITERATIONS = 30_000, 12, 3
+_MOST_WORDS = 30_000
 _TURNS, _TIE_BREAK = 10.0, 1e-7
 
 
@@ -122,21 +122,5 @@ def _reduction(cells: Matrix, centred: bool) -> Directions:
     if not centred:
         return Directions(np.zeros(d), np.eye(d, dtype=np.float32))
     count = min(_MOST_AXES, max(n // _ROWS_PER_AXIS, _LEAST_AXES))
-    if is_sparse(cells) and min(n, d) > 2 * count:
-        return _latent_axes(cells, count)
-    means, _, axes = pca(dense(cells), count)
+    means, _, axes = pca(cells, count)
     return Directions(means, frozen(axes, np.float32))
-
-
-def _latent_axes(cells: Sparse, count: int) -> Directions:
-    """Principal axes by subspace iteration (Halko et al., 2011), with the centring implied."""
-    n = cells.shape[0]
-    basis = np.random.default_rng(0).normal(size=(n, count + _SPARE_AXES))
-    for _ in range(_ITERATIONS):
-        basis = cells @ (cells.T @ (basis - basis.mean(axis=0)))
-        basis = np.linalg.qr(basis - basis.mean(axis=0))[0]
-    loadings = cells.T @ (basis - basis.mean(axis=0))
-    squares, turn = np.linalg.eigh(loadings.T @ loadings)
-    lengths = np.sqrt(np.where(squares > 1e-12 * squares[-1], squares, np.inf))
-    axes = (loadings @ (turn / lengths))[:, ::-1][:, :count]
-    return Directions(cells.sum(axis=0) / n, frozen(axes, np.float32))
