@@ -147,6 +147,14 @@ def test_scoring_written_labels_says_how_to_get_the_reports_figure(run, table):
         ("-k 3 --criterion ward --min-size 50", "--min-size 50. Try --outliers"),
         ("--min-size 0", "--min-size must be"),
         ("-k 2 --metric precomputed", "with --metric precomputed,"),
+        ("-k 2 --metric jaccard", "but the table has"),
+        ("-k 2 --metric minkowski -p 0", "order -p must be"),
+        ("-k 2 --metric manhattan -p 3", "option '-p'"),
+        ("-k 2 --metric cosine --criterion j_w -p 3", "option '-p'"),
+        ("-k 2-300", "-k may offer"),
+        ("--as species=ordinal", "with --as, in the form"),
+        ("--criterion j_w --columns species", "use --metric gower"),
+        ("--exclude sepal_length,sepal_width,petal_length,petal_width", "with --as"),
     ],
 )
 def test_errors_name_flags(options, advice, run):
@@ -158,3 +166,11 @@ def test_prefixes_and_part_numbers_stay_as_written(route, run):
     source, labels = route("prefix,part,x", [*map(",".join, rows)])
     assert run(f"cluster {source} {QUICK} --columns x").status == 0
     assert pt.read_table(labels).cells[:, :2].rows() == [tuple(row[:2]) for row in rows]
+
+
+@pytest.mark.parametrize("twin", ["Oak", "oak.", "ｏａｋ"])
+def test_labels_that_are_spelled_almost_alike_are_named(twin, run, tmp_path):
+    (tmp_path / "t.csv").write_text(f"x,kind\n1,oak\n2.5,{twin}\n8,ash\n9,ash\n", "utf-8")
+    said = run("score t.csv --labels kind").err
+    assert f"{twin!r}" in said
+    assert "count as two labels" in said

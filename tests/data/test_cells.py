@@ -127,9 +127,10 @@ def zipped(file):
         (saved(lambda file: np.savez(file, np.eye(2))), r"\.npz"),
         (b'[{"x": 1, "y": 2},\n{"x": 3, "y": 4}]', "JSON"),
         (b"<!DOCTYPE html><table>", "HTML"),
+        (b"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2\n", "Matrix Market"),
         ("x,y\n1,2\n".encode("utf-16-le"), "encoding="),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_other_formats_are_refused_by_name(content, name):
     with pytest.raises(ValueError, match=name):
@@ -352,3 +353,31 @@ def test_a_few_measurements_are_no_ticks():
 def test_two_years_as_names():
     table = read("country,1999,2000\nChad,745,1666\nPeru,37737,80488\nIran,212258,213766\n")
     assert table.frame.columns == ["country", "1999", "2000"]
+
+
+def test_a_header_alone_names_the_columns():
+    assert read("mass,share\n").frame.columns == ["mass", "share"]
+
+
+@pytest.mark.parametrize("name", ["day", "week", "date"])
+def test_a_spreadsheets_day_numbers_are_dates(name):
+    frame = read(f"{name},x\n45301,0.5\n45333,2.5\n45301,1.5\n").frame
+    assert assign_roles(frame).left_out == {name: "dates or times"}
+
+
+def test_a_longer_name_and_address_make_no_header():
+    rows = [f"Ann L{letter},{at} High Road,w{letter}" for at, letter in enumerate("abcdefghijkl")]
+    assert read("\n".join(["Mary-Jo van der Berg,Flat 2 Mill Lane,teal", *rows])).frame.height == 13
+
+
+def test_ways_of_contact_are_a_feature():
+    frame = pl.DataFrame({"contact": ["mobile", "post"] * 9, "x": np.arange(18) % 5 / 2})
+    assert not assign_roles(frame).left_out
+
+
+@pytest.mark.parametrize("reader", [pt.read_table, pt.scan_table])
+@pytest.mark.parametrize("dtype", [">f2", np.longdouble, ">i2", bool])
+def test_arrays_of_any_real_type(tmp_path, reader, dtype):
+    np.save(tmp_path / "a.npy", np.eye(2, dtype=dtype))
+    assert reader(tmp_path / "a.npy").frame.to_numpy().tolist() == [[1, 0], [0, 1]]
+    assert all(kind.is_numeric() for kind in reader(tmp_path / "a.npy").frame.dtypes)

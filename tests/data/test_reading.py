@@ -186,14 +186,31 @@ def test_an_ambiguous_comma_is_refused_until_settled():
     assert read(content, decimal=".").frame["x"].to_list() == [1234, 2500]
 
 
-def test_one_column_with_decimal_commas_is_not_split():
-    content = "x\n1,5\n2,25\n3,5\n"
-    with pytest.raises(ValueError, match="separator=';'"):
-        read(content)
+@pytest.mark.parametrize("title", ["", "Spring survey\n\n"])
+@pytest.mark.parametrize("unit", ["", " kg"])
+def test_one_column_with_decimal_commas_is_not_split(title, unit):
+    content = f"{title}x\n1,5{unit}\n2,25{unit}\n3,5{unit}\n"
+    table = read(content)
+    assert table.frame["x"].to_list() == [1.5, 2.25, 3.5]
+    assert "separator=','" in str(table.notices[0])
     assert read(content, separator=";").frame["x"].to_list() == [1.5, 2.25, 3.5]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-32", "utf-8-sig"])
+def test_a_few_decimal_commas_in_one_column_and_two_columns_under_a_title():
+    assert read("x\n1\n7\nNA\n4\n-1.200,5\n").frame["x"].to_list() == [1, 7, None, 4, -1200.5]
+    assert read("Title\n\n1,5\n2,25\n9,4\n").frame.shape == (3, 2)
+    assert read("Title\n1,5\n2,25\n9,4\n", separator=",").frame.shape == (3, 2)
+
+
+@pytest.mark.parametrize("reader", [pt.read_table, pt.scan_table])
+@pytest.mark.parametrize(("encoding", "byte"), [("utf-8", b"\xe9"), ("cp1252", b"\x81")])
+def test_a_bad_byte_is_reported_by_its_line(reader, encoding, byte):
+    content = (text() + text(ROWS[1:]) * 9).encode() + b"1,2,a" + byte + b"\n1,2,b\n"
+    with pytest.raises(ValueError, match=f"line 242 is not {encoding.upper()}"):
+        reader(io.BytesIO(content), encoding=encoding)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-32", "utf-8-sig", "utf-8"])
 @pytest.mark.parametrize("word", ["größe", "año", "£ paid", "µg", "don’t", "°C", "prix (€)"])
 def test_the_encodings_of_spreadsheets_are_read(encoding, word):
     assert read(f"{word},y\n1,2\n3,5\n".encode(encoding)).frame.columns == [word, "y"]
@@ -225,11 +242,10 @@ def test_another_encoding_is_named_by_the_caller():
         (text() + text(ROWS[1:]) * 5 + "1,2,a,4\n", {}, "line 146 has 4 cells"),
         (text() + '1,2,"a\n', {}, "line 26 has a quote mark"),
         (text().encode() + b"1,2,\xe9\n", {"encoding": "utf-8"}, "encoding is not utf-8"),
-        pytest.param(
+        (
             (text() + text(ROWS[1:]) * 5).encode() + b"1,2,\xe9\n",
             {"encoding": "utf-8"},
             "line 146 is not UTF-8",
-            marks=pytest.mark.xfail(strict=True, reason="the codec gives a position, not a line"),
         ),
         (FORMS["gzip"][:-9], {}, "compression is damaged"),
         (FORMS["parquet"][:-9], {}, "damaged Parquet"),
@@ -283,6 +299,14 @@ def test_a_first_row_of_data_is_not_taken_for_headings(content):
 def test_a_table_of_words_with_and_without_a_header():
     answers = "yes,red\nno,blue\nyes,blue\nno,red\n"
     assert read(answers).frame.height == read("q1,q2\n" + answers).frame.height == 4
+
+
+@pytest.mark.parametrize("header", ["", "name,colour\n", "Tree,Shade\n", "Q1,Q2\n"])
+def test_words_that_never_repeat_lose_no_row(header):
+    rows = [("ash", "red"), ("oak", "blue"), ("yew", "teal"), ("elm", "pink"), ("fir", "grey")]
+    table = read(header + text(rows))
+    assert table.frame.rows() == rows
+    assert ("Found no header" in "".join(map(str, table.notices))) == (not header)
 
 
 @given(st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=8), st.sampled_from(".,"))

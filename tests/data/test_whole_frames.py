@@ -59,3 +59,26 @@ def test_decimals_and_integers_may_share_a_column_with_gaps():
 def test_a_repeated_column_name_is_named():
     with pytest.raises(ValueError, match="several columns are called 'b'"):
         as_rows(pd.DataFrame(np.eye(3), columns=["a", "b", "b"]))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("d", [3, 64])
+@pytest.mark.parametrize("kinds", ["i1", "u1", "f2", "f4", "f2 f4", "i1 f4", "i2", "f4 f8"])
+def test_a_frame_takes_the_precision_of_the_same_array(library, d, kinds):
+    kinds = kinds.split()
+    columns = {f"c{at}": (np.arange(5) + at).astype(kinds[at % len(kinds)]) for at in range(d)}
+    expected = as_rows(np.column_stack([*columns.values()])).values
+    narrow = "f8" not in kinds and (kinds[-1][0] == "f" or (d == 64 and kinds != ["i2"]))
+    assert expected.dtype == (np.float32 if narrow else np.float64)
+    rows = as_rows(library.DataFrame(columns))
+    among_words = as_rows(library.DataFrame({"note": [*"abcde"], **columns}), like=rows.schema)
+    for found in (rows, among_words):
+        np.testing.assert_array_equal(found.values, expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["Int8", "Float32", "int8[pyarrow]", "float32[pyarrow]"])
+def test_narrow_columns_with_gaps_stay_narrow(dtype):
+    frame = pd.DataFrame([[1.0] * 64, [np.nan] * 64]).astype(dtype)
+    for given in (frame, pl.from_pandas(frame.rename(columns=str))):
+        values = as_rows(given, allow_missing=True).values
+        np.testing.assert_array_equal(values[:, 0], np.float32([1, np.nan]), strict=True)

@@ -68,7 +68,7 @@ def score_file(
     features, scores = None, []
     # Workers must see the scratch files, as they do the current folder's results.
     with found.opened(roles, notify, Path() if source.scheduler else None) as table:
-        given = [labels_in(table, name) for name in named]
+        given = [labels_in(table, name, notify) for name in named]
         weights = weights_in(table, choosing.weights)
         if internal != []:
             if fitted:
@@ -113,7 +113,7 @@ def sweep_file(
     with found.opened(choosing.reading_roles(listed(labels)), notify) as table:
         names, metric = listed(labels, table.columns), choosing.metric
         features = features_of(table, choosing, names)
-        given = [labels_in(table, name) for name in names]
+        given = [labels_in(table, name, notify) for name in names]
         rows, weights, given = judgeable(features.rows, features.weights, given, metric, notify)
         scaled = has_own_columns(method.get("clusterer")) or method.get("standardise")
         _advise(rows, metric, not scaled, notify)

@@ -97,15 +97,14 @@ class Located(NamedTuple):
         self, roles: Mapping[str, str], notify: Notify, scratch: Path | None = None
     ) -> Iterator["Table"]:
         from partita.data.files.grid import Options
-        from partita.data.files.table import scan_of, table_of
+        from partita.data.files.parts import Scratch
+        from partita.data.files.table import table_of
 
         source = self.source
         given = self.files, Options(**source.options), roles, source.missing_values
         with _connected(source.scheduler):
-            table = (
-                scan_of(*given, scratch, bool(source.scheduler))
-                if self.streamed
-                else table_of(*given)
+            table = table_of(
+                *given, Scratch(scratch) if self.streamed else None, bool(source.scheduler)
             )
             for notice in table.notices:
                 notify(notice.text)

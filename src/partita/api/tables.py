@@ -14,6 +14,7 @@ from partita.blocks.kernel import Array
 from partita.data.arguments import one_of
 from partita.data.chunked import rows_from
 from partita.data.files.table import Table
+from partita.data.frames import folded
 from partita.data.labels import NOISE
 from partita.data.roles import Roles
 from partita.data.rows import Rows, blank_rows, rows_with_gaps
@@ -44,13 +45,17 @@ def weights_in(table: Table, name: str | None) -> PerRow:
     return None if name is None else _mapped(table, name, _numbers)
 
 
-def labels_in(table: Table, name: str) -> PerRow:
+def labels_in(table: Table, name: str, notify: Notify) -> PerRow:
     """Numbers as they are and words as codes, with NaN for a missing label."""
     if (dtype := _dtype(table, name)).is_nested():
         raise ValueError(f"column {name!r} holds lists or records, not labels")
     if dtype.is_numeric():
         return _mapped(table, name, _numbers)
     words = sorted(source_of(table.frames([name])).fold(_words, or_))
+    spellings: dict[str, str] = {}
+    if twin := next((w for w in words if spellings.setdefault(folded(w), w) != w), None):
+        both = f"{spellings[folded(twin)]!r} and {twin!r}"
+        notify(f"In column {name!r}, {both} are spelled almost alike, but count as two labels.")
     codes = {word: NOISE if word == str(NOISE) else at for at, word in enumerate(words)}
     return _mapped(table, name, partial(_coded, codes))
 

@@ -35,6 +35,8 @@ def note(message: object) -> None:
 
 
 def as_flag(option: Option) -> str:
+    if option.name == "X":
+        return "the table"
     name, value = _FLAGS.get(option.name, option.name).replace("_", "-"), option.value
     flag = f"-{name}" if len(name) == 1 else f"--{'no-' * (value is False)}{name}"
     if value is None or isinstance(value, bool):

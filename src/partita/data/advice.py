@@ -1,6 +1,7 @@
 """Messages that name options, which Python spells as keywords and the command as flags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from itertools import islice
 from typing import NamedTuple
 
 
@@ -29,6 +30,11 @@ class Advice(str):
         return advice
 
 
+def listed(names: Collection[str], most: int = 8) -> str:
+    shown = ", ".join(map(repr, islice(names, most)))
+    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def worded(message: object, spell: Callable[[Option], str]) -> str:
     """A text's or an exception's message, with its options spelled in another way."""
     return _joined([message_of(message)], spell)
@@ -47,3 +53,9 @@ def _joined(parts: "tuple[str | Option, ...] | list[str]", spell: Callable[[Opti
         return _joined(part.parts, spell) if isinstance(part, Advice) else part
 
     return "".join(map(text, parts))
+
+
+#: What Python calls X, and the command the table.
+THE_ROWS = Advice(Option("X", bare=True))
+#: Follows a sentence that tells the user to give a column a role.
+BY_ROLES = Advice(", with ", Option("roles"))

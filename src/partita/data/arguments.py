@@ -17,7 +17,7 @@ def one_of(argument: str, value: object, choices: Collection[str]) -> str:
 
 
 def whole_number(argument: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):
         raise TypeError(f"{argument} must be a whole number, not {value!r}")
     if int(value) < least:
         fault = f" must be at least {least}, not {value}"

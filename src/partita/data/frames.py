@@ -3,7 +3,7 @@
 import unicodedata
 import weakref
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
@@ -19,6 +19,7 @@ from partita.blocks.kernel import Array
 from partita.blocks.pool import run
 from partita.blocks.runner import spans
 from partita.data.advice import Advice, Option
+from partita.data.rows import float_type
 from partita.data.schema import TICKS, Column, Schema
 
 Series = nw.Series[Any]
@@ -63,7 +64,7 @@ def frame_values(native: Any, categories: bool, like: Schema | None) -> tuple[Ar
         natives = {str(at): cells.to_native() for at, cells in enumerate(chosen)}
         if (values := plain_values(libraries.get_polars().DataFrame(natives))) is not None:
             return values, schema
-    return _side_by_side(list(map(encode, chosen, columns))), schema
+    return _side_by_side(chosen, columns), schema
 
 
 def plain_values(native: Any, order: Literal["c", "fortran"] = "c") -> Array | None:
@@ -73,15 +74,17 @@ def plain_values(native: Any, order: Literal["c", "fortran"] = "c") -> Array | N
     `order` is only a wish: pandas keeps its own layout.
     """
     if libraries.is_pandas_dataframe(native):
-        kinds = set(native.dtypes.tolist())
+        kinds = frozenset(native.dtypes.tolist())
         if kinds and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
-            return native.to_numpy(np.float32 if kinds == {np.dtype(np.float32)} else np.float64)
+            return native.to_numpy(float_type(kinds, native.shape[1]))
     elif libraries.is_polars_dataframe(native):
-        kinds, polars = set(native.dtypes), libraries.get_polars()
+        kinds, polars = frozenset(native.dtypes), libraries.get_polars()
         if kinds and all(kind.is_float() or kind.is_integer() for kind in kinds):
-            is_ready = kinds in ({polars.Float32}, {polars.Float64})
+            wanted = (
+                polars.Float32 if float_type(kinds, native.width) is np.float32 else polars.Float64
+            )
             # Polars fills the rows straight from its chunks, on all cores.
-            return (native if is_ready else native.cast(polars.Float64)).to_numpy(order=order)
+            return (native if kinds == {wanted} else native.cast(wanted)).to_numpy(order=order)
     return None
 
 
@@ -214,10 +217,11 @@ def _numbers_named(names: tuple[str, ...]) -> Schema | None:
     return Schema(len(names), tuple(map(Column, names))) if len({*names}) == len(names) else None
 
 
-def _side_by_side(columns: list[Array]) -> Array:
-    single = all(column.dtype == np.float32 for column in columns)
-    n = len(columns[0]) if columns else 0
-    values = np.empty((n, len(columns)), np.float32 if single else np.float64)
+def _side_by_side(series: list[Series], roles: Sequence[Column]) -> Array:
+    kinds = {"levels" if c.levels else cells.dtype for cells, c in zip(series, roles, strict=True)}
+    dtype = float_type(frozenset(kinds), len(series))
+    columns: list[Array] = [each.astype(dtype, copy=False) for each in map(encode, series, roles)]
+    values: Array = np.empty((n := len(columns[0]) if columns else 0, len(columns)), dtype)
 
     def fill(span: slice) -> None:
         for at, column in enumerate(columns):

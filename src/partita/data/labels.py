@@ -57,7 +57,9 @@ class Headcount(NamedTuple):
     @property
     def numbers(self) -> Array:
         """Each code's place in that order. Noise, as the last entry, stays -1."""
-        return np.append(self.order.argsort(), NOISE).astype(np.int32)
+        numbers = np.empty(len(self.sizes) + 1, np.int32)
+        numbers[:-1], numbers[-1] = self.order.argsort(), NOISE
+        return numbers
 
 
 def as_labels(

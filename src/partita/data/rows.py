@@ -57,7 +57,7 @@ _FRAME_TYPES: dict[type, bool] = {}
 
 _LARGEST = 1e150
 # Rows of this many bytes are quantised vectors or pixels, which float32 holds in half the room.
-_QUANTISED_COLUMNS = 64
+_QUANTISED_COLUMNS, _BYTES = 64, {"int8", "uint8"}
 _unnamed = lru_cache(maxsize=16)(Schema)
 
 Summary = TypeVar("Summary")
@@ -177,6 +177,8 @@ def as_rows(
     """
     if isinstance(X, Rows):
         rows = X
+    elif type(X) is np.ndarray:
+        rows = Rows.of(_dense_values(X, name))
     elif is_dask(X):
         raise TypeError(
             f"{name} is a Dask collection, and this call needs its rows in memory. Pass a part of "
@@ -197,7 +199,7 @@ def as_rows(
             raise ValueError(f"{name} has {rows.d} columns, but {like.width} are expected")
         if like.absent != rows.schema.absent:
             like = replace(like, absent=rows.schema.absent)
-        rows = Rows(rows.values, like)
+        rows = rows if like is rows.schema else Rows(rows.values, like)
         if like.has_missing_codes:
             allow_missing = True
             if not (is_frame(X) or rows.sparse):
@@ -247,12 +249,19 @@ def rows_with_gaps(values: Matrix) -> Array:
     return per_row(lambda block: np.isnan(block).any(axis=1), [values], values.shape[1])
 
 
+@lru_cache(maxsize=64)
+def float_type(kinds: frozenset[Any], d: int) -> type:
+    """For d columns of these dtypes, whether NumPy's, Polars' or Narwhals'."""
+    names = {str(kind).lower() for kind in kinds}
+    if names <= _BYTES and d < _QUANTISED_COLUMNS:
+        return np.float64
+    return np.float32 if names <= _BYTES | {"float16", "float32"} else np.float64
+
+
 def _float_type(dtype: Any, name: str, d: int = 0) -> type:
     if dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {dtype}")
-    if dtype.kind in "iu" and dtype.itemsize == 1 and d >= _QUANTISED_COLUMNS:
-        return np.float32
-    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
+    return float_type(frozenset([dtype.newbyteorder("=")]), d)
 
 
 def _dense_values(X: Any, name: str) -> Array:

@@ -38,7 +38,7 @@ def widest_gap(p: Partition) -> float:
 def dbcv(p: Partition) -> float:
     """Density between clusters against the thinnest place inside each; noise lowers it."""
     if p.space.metric.is_matrix and not p.space.dimensions:
-        raise Undefined("a matrix of distances does not show the dimension: pass d")
+        raise Undefined("a matrix of distances does not show the dimension: in Python, pass d")
     larger = np.flatnonzero(~p.singletons)
     if len(larger) < 2:
         raise Undefined("needs at least 2 clusters of more than one row")

@@ -9,6 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.simd import absolute, exp2, log2, maximum, select_less, splat
+from partita.data.advice import THE_ROWS, Advice, Option
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
 from partita.measures.geometric import Euclidean, Manhattan
@@ -75,10 +76,11 @@ class Minkowski(Metric):
     @classmethod
     def fitted(cls, rows: Rows, weights: Array | None, *, p: float = 2.0) -> Self:
         if isinstance(p, bool) or not isinstance(p, numbers.Real) or not float(p) > 0:
-            raise ValueError(f"minkowski's order p must be a number above 0, not {p!r}")
+            fault = f" must be a number above 0, not {p!r}"
+            raise ValueError(Advice("minkowski's order ", Option("p", bare=True), fault))
         return cls(float(p))
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         if self.p not in (1, 2):
             super().check(rows, weights, name)
 

@@ -9,6 +9,7 @@ from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row, spans
 from partita.blocks.simd import fma, lane_sum, load, load_as_double, splat, store, width
+from partita.data.advice import THE_ROWS, Advice
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, Sparse, dense, is_sparse
 from partita.measures.dense import EuclideanPairs, ManhattanPairs, SquaredPairs, in_panels
@@ -59,15 +60,12 @@ class Cosine(SquaredEuclidean):
     squared_scale = 0.5
     angular = spherical = keeps_float32 = True
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         empty = per_row(_is_all_zero, [rows.values], rows.values.size / max(rows.n, 1) / 8)
         if weights is not None:
             empty = empty & (weights > 0)
         if empty.any():
-            raise ValueError(
-                f"{row_at(empty.argmax())} of {name} is all zeros, so it has no cosine distance to "
-                "any row. Drop it, or use another metric"
-            )
+            raise _no_angle(empty, name, "is all zeros, so it has no cosine distance to")
 
     def points(self, values: Matrix) -> Matrix:
         return unit_rows(values)
@@ -79,14 +77,11 @@ class Correlation(Cosine):
     name = "correlation"
     takes_sparse = spherical = False
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         self.require_dense(rows, name)
         flat = per_row(_is_constant, [rows.values], rows.d / 8)
         if (flat := flat & (True if weights is None else weights > 0)).any():
-            raise ValueError(
-                f"{row_at(flat.argmax())} of {name} is constant, so it has no correlation with any "
-                "row. Drop it, or use another metric"
-            )
+            raise _no_angle(flat, name, "is constant, so it has no correlation with")
 
     def points(self, values: Matrix) -> Matrix:
         return _dense_unit_rows(dense(values), centred=True)
@@ -104,6 +99,11 @@ def unit_rows(values: Matrix) -> Matrix:
         unit.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(unit.indptr))
         return unit
     return _dense_unit_rows(values, centred=False)
+
+
+def _no_angle(faulty: Array, name: str, why: str) -> ValueError:
+    remedy = f" {why} any row. Drop it, or use another metric"
+    return ValueError(Advice(f"{row_at(faulty.argmax())} of ", name, remedy))
 
 
 def _dense_unit_rows(values: Array, centred: bool) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.simd import absolute, load, minimum, select_less, splat, store
+from partita.data.advice import THE_ROWS, Advice
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, blank_rows, dense
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
@@ -48,11 +49,12 @@ class Gower(Metric):
         ranges[rows.schema.categories] = 0
         return cls(ranges)
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         super().check(rows, weights, name)
         blank = blank_rows(rows.array) & (True if weights is None else weights > 0)
         if blank.any():
-            raise ValueError(f"{row_at(blank.argmax())} of {name} has no cells to measure. Drop it")
+            fault = " has no cells to measure. Drop it"
+            raise ValueError(Advice(f"{row_at(blank.argmax())} of ", name, fault))
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         left, right = dense(left), dense(right)

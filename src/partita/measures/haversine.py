@@ -9,6 +9,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.simd import fma, minimum, select_less, splat, sqrt
+from partita.data.advice import THE_ROWS, Advice
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.dense import add_square, fills_by_columns, in_panels
@@ -59,15 +60,14 @@ class Haversine(Metric):
             )
         return cls(*coordinates_among(rows.schema.names) or ())
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         self.require_dense(rows, name)
         for at, most, what in [(self.latitude, 90, "latitude"), (self.longitude, 360, "longitude")]:
             beyond = (np.abs(rows.array[:, at]) > most) & (True if weights is None else weights > 0)
             if beyond.any():
-                raise ValueError(
-                    f"{row_at(beyond.argmax())}, {rows.schema.describe(at)} of {name} is no {what} "
-                    f"in degrees, which lies within ±{most}. Latitude comes first"
-                )
+                where = f"{row_at(beyond.argmax())}, {rows.schema.describe(at)} of "
+                fault = f" is no {what} in degrees, which lies within ±{most}. Latitude comes first"
+                raise ValueError(Advice(where, name, fault))
 
     def on_columns(self, kept: Array) -> Self:
         places = {column: at for at, column in enumerate(kept.tolist())}

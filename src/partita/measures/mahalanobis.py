@@ -59,7 +59,7 @@ class Mahalanobis(Euclidean):
 
 def _covariance(shifted: Array, weights: Array | None) -> Array:
     if len(shifted) < 2:
-        raise ValueError("mahalanobis needs 2 or more rows to learn from, or else `covariance`")
+        raise ValueError("mahalanobis needs 2 or more rows to learn from, or a covariance")
     weights = np.ones(len(shifted)) if weights is None else weights
     n = weights.sum()
     centred = shifted - weights @ shifted / n

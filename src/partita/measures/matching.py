@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold, per_row
 from partita.blocks.simd import absolute, add_counts, counts, fma, select_less, splat
+from partita.data.advice import THE_ROWS, Advice
 from partita.data.positions import row_at
 from partita.data.rows import Matrix, Rows, dense, is_sparse
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
@@ -64,7 +65,7 @@ class Matching(Metric):
         above, below, empty = SIMILARITIES[self.measure]
         return Ratio(tuple(np.subtract(below, above)), below, 1 - empty)
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         if _is_binary(rows.values):
             return
         if is_sparse(rows.values):
@@ -76,10 +77,9 @@ class Matching(Metric):
             if not faults.any():
                 return
             row, column = divmod(int(faults.argmax()), rows.d)
-        raise ValueError(
-            f"{self.name} needs cells of 0 or 1, but {name} has {rows.values[row, column]:g} at "
-            f"{row_at(row)}, {rows.schema.describe(column)}. Threshold it, or use another measure"
-        )
+        cell = f"{rows.values[row, column]:g} at {row_at(row)}, {rows.schema.describe(column)}"
+        fault = f" has {cell}. Threshold it, or use another measure"
+        raise ValueError(Advice(f"{self.name} needs cells of 0 or 1, but ", name, fault))
 
     def points(self, values: Matrix) -> Matrix:
         return per_row(_packed, [values], values.shape[1])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 from partita.blocks.kernel import Array, frozen
+from partita.data.advice import THE_ROWS
 from partita.data.rows import Matrix, Rows, blank_rows, dense, is_sparse, rows_with_gaps
 from partita.measures.tiles import PANEL, Pairs, whole_panels
 
@@ -49,13 +50,13 @@ class Metric(ABC):
         """Learns from the rows. A metric's options are keyword-only arguments of this method."""
         return cls()
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         """Raises ValueError, naming the row or cell, if a row with weight cannot be measured."""
         if not self.takes_sparse:
             self.require_dense(rows, name)
 
     @classmethod
-    def require_dense(cls, rows: Rows, name: str = "X") -> None:
+    def require_dense(cls, rows: Rows, name: str = THE_ROWS) -> None:
         if rows.sparse:
             raise ValueError(f"metric {cls.name!r} needs dense rows: pass {name}.toarray()")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import run
-from partita.data.advice import Advice, Option
+from partita.data.advice import THE_ROWS, Advice, Option
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.metric import Metric
 from partita.measures.tiles import Pairs, fills
@@ -37,17 +37,17 @@ class Precomputed(Metric):
         return cls(rows.array)
 
     @classmethod
-    def require_dense(cls, rows: Rows, name: str = "X") -> None:
+    def require_dense(cls, rows: Rows, name: str = THE_ROWS) -> None:
         if rows.sparse:
             raise ValueError(
                 f"with metric='precomputed', {name} must be a dense matrix of all distances. The "
                 "cells that a sparse one leaves out are not distances of 0"
             )
 
-    def check(self, rows: Rows, weights: Array | None = None, name: str = "X") -> None:
+    def check(self, rows: Rows, weights: Array | None = None, name: str = THE_ROWS) -> None:
         super().check(rows, weights, name)
         if fault := _fault(rows.array):
-            raise ValueError(Advice("with ", _OPTION, f", {name} must {fault}"))
+            raise ValueError(Advice("with ", _OPTION, ", ", name, f" must {fault}"))
 
     def points(self, values: Matrix) -> Matrix:
         """Unlike other metrics' points, these need the whole matrix at once."""
@@ -86,7 +86,8 @@ def warn_if_distances(rows: Rows, metric: type[Metric] | Metric) -> None:
     if corner[0, 0] == 0 and corner[0].any() and np.isfinite(corner).all() and not _fault(corner):
         warnings.warn(
             Advice(
-                "X is square, symmetric and zero on the diagonal, but is being read as rows of "
+                THE_ROWS,
+                " is square, symmetric and zero on the diagonal, but is being read as rows of "
                 "features. If it holds distances, pass ",
                 _OPTION,
             ),

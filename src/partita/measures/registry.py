@@ -7,6 +7,7 @@ from inspect import Parameter, signature
 from typing import Any
 
 from partita.blocks.kernel import Array
+from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of
 from partita.data.rows import Rows, as_rows
 from partita.measures.metric import Metric
@@ -74,5 +75,6 @@ def learn_metric(
         known = [each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY]
         if unknown := [option for option in options if option not in known]:
             takes = f"only {', '.join(known)}" if known else "none"
-            raise TypeError(f"unknown option {unknown[0]!r}: metric {name!r} takes {takes}")
+            given = Option(unknown[0], bare=True)
+            raise TypeError(Advice("unknown option '", given, f"': metric {name!r} takes {takes}"))
     return kind.fitted(rows, weights, **(options or {}))

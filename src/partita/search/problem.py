@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
-from partita.data.advice import Option
+from partita.data.advice import Advice, Option
 from partita.data.labels import Headcount
 from partita.data.positions import subsample
 from partita.data.rows import Rows
@@ -196,7 +196,8 @@ class Criterion:
                 f"metric {problem.metric!r}. The criterion 'medoid' takes any metric"
             )
         if self.metrics is not None and problem.metric_options:
-            raise ValueError(f"{self.name} takes no option {next(iter(problem.metric_options))!r}")
+            given = Option(next(iter(problem.metric_options)), bare=True)
+            raise ValueError(Advice(f"{self.name} takes no option '", given, "'"))
         if self.no_init and not (problem.start_labels is None and problem.start_centres is None):
             raise ValueError(f"{self.name} {self.no_init}, so it cannot take init")
         if self.no_max_passes and problem.max_passes is not None:

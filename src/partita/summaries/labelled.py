@@ -10,6 +10,7 @@ import numpy as np
 
 from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
+from partita.data.advice import THE_ROWS, Advice, Option
 from partita.data.chunked import (
     NEEDS_MEMORY,
     alongside,
@@ -32,7 +33,7 @@ from partita.summaries.streamed import streamed_partition
 from partita.summaries.tally import tally
 
 _CROSSED = "reference", "labels", "weights"
-_NO_SINGLETONS = f"noise='singletons' {NEEDS_MEMORY}. Use 'drop' or 'cluster'"
+_NO_SINGLETONS = Advice(Option("noise", "singletons"), f" {NEEDS_MEMORY}. Use 'drop' or 'cluster'")
 
 
 class Cells(NamedTuple):
@@ -68,7 +69,7 @@ def labelled(
         raise ValueError(f"the metric {metric!r} {NEEDS_MEMORY}. Score a sample, or use another")
     measure = learn_metric(metric, rows, None, options)
     if not rows.n:
-        raise ValueError("no rows are left: X is empty")
+        raise ValueError(Advice("no rows are left: ", THE_ROWS, " is empty"))
     if not kind.is_euclidean:
         rows = vetted(rows, partial(_check, measure, noise == "drop"), labels, weights)
     partition = streamed_partition(Space(rows, measure, weights), labels, grams, noise != "cluster")

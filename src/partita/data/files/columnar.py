@@ -106,8 +106,9 @@ def arrow_frames(content: Content, kind: str) -> Iterator[tuple[pl.DataFrame, Ab
 def frame_of_array(array: Array) -> pl.DataFrame:
     array = array[:, None] if array.ndim == 1 else array
     check_size(rows=array.shape[0], columns=array.shape[1])
-    native = np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
-    columns = np.array(array.T, np.float32 if array.dtype == np.float16 else native, order="C")
+    # Polars has neither the other byte order nor the odd sizes of floats.
+    kind = {"?": "B", "e": "f", "g": "d"}.get(array.dtype.char, array.dtype.char)
+    columns = np.array(array.T, kind, order="C")
     return pl.DataFrame({f"column_{at + 1}": column for at, column in enumerate(columns)})
 
 

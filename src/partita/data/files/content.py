@@ -37,6 +37,7 @@ _UNREAD = {
     rb"\x80[\x02-\x05]": "a pickle",
     rb"FEA1": "Feather of version 1",
     rb"%PDF-": "a PDF",
+    rb"%%MatrixMarket": "a Matrix Market file",
 }
 
 

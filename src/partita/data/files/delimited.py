@@ -3,59 +3,90 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import filterfalse, islice
 from typing import IO, Any
 
 import polars as pl
 
 from partita.data.advice import Advice, Option
 from partita.data.files.content import Content
-from partita.data.files.grid import Grid, Notice, Options, text_frame, text_schema
+from partita.data.files.grid import Grid, Notice, text_frame, text_schema
 
 _SEPARATORS = ",;\t|"
 # Two numbers with spaces between them, which are not the groups of one number such as 12 345.
 _NUMBERS_APART = re.compile(r"(^|\s)-?[0-9][0-9.e+-]* +(?![0-9]{3}\s*$)-?[0-9][0-9.e+-]*(\s|$)")
 _TAB_BETWEEN_CELLS = re.compile(r"[^,;|\s] *\t[\t ]*[^,;|\s]")
 _QUOTED = re.compile(r'"(?<![^,;\t|\n ]")(?:[^"]++|"")*+(?:"(?![^,;\t|\r\n ])|\Z)')
+_DECIMAL_COMMA = re.compile(r"[-+$€£]?[0-9][0-9. ]*,[0-9]+([eE][-+]?[0-9]+)?[^0-9,;\t|]{0,5}")
 _HEAD_LINES, _HEAD_BYTES = 100, 1 << 22
 _SNIFFED_CHARACTERS = 20_000
 # What Excel writes.
-_ENCODINGS = ["ascii", "utf-16", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"]
-_ENCODINGS += [f"cp{page}" for page in range(1250, 1257)]
+_ENCODINGS = ["ascii", "utf-8", "utf-16", "utf-32", "cp874", "cp932", "cp949", "gb18030"]
+_ENCODINGS += ["big5hkscs", *(f"cp{page}" for page in range(1250, 1257))]
 # Digits and lone signs such as £ mislead the detector, so it sees each word once. Where they are
 # too few to tell, some English tips it towards Windows-1252.
 _ENGLISH = b"the names of the columns and the values in this table "
-_WORDS = re.compile(rb"[@-\xff]{3,}")
-#: In place of an encoding: the bytes are known to be UTF-8, and need no decoding.
-_CHECKED_UTF8 = ""
+_WORDS = re.compile(rb"[@-\xff]{2,}")
+_UTF8 = "utf-8"
 _NAME_THE_ENCODING = Advice("Name it with ", Option("encoding"), ", such as cp1250 or gb18030")
 _NOT_TEXT = Advice("it is not text, or its encoding is unclear. ", _NAME_THE_ENCODING)
+_ONE_COLUMN = Notice(
+    "Read one column with decimal commas, as there is one heading.",
+    Advice("For two columns, give ", Option("separator", ","), "."),
+)
 CHECK_THE_SEPARATOR = Advice(
     "Put quotes round cells that hold the separator, or check ", Option("separator")
 )
 
 
-def text_grids(
-    content: Content, options: Options, usual: str | None, code_page: str | None, size: int
-) -> Iterator[Grid]:
-    """About `size` bytes at a time, or all at once for -1.
+def encoding_of(contents: Iterable[Content]) -> str:
+    """Of a table's text, from the first stretch of it that is not ASCII."""
+    for content in contents:
+        with content.open() as stream:
+            blocks = iter(partial(stream.read, 1 << 18), b"")
+            if block := next(filterfalse(bytes.isascii, blocks), b""):
+                from chardet import detect
 
-    `usual` separated the earlier files, and `code_page` spelled those that were not Unicode.
-    """
-    encoding = options.encoding or _encoding_of(content, code_page)
-    guessed = not options.encoding and encoding[:3].upper() not in (_CHECKED_UTF8, "UTF")
-    remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
-    notices = (Notice(f"Read the text as {encoding}.", remark),) * guessed
-    separator, width, line = options.separator and _checked(options.separator), 0, 1
+                words = dict.fromkeys(_WORDS.findall(block + stream.readline(1 << 26)))
+                sample = block if b"\0" in block else _ENGLISH + b" ".join(words)
+                found = detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
+                return found["encoding"] or _UTF8
+    return _UTF8
+
+
+def text_grids(
+    content: Content, encoding: str, separator: str | None, usual: str | None, size: int
+) -> Iterator[Grid]:
+    """About `size` bytes at a time, or all at once for -1. `usual` separated the earlier files."""
+    try:
+        yield from _grids(content, encoding, separator and _checked(separator), usual, size)
+    except LookupError:
+        fault = f"{encoding!r} is not an encoding. Check "
+        raise ValueError(Advice(fault, Option("encoding"))) from None
+    except UnicodeError:
+        line = 1
+        with content.open() as stream, suppress(UnicodeError):
+            lines = enumerate(io.TextIOWrapper(stream, encoding, "replace"), 1)
+            line = next((number for number, text in lines if "\ufffd" in text), 1)
+        fault = f"its encoding is not {encoding}: line {line} is not {encoding.upper()}. "
+        raise ValueError(Advice(fault, _NAME_THE_ENCODING)) from None
+
+
+def _grids(
+    content: Content, encoding: str, separator: str | None, usual: str | None, size: int
+) -> Iterator[Grid]:
     # Polars maps a plain file, where a piece would be a copy.
-    whole = size < 0 and encoding == _CHECKED_UTF8
+    whole, width, line = size < 0 and encoding == _UTF8, 0, 1
     for piece in [content] if whole else map(Content, _pieces(content, encoding, size)):
         if len(head := _head(piece)) == 1 and "\r" in head[0][:-1]:
             head = _head(piece := Content(piece.read().replace(b"\r", b"\n")))
         if head == [""] and not width:
             return
-        separator = separator or _find_separator(head, usual)
+        notices = [_ONE_COLUMN] * (not (separator or usual) and _is_one_column(head))
+        separator = separator or (";" if notices else _find_separator(head, usual))
         if separator == " " and b'"' not in (data := piece.read()):
             lines = (b" ".join(each.split()) + b"\n" for each in data.splitlines())
             head = _head(piece := Content(b"".join(lines)))
@@ -63,57 +94,32 @@ def text_grids(
         width = width or max(widths)
         cells = _cells(piece, separator, width, line)
         unknown = _unknown_rows(piece, separator, cells)
-        yield Grid(cells, separator, unknown, widths, notices, encoding if guessed else None)
+        yield Grid(cells, separator, unknown, widths, notices)
         line += 0 if whole else piece.read().count(b"\n")
-
-
-def _encoding_of(content: Content, code_page: str | None) -> str:
-    with content.open() as stream:
-        while block := stream.read(1 << 18):
-            try:
-                _ = block.isascii() or (block := block + stream.readline(1 << 26)).decode()
-            except UnicodeDecodeError:
-                if code_page and b"\0" not in block:
-                    return code_page
-                from chardet import detect
-
-                words = _ENGLISH + b" ".join(dict.fromkeys(_WORDS.findall(block)))
-                sample = block[: len(block) // 4 * 4] if b"\0" in block else words
-                found = detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
-                if found["encoding"] is None:
-                    raise ValueError(_NOT_TEXT) from None
-                return found["encoding"]
-    return _CHECKED_UTF8
 
 
 def _pieces(content: Content, encoding: str, size: int) -> Iterator[bytes]:
     """Whole lines in UTF-8, cut outside quotes."""
-    try:
-        with content.open() as stream:
-            plain = encoding == _CHECKED_UTF8
-            source: IO[Any] = stream if plain else io.TextIOWrapper(stream, encoding, newline="")
-            quote: Any = b'"' if plain else '"'
-            while start := source.read(size):
-                lines = [start, *islice(source, _HEAD_LINES)]
-                quotes = sum(line.count(quote) for line in lines) if lines[1:] else 0
-                # After so many lines it was a bare mark, as in 5" disk.
-                while quotes % 2 and len(lines) < 10_000 and (line := source.readline()):
-                    lines.append(line)
-                    quotes += line.count(quote)
-                yield b"".join(lines) if plain else "".join(lines).encode()
-    except LookupError:
-        fault = f"{encoding!r} is not an encoding. Check "
-        raise ValueError(Advice(fault, Option("encoding"))) from None
-    except UnicodeError as error:
-        fault = f"its encoding is not {encoding} ({error}). "
-        raise ValueError(Advice(fault, _NAME_THE_ENCODING)) from None
+    with content.open() as stream:
+        plain = encoding == _UTF8
+        source: IO[Any] = stream if plain else io.TextIOWrapper(stream, encoding, newline="")
+        quote: Any = b'"' if plain else '"'
+        while start := source.read(size):
+            lines = [start, *islice(source, _HEAD_LINES)]
+            quotes = sum(line.count(quote) for line in lines) if lines[1:] else 0
+            # After so many lines it was a bare mark, as in 5" disk.
+            while quotes % 2 and len(lines) < 10_000 and (line := source.readline()):
+                lines.append(line)
+                quotes += line.count(quote)
+            yield b"".join(lines) if plain else "".join(lines).encode()
 
 
 def _head(piece: Content) -> list[str]:
     """The first rows, each on one line and with nothing left of what is in quotes."""
     with piece.stored() as stream:
-        lines = [*stream.readlines(_HEAD_BYTES), *islice(stream, 2)]
-    text = b"".join(lines[: 20 * _HEAD_LINES]).decode("utf-8-sig", "replace")
+        lines = [*islice(stream, 2)]
+        lines += islice(stream, min(_HEAD_BYTES // len(b"".join(lines) or b" "), 20 * _HEAD_LINES))
+    text = b"".join(lines).decode("utf-8-sig", "replace")
     if 4 * text.count("\0") > len(text):
         raise ValueError(_NOT_TEXT)
     text = re.sub(r'\A"(sep=.)"', r"\1", text)
@@ -126,6 +132,13 @@ def _checked(separator: str) -> str:
         fault = f" must be one plain character, or tab, not {separator!r}"
         raise ValueError(Advice(Option("separator"), fault))
     return separator
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether one heading stands directly over cells whose only commas are within numbers."""
+    split = [line for line in lines if "," in line]
+    above = lines[lines.index(split[0]) - 1] if split and split[0] != lines[0] else ""
+    return bool(above.strip()) and all(map(_DECIMAL_COMMA.fullmatch, split))
 
 
 def _find_separator(lines: list[str], usual: str | None) -> str:
@@ -169,7 +182,7 @@ def _cells(piece: Content, separator: str, width: int, first_line: int) -> pl.Da
             )
     except (pl.exceptions.PolarsError, OSError):
         # Polars neither says where a file is irregular, nor takes a bare quote mark as in 5" disk.
-        lines = io.StringIO(piece.read().decode("utf-8-sig", "replace"), newline="")
+        lines = io.StringIO(piece.read().decode("utf-8-sig"), newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[list[str]] = []
     line = first_line

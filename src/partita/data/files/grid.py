@@ -1,8 +1,7 @@
 """What every reader of text or of a sheet gives, and the limits on its size."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
@@ -59,14 +58,7 @@ class Grid(NamedTuple):
     unknown: Sequence[int] = ()
     #: How many cells each of a text file's first rows was written with.
     widths: Sequence[int] = ()
-    notices: tuple[Notice, ...] = ()
-    #: The encoding that was told from the words of a file that is not Unicode.
-    code_page: str | None = None
-
-
-def listed(names: Collection[str], most: int = 8) -> str:
-    shown = ", ".join(map(repr, islice(names, most)))
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
+    notices: Sequence[Notice] = ()
 
 
 def text_schema(width: int) -> dict[str, pl.DataType]:

@@ -12,7 +12,7 @@ from partita.blocks.kernel import Array
 from partita.data.advice import Advice, Option
 from partita.data.files.delimited import CHECK_THE_SEPARATOR
 from partita.data.files.grid import Grid, Notice
-from partita.data.files.spelling import is_missing, looks_numeric, undefused
+from partita.data.files.spelling import NO_ANSWER, is_missing, looks_numeric, undefused
 from partita.data.roles.names import hint
 
 HEAD_ROWS = 100
@@ -21,7 +21,9 @@ _MOST_TITLE_ROWS = 30
 # A reading beyond an instrument's range, such as <0.5, is data though it is no number.
 _BOUND = re.compile(r"[<>≤≥~]=? ?[-+]?[.,]?[0-9][0-9.,]*|< ?[A-Z]{2,3}")
 
-_PROPER_NAME = re.compile(r"[A-Z][^\s\d]+( [A-Z][^\s\d]*)+")
+_SHAPES = {r"\d+": "0", r"[^\W\d_A-Z]+": "a", r"[A-Z]+": "A"}
+# Up to these chances that a row of data looks as the first row does, that is a header; and surely.
+_UNLIKELY, _MOST_UNLIKELY = 0.25, 0.01
 
 Row = list[str]
 
@@ -50,13 +52,15 @@ def find_layout(grid: Grid, header: bool | None, first: Layout | None = None) ->
             return Layout([], full, notices)
     if header is None:
         header = fixed is not None or tags is not None or head.is_header(top)
+        overrides = Advice(Option("header", False), " overrides.")
         if header and head.is_data(head.rows[top]):
             fact = f"Took the numbers in row {top + 1} for the columns' names."
-            notices.append(Notice(fact, Advice(Option("header", False), " overrides.")))
+            notices.append(Notice(fact, overrides))
+        elif header and not head.numeric and head.chance_of_data(top) > _MOST_UNLIKELY:
+            notices.append(Notice(f"Took the words in row {top + 1} for names.", overrides))
     if titles := sum(map(any, head.rows[:top])):
         notices.append(Notice(f"Skipped {titles} line{'s' * (titles > 1)} above the table."))
     if not header:
-        head.require_no_split_numbers(top, grid.separator)
         remark = Advice(Option("header", True), " overrides.")
         notices.append(Notice("Found no header, so columns are numbered.", remark))
         return Layout([""] * grid.cells.width, top, notices)
@@ -155,7 +159,7 @@ class _Head:
     def is_header(self, at: int) -> bool:
         row = self.rows[at]
         if not self.numeric:
-            return self._heads_words(at)
+            return self.chance_of_data(at) <= _UNLIKELY
         words = [c for c in self.numeric if not (self._is_number(row, c) or is_missing(row[c]))]
         if len(words) > 1 or self._is_wordy(row) or self._rises_like_headings(at):
             return True
@@ -168,23 +172,17 @@ class _Head:
         named |= 0 in odd and bool(row[0]) and row[0].isalpha() and hint(row[0]) is not None
         return corner or named
 
-    def _heads_words(self, at: int) -> bool:
-        """In a table of words, each column says whether its first cell is like those below."""
-        like = unlike = 0
+    def chance_of_data(self, at: int) -> float:
+        """That a row of words would be as new as this one is, by Good and Turing's estimate."""
+        chance = float(any(map(any, self.rows[at + 1 :])))
         for cell, *rest in zip(*self.rows[at:], strict=True):
-            counts = Counter(filter(None, rest))
-            if not cell or not counts:
-                continue
-            if cell in counts or re.fullmatch(r"\S+@\S+\.\w+", cell):
-                like += 2
-            elif 5 * sum(count == 1 for count in counts.values()) < counts.total():
-                unlike += 1  # Hardly any other answer is given just once.
-            elif _mostly([bool(re.search("[0-9@]", other)) for other in counts]):
-                shaped = bool(re.search(r"^[0-9]|[0-9]{2}", cell))
-                like, unlike = like + shaped, unlike + (not shaped)
-            elif _mostly([" " in other for other in counts]):
-                like += bool(_PROPER_NAME.fullmatch(cell)) and hint(cell) is None
-        return unlike > like or not like
+            if cell and (others := [each for each in rest if each.casefold() not in NO_ANSWER]):
+                shape, shapes, new = _shape(cell), [*map(_shape, others)], _chance(cell, others)
+                # A longer name or address is new too, but a heading is seldom the longer.
+                if shape.count(" ") <= max(each.count(" ") for each in shapes):
+                    new = min(new, _chance(shape, shapes))
+                chance *= 20 if cell in others else new * (0.1 if hint(cell) else 1)
+        return chance
 
     def is_units(self, at: int) -> bool:
         if at >= len(self.rows) - 1 or len(self.used) < 2:
@@ -201,14 +199,6 @@ class _Head:
         unnumbered = len(words) < len(self.numeric) and not row[0]
         asked = all(word.endswith("?") for word in words.values())
         return alone or bracketed or asked or (spanned and unnumbered) or len({*words.values()}) > 2
-
-    def require_no_split_numbers(self, top: int, separator: str | None) -> None:
-        """One heading over pairs of whole numbers may be one column with decimal commas."""
-        pairs = len(self.lower) == 2 and all(c.isdecimal() for c in self.lower[1] if c)
-        if separator == "," and pairs and top > 0 and any(self.rows[top - 1]):
-            fault = f"row {top + 1}, {','.join(self.rows[top])!r}, could be one number or two. "
-            remedy = "Name both columns or, for one with decimal commas, use "
-            raise ValueError(Advice(fault, remedy, Option("separator", ";")))
 
     def _is_wordy(self, row: Row) -> bool:
         filled = (column for column in self.numeric if not is_missing(row[column]))
@@ -242,6 +232,18 @@ class _Head:
         alone = not (np.diff(below) == 1).all(axis=1).any()
         unlike = len(row) > 5 or row[0] > 1000 or apart.all() or (below > np.floor(below)).any()
         return bool(alone and unlike and (row[0] == 0 or row[0] >= 100 or len(row) > 5))
+
+
+def _shape(cell: str) -> str:
+    """Such as "0 Aa Aa" for 12 High Street."""
+    for pattern, mark in _SHAPES.items():
+        cell = re.sub(pattern, mark, cell)
+    return cell
+
+
+def _chance(cell: str, others: Row) -> float:
+    counts = Counter(others)
+    return 1 if cell in counts else ([*counts.values()].count(1) + 1) / (len(others) + 1)
 
 
 def _is_amount(cell: str) -> bool:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,12 +18,12 @@ import numpy as np
 import polars as pl
 
 from partita.blocks.progress import announce
-from partita.data.advice import Advice, Option, message_of
+from partita.data.advice import Advice, Option, listed, message_of
 from partita.data.files import columnar
 from partita.data.files.columnar import About, Slice
 from partita.data.files.content import Content
-from partita.data.files.delimited import text_grids
-from partita.data.files.grid import TYPED, Grid, Notice, Options, check_size, listed
+from partita.data.files.delimited import encoding_of, text_grids
+from partita.data.files.grid import TYPED, Grid, Notice, Options, check_size
 from partita.data.files.layout import HEAD_ROWS, Layout, filled_rows, find_layout, turned
 from partita.data.mapped import LEAST_STREAMED_BYTES, chunk_lengths
 
@@ -113,7 +114,6 @@ class Parts:
         self.types: dict[str, pl.DataType] = {}
         self.notices: dict[str, Notice] = {}
         self.separator: str | None = None
-        self._code_page: str | None = None
         #: Whether a column of text may hold cells that were stored as numbers.
         self.has_typed = False
         self.unnamed: set[str] = set()
@@ -123,11 +123,20 @@ class Parts:
         self.decimal: str | None = None
         self._layout: Layout | None = None
         self._names: list[str] = []
-        self._first, self._rows = files[0].name, 0
+        self._files, self._rows = files, 0
         for done, file in enumerate(files):
             announce("reading", done / len(files))
-            with _blaming(file):
+            with blaming(file.name):
                 self._add(file)
+
+    @cached_property
+    def _encoding(self) -> str:
+        texts = (file.content for file in self._files if file.content.kind() == "text")
+        encoding = self.options.encoding or encoding_of(texts)
+        if not self.options.encoding and not encoding.lower().startswith("utf"):
+            remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
+            self.notices[encoding] = Notice(f"Read the text as {encoding}.", remark)
+        return encoding
 
     def _add(self, file: File) -> None:
         content, options = file.content, self.options
@@ -141,9 +150,8 @@ class Parts:
         if kind == "text":
             size = _BYTES_AT_ONCE if self._scratch else -1
             content = content if self._scratch else content.unpacked()
-            self._add_grids(
-                file, text_grids(content, options, self.separator, self._code_page, size)
-            )
+            grids = text_grids(content, self._encoding, options.separator, self.separator, size)
+            self._add_grids(file, grids)
         elif kind == "workbook":
             from partita.data.files.sheets import read_sheet
 
@@ -159,7 +167,6 @@ class Parts:
             raise ValueError("it is empty")
         first = turned(first) if self.options.transpose else first
         self.separator = self.separator or first.separator
-        self._code_page = self._code_page or first.code_page
         layout = find_layout(first, self.options.header, self._layout)
         if self._layout and (not any(layout.headings) or layout.headings == self._layout.headings):
             if first.cells.width != len(self._names):
@@ -233,7 +240,9 @@ class Parts:
         """Keeps, for each column, a type that holds its cells in every file."""
         types = {**own, **dict.fromkeys(file.constants, pl.String())}
         if self.types and (odd := sorted(types.keys() ^ self.types.keys())):
-            raise ValueError(f"it and {self._first} differ in their columns: {', '.join(odd[:8])}")
+            raise ValueError(
+                f"it and {self._files[0].name} differ in their columns: {', '.join(odd[:8])}"
+            )
         known = self.types or types
         self.has_typed |= known != types
         self.types = {name: _holding(name, kind, types[name]) for name, kind in known.items()}
@@ -264,7 +273,7 @@ def are_large(files: Sequence[File], alone: bool) -> bool:
     """Whether they are better streamed than read whole."""
     size = 0
     for file in files:
-        with _blaming(file), file.content.stored() as stream:
+        with blaming(file.name), file.content.stored() as stream:
             stored, kind = stream.seek(0, os.SEEK_END), file.content.kind()
             if file.content.compression():
                 size += _COMPRESSION * stored
@@ -279,11 +288,11 @@ def are_large(files: Sequence[File], alone: bool) -> bool:
 
 
 @contextmanager
-def _blaming(file: File) -> Iterator[None]:
+def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(Advice(f"cannot read {file.name}: ", message_of(error))) from None
+        raise ValueError(Advice(f"cannot read {name}: ", message_of(error))) from None
 
 
 def unique_names(names: list[str]) -> tuple[list[str], list[str]]:

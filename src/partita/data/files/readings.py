@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from partita.data.advice import Advice, Option
-from partita.data.files.grid import Notice, listed
+from partita.data.advice import Advice, Option, listed
+from partita.data.files.grid import Notice
+from partita.data.files.parts import Parts
 from partita.data.files.spelling import FLAGS, is_missing
 from partita.data.files.tally import BARE, MOST_STEPS, WORDED_STEP, Form, Span, Tally
 from partita.data.schema import ONES, TICKS
@@ -51,11 +52,11 @@ def decide(
     tallies: Mapping[str, Tally],
     rows: int,
     roles: Mapping[str, str],
-    decimal: str | None,
-    points_may_group: bool,
+    files: Parts,
     place: Callable[[int], str],
 ) -> Decision:
-    """`decimal` is the mark that the caller named, and `place` tells people where a row is."""
+    """`place` tells people where a row is."""
+    decimal, points_may_group = files.options.decimal, files.separator == ";"
     said: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     boxes = _boxes(tallies, rows, roles)
     flagged = any(_is_flag(suffix) for tally in tallies.values() for _, suffix in tally.forms)
@@ -69,7 +70,7 @@ def decide(
         if fact:
             said[fact, ""].append(name)
     numeric = {name: tallies[name] for name, how in readings.items() if how.kind == "numbers"}
-    proven, grouped = _proven_mark(numeric), False
+    proven, grouped = files.decimal or _proven_mark(numeric), False
     for name, tally in numeric.items():
         mark = decimal or tally.marks or (proven if tally.doubt else ".")
         if tally.doubt and not (decimal or tally.marks):

@@ -1,7 +1,7 @@
 """Settles what each column is, from all parts of a table, and reads their numbers."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 
 from partita.blocks.progress import announce
-from partita.data.files.grid import Notice, check_size, listed
+from partita.data.advice import BY_ROLES, Advice, listed
+from partita.data.files.grid import Notice, check_size
 from partita.data.files.numbers import read_numbers
 from partita.data.files.parts import Columns, Part, Parts, loaded
 from partita.data.files.plan import Origin, Plan, as_number, blanked
@@ -25,7 +26,7 @@ from partita.data.frames import folded
 
 # What pandas and Dask call an index that had no name.
 _INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
-_LABEL_COLUMNS, _SUMMED_COLUMNS, _MOST_NOTES = 4, 40, 12
+_LABEL_COLUMNS, _SCREENED_COLUMNS, _SUMMED_COLUMNS, _MOST_NOTES = 4, 4, 40, 12
 _WHOLE, _REAL = pl.Int64(), pl.Float64()
 
 
@@ -40,7 +41,12 @@ def settle(files: Parts, roles: Mapping[str, str], missing: Sequence[str]) -> Se
     parts, plan, notices = reader.read(files.all)
     # Exports from programs have no totals, unless they are our own copy of a file that had.
     if files.decimal or files.kinds & {"text", "workbook"}:
-        totals, doubtful = find_totals(_for_totals(parts, plan))
+        # With no words to point to a total, a few columns mostly show that there is none.
+        screened = len(plan.bare) == len(plan.types) > _SCREENED_COLUMNS
+        possible = not screened or find_totals(_for_totals(parts, plan, _SCREENED_COLUMNS))[0]
+        totals, doubtful = find_totals(
+            _for_totals(parts, plan, _SUMMED_COLUMNS) if possible else ()
+        )
         if totals:
             # The words and the fractions in those rows said nothing about the columns.
             parts, plan, notices = reader.read(_set_aside(parts, totals, plan))
@@ -83,10 +89,7 @@ class _Reader:
         empty = {name for name in files.unnamed if name in tallies and not tallies[name].filled}
         types = {name: kind for name, kind in files.types.items() if name not in empty}
         rows = self.starts[-1] - sum(len(part.aside) for part in parts)
-        decimal = files.options.decimal or ("," if files.decimal == "," else None)
-        readings, mark, notices = decide(
-            tallies, rows, self.roles, decimal, files.separator == ";", self.place
-        )
+        readings, mark, notices = decide(tallies, rows, self.roles, files, self.place)
         numeric = {
             n: self.text[n] for n, how in readings.items() if how.kind in ("numbers", "ticks")
         }
@@ -138,7 +141,8 @@ class _Reader:
         index = [n for n in types if n in self.files.index or _INDEX.fullmatch(n)]
         unused = {name for name in index if name not in self.roles}
         if named := [name for name in index if name in unused and not _INDEX.fullmatch(name)]:
-            notices.append(Notice(f"Left out the index, {listed(named)}. A role brings it in."))
+            remark = Advice("To use it, give it a role", BY_ROLES, ".")
+            notices.append(Notice(f"Left out the index, {listed(named)}.", remark))
         origins: dict[str, Origin] = {}
         for name, kind in types.items():
             if isinstance(kind, pl.List | pl.Array) and name in vectors:
@@ -180,9 +184,9 @@ def _vector_lengths(parts: Sequence[Part], types: Mapping[str, pl.DataType]) -> 
     return {name: length for name, length in found.items() if length}
 
 
-def _for_totals(parts: Sequence[Part], plan: Plan) -> Iterator[Rows]:
+def _for_totals(parts: Sequence[Part], plan: Plan, most: int) -> Iterator[Rows]:
     text = [name for name in plan.types if name in plan.readings]
-    numeric = [name for name in text if plan.readings[name].kind == "numbers"][:_SUMMED_COLUMNS]
+    numeric = [name for name in text if plan.readings[name].kind == "numbers"][:most]
     # The word may stand in a first column of years or of numbers.
     worded = [name for name in text if plan.readings[name].kind == "words"][:_LABEL_COLUMNS]
     labelling = {n: plan.types[n] for n in [*text[:2], *worded] if n not in plan.bare}
@@ -197,12 +201,8 @@ def _set_aside(parts: Sequence[Part], totals: Sequence[int], plan: Plan) -> list
     """Notes that end a file, under its totals, go with them."""
     changed, start = [], 0
     for part in parts:
-        aside = [
-            at - start
-            for at in totals[
-                bisect_right(totals, start - 1) : bisect_right(totals, start + len(part) - 1)
-            ]
-        ]
+        own = totals[bisect_left(totals, start) : bisect_left(totals, start + len(part))]
+        aside = [at - start for at in own]
         below = range(aside[-1] + 1, len(part)) if aside else range(0)
         if 0 < len(below) <= _MOST_NOTES:
             rows = pl.DataFrame(part.load(plan.types))[below.start :].rows()

@@ -31,7 +31,7 @@ def read_sheet(data: bytes, sheet: str | int | None) -> Grid:
         remark = Advice(Option("sheet"), f" picks another: {others}.")
         notices.append(Notice(f"Read sheet {name!r}.", remark))
     # Empty rows above the table keep the numbers in messages those of the sheet.
-    return Grid(text_frame([[]] * top + rows, max(chosen.width, 1)), notices=tuple(notices))
+    return Grid(text_frame([[]] * top + rows, max(chosen.width, 1)), notices=notices)
 
 
 def _named(book: CalamineWorkbook, sheet: str) -> str:

@@ -12,7 +12,7 @@ import polars as pl
 from partita.blocks.calls import Call
 from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
-from partita.data.advice import Advice, Option, message_of
+from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of
 from partita.data.chunked import Scan
 from partita.data.files.columnar import Slice
@@ -20,7 +20,7 @@ from partita.data.files.content import Content, content_of
 from partita.data.files.folders import files_of, partition_values, root_of
 from partita.data.files.forks import require_live_polars
 from partita.data.files.grid import Options
-from partita.data.files.parts import File, Parts, Scratch
+from partita.data.files.parts import File, Parts, Scratch, blaming
 from partita.data.files.settle import Settled, settle
 from partita.data.frames import spelled
 from partita.data.roles import Roles, assign_roles
@@ -252,7 +252,7 @@ def scan_table(
     ['x']
     """
     options = Options(sheet, encoding, separator, decimal, header)
-    return scan_of(files_in(source), options, roles, missing_values, scratch, dask)
+    return table_of(files_in(source), options, roles, missing_values, Scratch(scratch), dask)
 
 
 def files_in(source: Source, ignored: Path | None = None) -> list[File]:
@@ -270,43 +270,21 @@ def table_of(
     options: Options,
     roles: Mapping[str, str] | None,
     missing: Collection[float | str],
-) -> Table:
-    table = Table(_settled(files, options, roles, missing, None))
-    _ = table.frame
-    return table
-
-
-def scan_of(
-    files: Sequence[File],
-    options: Options,
-    roles: Mapping[str, str] | None,
-    missing: Collection[float | str],
-    scratch: str | os.PathLike[str] | None,
-    on_dask: bool,
-) -> ScannedTable:
-    if options.transpose:
+    scratch: Scratch | None = None,
+    on_dask: bool = False,
+) -> Any:
+    """A `Table`, or with a `scratch` a `ScannedTable`."""
+    require_live_polars()
+    if scratch and options.transpose:
         fault = " needs the whole table in memory, and this one is streamed"
         raise ValueError(Advice(Option("transpose", True), fault))
-    return ScannedTable(_settled(files, options, roles, missing, Scratch(scratch)), on_dask)
-
-
-def _settled(
-    files: Sequence[File],
-    options: Options,
-    roles: Mapping[str, str] | None,
-    missing: Collection[float | str],
-    scratch: Scratch | None,
-) -> Settled:
-    require_live_polars()
     if not isinstance(roles, Mapping | None):
         raise TypeError(f"roles must map columns to roles, not be {roles!r}")
-    given = [missing] if isinstance(missing, str | int | float) else missing
+    codes = [missing] if isinstance(missing, str | int | float) else missing
     parts = Parts(files, options, scratch)
-    try:
-        return settle(parts, roles or {}, [spelled(code).strip() for code in given])
-    except ValueError as error:
-        name = files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)
-        raise ValueError(Advice(f"cannot read {name}: ", message_of(error))) from None
+    with blaming(files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)):
+        settled = settle(parts, roles or {}, [spelled(code).strip() for code in codes])
+    return ScannedTable(settled, on_dask) if scratch else Table(settled)
 
 
 def _entries(frame: pl.DataFrame) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, cast, get_args
 
 import narwhals as nw
 
+from partita.data.advice import BY_ROLES, Advice
 from partita.data.arguments import one_of
 from partita.data.frames import Series, folded
 from partita.data.roles.guess import Guess
@@ -17,6 +18,7 @@ from partita.data.roles.words import as_scale, levels_of
 from partita.data.schema import Column, Role, Schema
 
 _MOST_DECLARED_LEVELS = 10_000
+_A_FEATURES_ROLE = Advice("the role of number, ordinal or category", BY_ROLES)
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,8 @@ def assign_roles(
     roles = Roles(tuple(settle(name, found) for name, found in (guesses | free).items()))
     if len(roles.left_out) == len(names):
         reasons = [f"{name} ({reason})" for name, reason in roles.left_out.items()]
-        raise ValueError(
-            f"no column is left to use: {', '.join(reasons[:8])}{', ...' * (len(reasons) > 8)}. "
-            "Give one the role of number, ordinal or category"
-        )
+        shown = ", ".join(reasons[:8]) + ", ..." * (len(reasons) > 8)
+        raise ValueError(Advice(f"no column is left to use: {shown}. Give one ", _A_FEATURES_ROLE))
     return roles
 
 
@@ -128,10 +128,8 @@ def _insisted(name: str, cells: Series, found: Guess) -> Guess:
         return found._replace(objection="")
     if cells.dtype.is_numeric():
         return Guess("number")
-    raise ValueError(
-        f"column {name!r} holds {found.objection}. "
-        "To use it, give it the role of number, ordinal or category"
-    )
+    fault = f"column {name!r} holds {found.objection}. To use it, give it "
+    raise ValueError(Advice(fault, _A_FEATURES_ROLE))
 
 
 def _declared(name: str, cells: Series, declaration: str) -> Guess:
@@ -161,10 +159,8 @@ def _ordered(name: str, cells: Series, levels: tuple[str, ...], order: str) -> G
     if not order:
         if known := as_scale(cells, levels):
             return known._replace(role="ordinal")
-        raise ValueError(
-            f"the order of column {name!r} is not known. Give its role with the levels from "
-            f"lowest to highest, in the form ordinal:{','.join(levels[:8])}"
-        )
+        fault = f"the order of column {name!r} is not known. Give its levels from lowest to highest"
+        raise ValueError(Advice(fault, BY_ROLES, f", in the form ordinal:{','.join(levels[:8])}"))
     given = tuple(level.strip() for level in order.split(","))
     listed = set(map(folded, given))
     unlisted = [level for level in levels if folded(level) not in listed]

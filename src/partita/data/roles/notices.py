@@ -1,7 +1,9 @@
 """What the user is told about how the features' cells are taken."""
 
 from collections import defaultdict
+from functools import partial
 
+from partita.data.advice import BY_ROLES, Advice, listed
 from partita.data.roles.personal import may_be_personal
 from partita.data.schema import Schema
 
@@ -17,21 +19,21 @@ def notices_of(schema: Schema) -> tuple[str, ...]:
         if column.role == "ordinal" and len(column.levels) > 2:
             shown = not may_be_personal(column.name, column.levels)
             scales[column.levels] += [column.name] * shown
-    notices = [
-        f"In {_some(names)}, {' or '.join(cells)} lies far outside the scale and counts as "
-        "missing. A column that is given the role of number keeps it."
+    some = partial(listed, most=_MOST_NAMES)
+    notices: list[str] = [
+        Advice(
+            f"In {some(names)}, {' or '.join(cells)} lies far outside the scale and counts as "
+            "missing. To keep it, give the column the role of number",
+            BY_ROLES,
+            ".",
+        )
         for cells, names in codes.items()
     ]
     notices += [
-        f"In {_some(names)}, {' or '.join(map(repr, cells))} counts as missing."
+        f"In {some(names)}, {' or '.join(map(repr, cells))} counts as missing."
         for cells, names in answers.items()
     ]
-    orders = [f"Order in {_some(names)}: {' < '.join(o)}." for o, names in scales.items() if names]
+    orders = [f"Order in {some(names)}: {' < '.join(o)}." for o, names in scales.items() if names]
     if len(orders) > _MOST_SCALES:
         orders[_MOST_SCALES:] = [f"{len(orders) - _MOST_SCALES} more scales are in order too."]
     return (*notices, *orders)
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
-    return ", ".join(map(repr, names[:_MOST_NAMES])) + more

@@ -117,7 +117,7 @@ def _as_date(named: Hint, column: Numbers) -> Guess | None:
         return Guess("date", "calendar periods", tentative=True)
     # Spreadsheets' day numbers, YYYYMM, and Unix time in seconds and milliseconds.
     spellings = [(20_000, 60_000), (190001, 210012), (3e8, 4e9), (3e11, 4e12)]
-    if named == "date" and any(column.within(*limits) for limits in spellings):
+    if any(column.within(*limits) for limits in spellings):
         return Guess("date", "dates or times", tentative=True)
     return None
 

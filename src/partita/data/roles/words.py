@@ -57,8 +57,9 @@ def guess_words(name: str, cells: Series) -> Guess:
     repeats = 0 < len(levels) <= min(MOST_LEVELS, max(2, len(cells) / 2))
     if not repeats or sum(map(len, levels)) > _LONGEST_ANSWER * len(levels):
         return Guess("code", "identifiers or free text")
+    plain_answers = len(levels) < 5 and all(map(str.islower, levels))  # Such as mobile and post.
     if (
-        (named == "personal" and may_be_personal(name, levels))
+        (named == "personal" and may_be_personal(name, levels) and not plain_answers)
         or (named == "serial" and len(levels) > _FEW_KINDS)
         or (any("@" in level for level in levels) and holds_contacts(levels))
     ):
