@@ -22,7 +22,7 @@ from partita.data.chunked import alongside, delivered
 from partita.data.labels import Headcount
 from partita.data.output import written_whole
 from partita.models.model import Model
-from partita.models.storage import read_model, write_model
+from partita.models.storage import built, read_model, require_types, write_model
 from partita.selection.choice import Candidate
 from partita.selection.result import Result
 
@@ -41,13 +41,13 @@ _ROWS_TO_CHECK = 20
 _FACTS: dict[str, Any] = {
     "criterion": str,
     "value": float | int,
-    "sizes": tuple,
+    "sizes": tuple[int, ...],
     "centres": np.ndarray,
     "centre_rows": np.ndarray | None,
     "history": tuple,
     "converged": bool,
     "explanation": str,
-    "notices": tuple,
+    "notices": tuple[str, ...],
     "metric": str,
     "metric_options": dict,
     "settings": dict,
@@ -693,9 +693,10 @@ def load(path: str | os.PathLike[str]) -> Clustering:
 
 
 def _restored(model: Model, facts: dict[str, Any]) -> Clustering:
-    candidates = tuple(Candidate(**candidate) for candidate in facts.pop("candidates"))
-    if wrong := [name for name, kind in _FACTS.items() if not isinstance(facts[name], kind)]:
-        raise ValueError(f"its {wrong[0]} is of the wrong type")
+    candidates = tuple(built(Candidate, each) for each in facts.pop("candidates"))
+    from partita.models.baseline import Baseline
+
+    require_types(facts, _FACTS | {"saved_baseline": Baseline | None, "saved_reaches": Array})
     result = Clustering(model, candidates=candidates, fit_notices=facts.pop("notices"), **facts)
     k, width = model.k, model.schema.width
     # The centres of a matrix of distances have a column for each row that was learnt from.

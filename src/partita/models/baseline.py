@@ -73,7 +73,7 @@ class Baseline(Part):
     def chance(self, n: int) -> float:
         """The gap between two samples' cumulative shares that chance hardly ever reaches."""
         return math.sqrt(
-            math.log(2 * len(self.blank) / _FALSE_ALARMS) / 2 * (1 / n + 1 / self.rows)
+            math.log(2 * len(self.blank) / _FALSE_ALARMS) / 2 * (1 / n + 1 / max(self.rows, 1))
         )
 
     def _moved(self, at: int, column: Array, is_number: bool) -> list[Shift]:

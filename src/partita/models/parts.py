@@ -21,6 +21,8 @@ class Part:
     #: One letter per axis of each array: k for clusters, d for the columns that the part takes,
     #: any other for a length that must agree within the part.
     shapes: ClassVar[dict[str, str]] = {}
+    #: The arrays that hold booleans.
+    masks: ClassVar[tuple[str, ...]] = ()
 
     def contents(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -33,8 +35,8 @@ class Part:
                 value.check(k, d)
             elif name in self.shapes and value is not None:
                 axes = self.shapes[name]
-                if value.dtype.kind not in "biuf":
-                    raise ValueError(f"{self.kind}.{name} does not hold numbers")
+                if (value.dtype == bool) != (name in self.masks):
+                    raise ValueError(f"{self.kind}.{name} holds the wrong type, {value.dtype}")
                 if np.ndim(value) != len(axes) or any(
                     lengths.setdefault(axis, length) != length
                     for axis, length in zip(axes, value.shape, strict=True)

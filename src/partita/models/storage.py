@@ -4,20 +4,22 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.output import written_whole
-from partita.data.rows import as_rows, is_sparse
+from partita.data.rows import Sparse, as_rows, is_sparse
 from partita.data.schema import Column, Schema
 from partita.models.model import Model
-from partita.models.parts import Part, Rule, Step
+from partita.models.parts import Part
 
 FORMAT = 2
 
@@ -47,6 +49,7 @@ _PARTS = {
 }
 
 Restored = TypeVar("Restored")
+_hints: Any = cache(get_type_hints)
 
 
 def write_model(path: str | os.PathLike[str], model: Model, facts: dict[str, Any]) -> None:
@@ -83,6 +86,31 @@ def read_model(
     )
 
 
+def built(kind: type[Restored], fields: Mapping[str, Any]) -> Restored:
+    """A dataclass from a file's values, which must be of the types that it declares."""
+    require_types(fields, _hints(kind))
+    return kind(**fields)
+
+
+def require_types(values: Mapping[str, Any], hints: Mapping[str, Any]) -> None:
+    for name in values.keys() & hints.keys():
+        if not _conforms(values[name], hints[name]):
+            raise ValueError(f"its {name} is of the wrong type")
+
+
+def _conforms(value: Any, hint: Any) -> bool:
+    kind, arguments = get_origin(hint) or hint, get_args(hint)
+    if kind in (Union, UnionType):
+        return any(_conforms(value, each) for each in arguments)
+    if kind is Literal:
+        return value in arguments
+    if kind is tuple and arguments:
+        return isinstance(value, tuple) and all(_conforms(each, arguments[0]) for each in value)
+    if kind is Sparse:
+        return is_sparse(value)
+    return isinstance(value, np.ndarray if hint == Array else Real if kind is float else kind)
+
+
 def _stated(column: Column) -> dict[str, Any]:
     """Defaults are left out, since a table may have 100,000 columns."""
     more = {key: value for key in ("levels", "missing", "unit") if (value := getattr(column, key))}
@@ -97,11 +125,9 @@ def _seal(body: bytes) -> bytes:
 def _model_in(archive: Any) -> tuple[Model, dict[str, Any]]:
     stored = _unpacked(json.loads(str(archive["description"])), archive)
     columns = stored["schema"]["columns"]
-    schema = Schema(stored["schema"]["width"], columns and tuple(Column(**c) for c in columns))
-    steps, rule = stored["steps"], stored["rule"]
-    if not isinstance(rule, Rule) or not all(isinstance(step, Step) for step in steps):
-        raise ValueError("its parts are out of place")
-    model = Model(stored["k"], schema, steps, rule)
+    columns = columns and tuple(built(Column, each) for each in columns)
+    schema = built(Schema, {"width": stored["schema"]["width"], "columns": columns})
+    model = built(Model, {"schema": schema, **{key: stored[key] for key in ("k", "steps", "rule")}})
     model.check()
     return model, stored["facts"]
 
@@ -134,7 +160,10 @@ def _unpacked(value: Any, archive: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if value.keys() == {"$array"}:
-        return frozen(archive[value["$array"]])
+        array = archive[value["$array"]]
+        if array.dtype.kind not in "biuf" or array.dtype.char in "eg":
+            raise ValueError(f"it has an array of {array.dtype}")
+        return frozen(array, array.dtype.newbyteorder("="))
     items = {name: _unpacked(item, archive) for name, item in value.items()}
     if "$items" in items:
         return dict(items["$items"])
@@ -147,5 +176,5 @@ def _unpacked(value: Any, archive: Any) -> Any:
         return as_rows(matrix).values
     if "$part" in items:
         module, name = _PARTS[items.pop("$part")].split(":")
-        return getattr(import_module(f"partita.models.{module}"), name)(**items)
+        return built(getattr(import_module(f"partita.models.{module}"), name), items)
     return items

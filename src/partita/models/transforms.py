@@ -46,6 +46,7 @@ class Rescale(Step):
 
     kind = "rescale"
     shapes = {"origins": "d", "units": "d", "logged": "d", "centres": "d", "scales": "d"}
+    masks = ("logged",)
 
     origins: Array
     units: Array

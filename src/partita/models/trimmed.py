@@ -51,8 +51,3 @@ class Trimmed(Rule):
 
     def probabilities(self, block: Matrix) -> Array:
         return self.rule.probabilities(block)
-
-    def check(self, k: int, d: int) -> None:
-        if not isinstance(self.rule, Rule):
-            raise ValueError("trimmed.rule is not a rule")
-        super().check(k, d)
