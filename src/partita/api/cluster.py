@@ -160,7 +160,8 @@ def cluster(
     whole = request.searchable(given)
     whole, started_with = (whole, None) if init is None else request.with_start(whole, init)
     record.require_accepted(whole)
-    whole = replace(whole, mixed=bool(record.is_mixed and record.is_mixed(whole.rows)))
+    if record.is_mixed and record.is_mixed(whole.rows):
+        whole = replace(whole, mixed=True)
     counts = request.counts_from(k, started_with)
     settings["k"] = None if counts.open_ended else counts.ks if counts.ks[1:] else counts.least
     settings |= {name: getattr(whole, name) for name in ("min_size", "outliers", "effort", "seed")}

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from partita.blocks.chunked import source_of
 from partita.blocks.kernel import frozen
+from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import (
     NEEDS_MEMORY,
@@ -24,7 +25,7 @@ from partita.selection.criteria import MODULE_OF, criterion_named
 if TYPE_CHECKING:
     from partita.data.roles import Roles
 
-_MOST_COUNTS = 200
+_K, _MOST_COUNTS = Option("k", bare=True), 200
 # No more than a search would draw as its sample.
 _FEW_ROWS, _FEW_CELLS = 50_000, 1 << 22
 _PLAIN_NUMBERS = Rows.of(np.empty((0, 1)))
@@ -55,6 +56,7 @@ def takes_words(criterion: Criterion, metric: str) -> bool:
     return bool(criterion.is_mixed) and metric_class(metric).is_euclidean
 
 
+@cache
 def can_search(criterion: str, metric: str) -> bool:
     """Whether plain numbers in chunks could be clustered so."""
     record, kind = _resolved(criterion, metric)
@@ -89,19 +91,19 @@ def roles_of(X: Any, roles: str | Mapping[str, str], answers: bool) -> "Roles":
 def require_ordered_columns(rows: Rows, metric: str) -> None:
     for column in () if metric_class(metric).takes_categories else rows.schema.columns or ():
         if column.role == "category" and len(column.levels) > 2:
-            raise ValueError(
-                f"column {column.name!r} holds categories, which the metric {metric!r} cannot "
-                "measure. Leave it out, or use the metric 'gower'"
-            )
+            fault = f"column {column.name!r} holds categories, which the metric {metric!r} cannot "
+            remedy = "measure. Leave it out, or use "
+            raise ValueError(Advice(fault, remedy, Option("metric", "gower")))
 
 
 def searchable(problem: Problem) -> Problem:
     """A few rows in chunks are gathered."""
-    rows, weights = problem.rows, problem.weights
-    if rows.n > _FEW_ROWS or rows.n * rows.d > _FEW_CELLS:
+    rows = problem.rows
+    few = rows.n <= _FEW_ROWS and rows.n * rows.d <= _FEW_CELLS
+    if not few or (values := rows.source.gathered()) is rows.values:
         return problem
-    rows = replace(rows, values=rows.source.gathered())
-    return replace(problem, rows=rows, weights=source_of(weights).gathered())
+    weights = source_of(problem.weights).gathered()
+    return replace(problem, rows=Rows(values, rows.schema), weights=weights)
 
 
 def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:
@@ -124,14 +126,16 @@ def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:
 def counts_from(k: int | Iterable[int] | None, given_by_init: int | None) -> Counts:
     if k is None:
         return Counts((given_by_init,), False) if given_by_init else Counts()
-    several = isinstance(k, Iterable) and not isinstance(k, str)
+    several = not isinstance(k, int | str) and isinstance(k, Iterable)
     ks: set[int] = set()
     for each in k if several else [k]:  # type: ignore[union-attr]
         ks.add(whole_number("k", each, 1))
         if len(ks) > _MOST_COUNTS:
-            raise ValueError(f"k may offer at most {_MOST_COUNTS} numbers to choose from")
+            raise ValueError(
+                Advice(_K, f" may offer at most {_MOST_COUNTS} numbers to choose from")
+            )
     if not ks:
-        raise ValueError("k is an empty range")
+        raise ValueError(Advice(_K, " is an empty range"))
     if given_by_init and given_by_init not in ks:
         raise ValueError(f"init has {given_by_init} clusters, but k={k}")
     return Counts((given_by_init,) if given_by_init else tuple(sorted(ks)), False)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.advice import Advice, Option
 from partita.data.chunked import NEEDS_MEMORY
 from partita.data.rows import Rows
 from partita.indices.registry import Index, Pass, Undefined, by_name
@@ -31,6 +32,7 @@ MOST_RANKED_ROWS = 25_000
 MOST_TABLED_CLUSTERS = 4_000
 MOST_SCATTER_COLUMNS, MOST_WIDE_ROWS = 4_000, 2_000
 
+_PAIR_PASS = Pass.WIDTHS | Pass.PAIRS
 _FRACTIONAL = "counts pairs of rows, so it needs whole-number weights"
 
 
@@ -146,7 +148,8 @@ def refuse_past_limits(p: Partition, indices: Mapping[str, Index]) -> None:
 
 def plan_pair_pass(partitions: Sequence[Partition], indices: Iterable[Index]) -> None:
     """Makes the one pass over pairs that gives every partition what these indices will read."""
-    entries = [entry for entry in indices if entry.needs & (Pass.WIDTHS | Pass.PAIRS)]
+    if not (entries := [entry for entry in indices if entry.needs & _PAIR_PASS]):
+        return
     needs = {
         each: reduce(or_, wanted)
         for each in partitions
@@ -175,7 +178,8 @@ def with_estimates(
     partition: Partition, chosen: Mapping[str, Index], size: int, rng: np.random.Generator
 ) -> Scores:
     if not any(name in chosen for name in SAMPLED):
-        raise ValueError(f"sample applies only to {' and '.join(SAMPLED)}: ask for one of them")
+        fault = f" applies only to {' and '.join(SAMPLED)}: ask for one of them"
+        raise ValueError(Advice(Option("sample", bare=True), fault))
     if obstacle(next(chosen[name] for name in SAMPLED if name in chosen), partition):
         return evaluate(partition, chosen)
     estimates = sampled_silhouettes(partition, size, rng)

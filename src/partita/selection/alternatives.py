@@ -1,7 +1,7 @@
 """The other answers worth a look. Each labels the rows only when it is first read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from partita.blocks.blas import single_threaded_blas
@@ -36,8 +36,7 @@ class Offer:
         else:
             ks = [choice.k, *ks, *(k for k in counts.ks if k * whole.min_size <= whole.rows.n)]
         ks = [k for k in ks if k == choice.k or k * whole.sizes.most >= whole.rows.n]
-        arguments = {field.name: getattr(whole, field.name) for field in fields(whole)}
-        arguments["criterion"] = whole.criterion.name
+        arguments = vars(whole) | {"criterion": whole.criterion.name}
         return cls(arguments, counts, may_have_gaps, {k: choice.alternatives.get(k) for k in ks})
 
     def problem(self) -> Problem:

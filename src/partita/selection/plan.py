@@ -94,7 +94,7 @@ def _partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[C
         from partita.search.streamed import require_sizes
 
         require_sizes(replace(whole, k=choice.k), headcount.sizes)
-    return replace(choice, solution=solution), headcount
+    return choice if solution is choice.solution else replace(choice, solution=solution), headcount
 
 
 def _within_max_size(problem: Problem, counts: Counts, n: int) -> Choice:

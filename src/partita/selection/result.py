@@ -80,8 +80,8 @@ class Result:
         """Numbers the clusters by falling size."""
         solution, rows, order = choice.solution, given.rows, headcount.order
         assert solution.centres is not None
-        numbered = source_of(solution.labels).stacked(headcount.numbers.take)
-        row_labels = alongside(numbered, rows.source, "labels")
+        source, numbered = rows.source, source_of(solution.labels).stacked(headcount.numbers.take)
+        row_labels = source.beside(source_of(numbered), "labels")
         labels = delivered(row_labels)
         return cls(
             model=Model(choice.k, rows.schema, choice.steps, solution.rule.reordered(order)),
@@ -104,7 +104,7 @@ class Result:
             offer=offer,
             one_population=choice.one_population,
             # Labels that are on disk need not be assigned again by each later pass.
-            row_labels=row_labels if rows.source.on_dask else alongside(labels, rows.source, ""),
+            row_labels=row_labels if source.on_dask else alongside(labels, source, ""),
         )
 
     @property
@@ -258,7 +258,7 @@ class Result:
             distances = self.model.distances(part.clustered_rows().take(drawn))
         return part.labels[drawn], distances[np.arange(len(drawn)), part.labels[drawn]]
 
-    @property
+    @cached_property
     def _allows_missing(self) -> bool:
         asked = self.settings["missing"] == "place"
         return asked or self.metric_class.takes_mixed or self.model.schema.has_missing_codes

@@ -79,9 +79,11 @@ class Partition:
     @cached_property
     def rows_are_equal(self) -> bool:
         values, step = self.space.rows.values, len(self.codes) // 16 + 1
-        some = step * np.flatnonzero(self.codes[::step] >= 0)
-        if len(some) and (dense(values[some[:1]]) != dense(values[some[-1:]])).any():
-            return False
+        at = (self.codes[::step] >= 0).nonzero()[0]
+        if len(at):
+            first, last = int(at[0]) * step, int(at[-1]) * step
+            if (dense(values[first : first + 1]) != dense(values[last : last + 1])).any():
+                return False
         return bool(moments(values, np.minimum(self.codes, 0), 1).total_ss == 0)
 
     @property

@@ -55,9 +55,10 @@ def cut(merges: Array, k: int) -> Array:
     n = len(merges) + 1
     roots = np.arange(2 * n - k)
     roots[merges[: n - k, :2].astype(np.intp)] = np.arange(n, 2 * n - k)[:, None]
-    while not np.array_equal(higher := roots[roots], roots):
+    while ((higher := roots[roots]) != roots).any():
         roots = higher
-    return np.unique(roots[:n], return_inverse=True)[1].astype(np.int32)
+    is_root = roots == np.arange(len(roots))
+    return (is_root.cumsum(dtype=np.int32) - 1)[roots[:n]]
 
 
 def _interruptible(n: int, build: Callable[..., Array], *arguments: Any, **options: Any) -> Array:
