@@ -129,10 +129,11 @@ def verdicts(data):
         *corpus.classic(data),
     ]:
         result, n = pt.cluster(case.rows), len(case.rows)
-        kept = np.sort(np.random.default_rng(21).permutation(n)[: n * 4 // 5])
-        again = pt.cluster(case.rows[kept], seed=21).labels
-        back[result.verdict].append(adjusted_rand_score(result.labels[kept], again) >= 0.8)
-    header("verdict", "sets", "came back")
+        for seed in (21, 22, 23):
+            kept = np.sort(np.random.default_rng(seed).permutation(n)[: n * 4 // 5])
+            again = pt.cluster(case.rows[kept], seed=seed).labels
+            back[result.verdict].append(adjusted_rand_score(result.labels[kept], again) >= 0.8)
+    header("verdict", "repeats", "came back")
     for verdict, each in back.items():
         row(verdict, len(each), int(sum(each)))
 

@@ -76,6 +76,13 @@ def test_one_bent_shape_is_one_population(name):
     assert pt.cluster(figures.ONE_SHAPE[name](np.random.default_rng(0), 1000)).k == 1
 
 
+@pytest.mark.parametrize("n", [120, 150, 200, 250])
+@pytest.mark.parametrize("seed", range(10, 13))
+def test_two_moons_of_few_rows_are_not_one_curve(n, seed):
+    X, classes = make_moons(n, noise=0.05, random_state=seed)
+    assert adjusted_rand_score(classes, pt.cluster(X).labels) == 1
+
+
 def test_a_few_rows_that_repeat_are_the_clusters():
     assert pt.cluster(np.repeat([[1, 2, 3], [4, 1, 7]], 500, axis=0)).sizes == (500, 500)
     assert pt.cluster(np.repeat([9.99, 19.99, 499], [300, 200, 100])).sizes == (300, 200, 100)

@@ -7,7 +7,10 @@ from partita.selection.auto.borders import Borders
 from partita.selection.auto.survey import Scene
 from partita.summaries.proximity.graph import FEW_COLUMNS
 
-_LEAST_SHARE = 0.02
+_LEAST_SHARE, _LEAST_ROWS = 0.02, 20
+_CLOSEST_PAIRS, _PATCH = 24, 11
+# A Mahalanobis distance from a patch of neighbours, which a chance gap in one curve seldom reaches.
+_OFF_A_CURVE = 6.0
 # Links to other clusters, in rows' worth: a cut through a thin curve still leaves half of one.
 _NO_LINK = 0.12
 # Where two clusters lie side by side, many far neighbours are of the other, and no near ones.
@@ -15,8 +18,11 @@ _NEAR_RANKS, _FAR_CONTACTS_PER_CLUSTER, _NEAR_PER_FAR = 3, 200, 0.002
 # The gain in log-likelihood per row, over one Gaussian, that shows a curve and a sheet to be bent,
 # and up to which a curve is thick.
 _BENT_CURVE, _BENT_SHEET, _THICK = 0.25, 0.55, 1.8
-_PIECES, _FEW_PIECES, _NO_DIP = 6, 4, 0.7
+_PIECES, _FEW_PIECES, _NO_DIP, _ONE_CUT = 6, 4, 0.7, 1.25
 _FLAT, _THIN_GROUND, _NO_VALLEY, _STEP = 0.25, 6.0, 0.1, 1.6
+# Slices of an evenly filled shape lie √12 deviations apart, or a little more at a fold, and their
+# densities differ by less than this logarithm.
+_APART, _MANY_APART, _CONTRAST = 6.0, 5.0, 0.9
 
 
 def has_gap(scene: Scene, labels: Array) -> bool:
@@ -30,7 +36,36 @@ def has_gap(scene: Scene, labels: Array) -> bool:
         return True
     apart = clusters.volumes - clusters.inner < _NO_LINK * graph.volumes.mean()
     shares = np.bincount(labels) / len(labels)
-    return bool((apart & (np.minimum(shares, 1 - shares) > _LEAST_SHARE)).any())
+    lesser = np.minimum(shares, 1 - shares)
+    if (apart & (lesser > _LEAST_SHARE)).any():
+        return True
+    touched = np.bincount(labels, foreign[:, :2].any(axis=1), k) > 0
+    large = (lesser > _LEAST_SHARE) & (lesser * len(labels) >= _LEAST_ROWS)
+    return any(_lies_beside(scene, labels == j) for j in np.flatnonzero(large & ~touched))
+
+
+def _lies_beside(scene: Scene, inside: Array) -> bool:
+    """Whether, wherever the cluster comes near the rest, the step across leads off the curve.
+
+    Among few rows, chance leaves gaps in a curve that are as wide. But those lie along the curve.
+    It is for the plane alone: a thinly filled sheet has such steps by chance.
+    """
+    indices, distances, d = scene.knn.indices, scene.knn.distances, scene.view.d
+    across = inside[indices] != inside[:, None]
+    if d != 2 or across[:, :2].any() or not across.any():
+        return False
+    rows, ranks = np.nonzero(across)
+    closest = np.argsort(distances[rows, ranks], kind="stable")[:_CLOSEST_PAIRS]
+    pairs = np.stack([rows[closest], indices[rows, ranks][closest]])
+    nearest_own = np.argsort(across[pairs], axis=2, kind="stable")[..., :_PATCH]
+    patches = np.dstack([pairs, np.take_along_axis(indices[pairs], nearest_own, axis=2)])
+    centres = scene.cells[patches].mean(axis=2, keepdims=True)
+    offsets, steps = scene.cells[patches] - centres, scene.cells[pairs[::-1], None] - centres
+    covariances = offsets.mT @ offsets / _PATCH
+    # Even a curve without width bends.
+    covariances += 0.03 * np.einsum("spaa->sp", covariances)[..., None, None] * np.eye(d)
+    squares = (steps @ np.linalg.solve(covariances + 1e-300 * np.eye(d), steps.mT))[..., 0, 0]
+    return bool(squares.max(axis=0).min() > _OFF_A_CURVE**2)
 
 
 def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
@@ -38,15 +73,20 @@ def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
     d = scene.view.d
     if not 1 < d <= FEW_COLUMNS or len(scene.cells) < 10 * _PIECES:
         return False
-    link, thinness, contrast, dip = (
+    link, thinness, contrast, dip, separation = (
         borders.by_partition(borders.sign(name))[entry]
-        for name in ("link", "thinness", "contrast", "dip")
+        for name in ("link", "thinness", "contrast", "dip", "separation")
     )
+    k = np.diff([*borders.starts, len(borders.shares)])[entry]
+    if separation > np.log(_APART if k < _PIECES else _MANY_APART) or contrast > _CONTRAST:
+        return False
     gain = borders.full.max() + np.linalg.slogdet(np.cov(scene.cells.T))[1] / 2
     # Like a z-score: how thin the ground is, by the root of how many links show it.
     thin = borders.by_partition(borders.sign("thinness") * np.exp(borders.sign("contact") / 2))
+    # A single cut was made where the ground is thinnest, so chance gives it more.
+    thin = thin[entry] / (_ONE_CUT if k == 2 else 1)
     # Chance makes deep dips only in a thin curve, and never a step in density at a weak link.
-    if gain < max(_BENT_CURVE, dip / 2) or thin[entry] > _THIN_GROUND or contrast - link > _STEP:
+    if gain < max(_BENT_CURVE, dip / 2) or thin > _THIN_GROUND or contrast - link > _STEP:
         return False
     if dip < _NO_DIP / 2 and thinness < _NO_VALLEY and contrast < _STEP / 2 and gain < _THICK:
         return True
