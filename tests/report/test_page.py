@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 import pytest
 import scipy.sparse
+from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
 import partita as pt
-from partita.report import figures, words
+from partita.report import figures, marks, plots, words
 from partita.report.examination import Examination, gather_findings
 
 NAMES = ["</text><script>alert(1)</script>", "$\\frac{a$ & 客户年龄", "very_long_" * 15]
@@ -107,6 +108,40 @@ def test_it_is_honest_about_noise(page):
     noise = np.random.default_rng(0).normal(size=(300, 6))
     assert "<h1>No clusters in 300 rows</h1>" in page(pt.cluster(noise))
     assert "The structure is weak" in page(pt.cluster(noise, 4, "j_w"))
+
+
+def test_with_no_clusters_the_page_offers_the_most_repeatable_slicing(page):
+    noise = np.random.default_rng(0).normal(size=(300, 3)) * [4, 1, 1]
+    result = pt.cluster(noise)
+    k = next(iter(result.alternatives))
+    assert f"a cut into {k} slices is the most repeatable: use k={k}." in page(result)
+    assert "agrees at" not in page(result)
+    assert "If you need segments" not in page(pt.cluster(noise, 1))
+
+
+def test_each_answers_share_has_its_index(page, blobs):
+    X, labels = blobs
+    result = pt.cluster(X, 3, "j_w")
+    text = page(result, data=pl.DataFrame({"kind": np.array(["a", "b", "c"])[labels]}))
+    for size in result.sizes:
+        assert f"100%*<small>index {100 * len(X) / size:.0f}</small>" in text
+
+
+def test_three_marks_in_a_name_make_a_list():
+    def portrait(*phrases):
+        return marks.Portrait(tuple(marks.Mark(each, "", "", "") for each in phrases), (), (), "")
+
+    twins = [portrait("high a", "high b and c", last) for last in ("high d", "low d")]
+    assert marks.default_names(twins) == ("High a, b and c and d", "High a and b and c, low d")
+
+
+def test_the_clusters_numbers_do_not_cover_each_other():
+    cloud = np.random.default_rng(0).normal(size=(200, 2))
+    ax = Figure().subplots()
+    laid_out = Examination(pt.cluster(cloud, 2, "j_w")).projection
+    plots.projection(ax, laid_out._replace(points=cloud, labels=np.arange(200) % 2))
+    first, second = (np.array(text.xy) for text in ax.texts)
+    assert (np.abs(first - second) / np.ptp(cloud, axis=0)).max() >= 0.06
 
 
 def test_slices_of_one_gaussian_are_never_solid():

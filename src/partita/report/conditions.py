@@ -21,7 +21,7 @@ class Condition:
     high: float = math.inf
     #: Whether a blank cell, or an answer that is new, meets it.
     blank: bool = True
-    #: Whether any did, which makes that worth saying.
+    #: Whether enough did to make that worth saying.
     blank_seen: bool = False
 
     @classmethod

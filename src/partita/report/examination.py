@@ -1,6 +1,7 @@
 """Examines a result, and gathers what the report and the plots show."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from partita import __version__
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array, frozen
+from partita.blocks.pool import thread_limit
 from partita.data.advice import Advice, Option, as_keyword, worded
 from partita.data.arguments import one_of
 from partita.data.labels import NOISE, cluster_sums
@@ -31,12 +33,14 @@ from partita.report.picture import best_view
 from partita.report.projection import Projection
 from partita.report.rules import rules_for
 from partita.selection.result import Result
+from partita.selection.verdict import Verdict
 from partita.summaries.partition import partition_of
 
 # Up to this many rows are drawn, and have every pair measured. Beyond it a sample stands in.
 _SAMPLE_ROWS = 4000
 _SAMPLE_CELLS = 4_000_000
 _CURVE_POINTS = 40
+_FEW_CELLS = 10_000
 #: Beyond this many clusters, rules are no longer a few.
 MOST_CLUSTERS_WITH_RULES = 12
 _CURVED = ("density", "graph", "nearest")
@@ -195,13 +199,14 @@ def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
             projection=examined.projection,
             drawable=len(examined.usable) * n // examined.rows.n,
             silhouettes=examined.silhouettes,
-            verdict=result.verdict or "weak",
+            verdict=_verdict(result),
             stability=examined.stability,
             scores=examined.scores,
             dendrogram=dendrogram_of(examined.result, cells),
             members=() if cells is None else named_members(examined.result, cells),
             answers=answers,
             further_answers=max(0, len({*alternatives, result.k}) - MOST_ANSWERS),
+            slicing=_slicing(result, brief),
             rules=rules_for(examined, names) if has_rules else None,
             columns=examined.columns,
             notices=tuple(worded(each, brief.spell) for each in _notices(examined, brief)),
@@ -211,6 +216,20 @@ def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
             details=brief.details,
             described=bool(brief.describe),
         )
+
+
+def _verdict(result: Result) -> Verdict:
+    """A small table's reruns are mostly Python, so threads would only queue for the interpreter."""
+    rows = result.clustered_rows()
+    with thread_limit(1) if rows.n * rows.d < _FEW_CELLS else nullcontext():
+        return result.verdict or "weak"
+
+
+def _slicing(result: Result, brief: Brief) -> tuple[int, str] | None:
+    k = next((k for k in result.alternatives if k > 1), None)
+    if k is None or result.k > 1 or result.settings["k"] is not None:
+        return None
+    return k, brief.spell(Option("k", k))
 
 
 def _notices(examined: Examination, brief: Brief) -> Iterator[str]:

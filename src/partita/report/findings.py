@@ -58,6 +58,8 @@ class Findings:
     #: This answer and the others, by rising k; and how many more there are.
     answers: tuple[Answer, ...]
     further_answers: int
+    #: Where no clusters were found: the k of the most repeatable slicing, and how to ask for it.
+    slicing: tuple[int, str] | None
     #: How many rows have all that the picture needs.
     drawable: int
     #: The columns that separate the clusters most come first.

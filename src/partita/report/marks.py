@@ -94,12 +94,13 @@ def _name(portrait: Portrait, count: int, longest: int) -> str:
     phrases = [_UNIT.sub("", mark.phrase).replace("_", " ") for mark in portrait.marks[:count]]
     if not phrases:
         return "Near the average" * portrait.otherwise.startswith("near")
-    name = phrases[0]
+    name = listed = phrases[0]
     for earlier, phrase in pairwise(phrases):
         side, _, rest = phrase.partition(" ")
         alike = side in ("high", "low", "middling", "spread-out") and earlier.startswith(f"{side} ")
-        longer = f"{name} and {rest}" if alike else f"{name}, {phrase}"
-        name = longer if len(longer) <= longest else name
+        longer = f"{listed} and {rest}" if alike else f"{name}, {phrase}"
+        if len(longer) <= longest:
+            name, listed = longer, f"{listed}, {rest}" if alike else longer
     return name[:1].upper() + name[1:]
 
 

@@ -99,7 +99,7 @@ def _preparation(result: Result) -> Iterator[str]:
         elif step.kind == "normalise":
             said.append("scaled to give each row length 1")
         elif step.kind == "mixed_embedding":
-            said.append(f"scored on {parts['number_axes'].shape[1]} numeric axes")
+            said.append(f"coded as {parts['number_axes'].shape[1]} numeric axes")
     if (
         _rule(result).kind == "mixed_mixture"
         and len(kept := result.model.sources()) < result.model.schema.width
@@ -131,6 +131,8 @@ def _fit(result: Result) -> Iterator[str]:
         of = f" from {len(families)} families of methods" * (len(families) > 1)
         measure = candidates[0].scored_by
         yield f"This was chosen among {len(rivals)} partitions{span}{of}, by {measure}."
+        if "true groups" in measure:
+            yield "That is an estimate from the rows and the partitions: no known groups were used."
     if result.k > 1 and candidates and not candidates[0].description.endswith(" metric"):
         yield f"The chosen model has {candidates[0].description}."
     if (least := result.settings["min_size"]) > 1:

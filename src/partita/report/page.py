@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from partita.indices.registry import by_name
 from partita.report import plots, style, words
-from partita.report.figures import counted, percent, rounded, shortened
+from partita.report.figures import counted, joined, percent, rounded, shortened
 from partita.report.findings import Findings
 from partita.report.marks import figure_of
 from partita.report.naming import name_element
@@ -160,5 +160,5 @@ def _template() -> jinja2.Template:
     environment.globals.update(words=words, style=style, shade=_shade, commonest=_commonest)
     environment.globals.update(figure_of=figure_of, name_element=name_element, counted=counted)
     environment.globals.update(least_rows=LEAST_ROWS, alpha=ALPHA, most_compared=_MOST_COMPARED)
-    environment.filters.update(percent=percent, rounded=rounded, short=shortened)
+    environment.filters.update(percent=percent, joined=joined, rounded=rounded, short=shortened)
     return environment.get_template("report.html")

@@ -22,6 +22,8 @@ from partita.report.words import MOST_CLUSTERS_LISTED, MOST_CLUSTERS_SHOWN, SOLI
 from partita.selection.choice import Candidate
 
 _MOST_LINES = 20
+#: The side of a cluster's number, as a share of the picture's.
+_NUMBER_SIZE = 0.06
 
 
 def projection(ax: Axes, laid_out: Projection, scales: bool = True) -> None:
@@ -34,8 +36,11 @@ def projection(ax: Axes, laid_out: Projection, scales: bool = True) -> None:
         marks: dict[str, Any] = {"color": colour(look), "marker": marker(look), "linewidths": edge}
         ax.scatter(own[:, 0], own[:, 1], size, alpha=0.7, rasterized=True, label=str(look), **marks)
     clusters = np.unique(labels[labels >= 0])[:MOST_CLUSTERS_LISTED].tolist()
+    reach, taken = np.ptp(points, axis=0), list[Array]()
     for label in clusters if len(clusters) > 1 else ():
-        _number(ax, label, points[labels == label], bool(laid_out.shapes), len(clusters))
+        own = points[labels == label]
+        taken.append(_place_of_number(own, bool(laid_out.shapes), taken, reach))
+        _number(ax, label, taken[-1], len(own), len(clusters))
     _tripod(ax, laid_out)
     ax.autoscale_view()
     ax.set_autoscale_on(False)
@@ -69,10 +74,17 @@ def _tripod(ax: Axes, laid_out: Projection) -> None:
         ax.text(tip[0], tip[1], plain(name, 16), size=8, va="bottom", **literally())
 
 
-def _number(ax: Axes, label: int, points: Array, on_shape: bool, k: int) -> None:
+def _place_of_number(points: Array, on_shape: bool, taken: list[Array], reach: Array) -> Array:
+    """The most central row that is clear of the other numbers, or else the clearest."""
     # The middle of a ring is off the ring, so a row stands in. Lines often cross in theirs.
     order = np.argsort(((points - np.median(points, axis=0)) ** 2).sum(axis=1))
-    middle, small = points[order[len(points) * 3 // 4 * on_shape]], k > 12
+    rows = points[order[len(points) * 3 // 4 * on_shape :]]
+    gaps = np.abs(rows[:, None] - np.reshape(taken, (-1, 2))) / np.where(reach, reach, 1)
+    return rows[gaps.max(axis=2).min(axis=1, initial=_NUMBER_SIZE).argmax()]
+
+
+def _number(ax: Axes, label: int, middle: Array, rows: int, k: int) -> None:
+    small = k > 12
     if k > MOST_CLUSTERS_SHOWN:
         ax.annotate(str(label), tuple(middle), (4, 2), textcoords="offset points", size=6.5)
         return
@@ -83,7 +95,7 @@ def _number(ax: Axes, label: int, points: Array, on_shape: bool, k: int) -> None
         "fontsize": 7 if small else 10,
     }
     # Many small clusters would vanish under their numbers.
-    offset = (9, 7) if small or len(points) < 15 else (0, 0)
+    offset = (9, 7) if small or rows < 30 else (0, 0)
     where: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "center"}
     ax.annotate(str(label), tuple(middle), offset, bbox=badge, **where, **look)
 

@@ -21,6 +21,8 @@ from partita.report.projection import stratified
 _LEARNT_ROWS, _TESTED_ROWS, _FOLDS = 4000, 4000, 10
 _MOST_COLUMNS, _MOST_LEVELS = 40, 20
 _SLACK = 0.01
+# Below this share of a rule's rows, blanks are left to the SQL and spare the words.
+_FEW_BLANKS = 0.05
 #: A further rule must put this share of the rows right, or else much of a small cluster.
 _LEAST_GAIN, _LEAST_GAIN_OF_CLUSTER = 0.01, 0.4
 
@@ -263,7 +265,7 @@ class _Reader:
     def _leaf(self, node: int, rows: Array, conditions: dict[int, Condition]) -> Rule:
         cells = {feature.anything.position: feature.cells for feature in self.features}
         seen = tuple(
-            replace(each, blank_seen=bool(each.is_blank(cells[at][rows]).any()))
+            replace(each, blank_seen=bool(each.is_blank(cells[at][rows]).mean() > _FEW_BLANKS))
             for at, each in conditions.items()
         )
         masses = self.masses[node]

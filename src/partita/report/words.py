@@ -45,7 +45,7 @@ def headline(findings: Findings) -> str:
 
 def answer(findings: Findings) -> list[str]:
     """A few sentences on how far the result can be trusted."""
-    sentences = [findings.explanation] if findings.k == 1 else _trust(findings)
+    sentences = [findings.explanation, _offer(findings)] if findings.k == 1 else _trust(findings)
     if findings.outliers:
         sentences.append(outlying(findings.outliers))
     if findings.unplaced:
@@ -65,6 +65,13 @@ def far(n: int) -> str:
     return f"{counted(n, 'row')} {'lies' if n == 1 else 'lie'} far from every cluster (column far)."
 
 
+def _offer(findings: Findings) -> str:
+    if findings.slicing is None:
+        return ""
+    k, option = findings.slicing
+    return f"If you need segments, a cut into {k} slices is the most repeatable: use {option}."
+
+
 def _trust(findings: Findings) -> list[str]:
     doubtful, sentences = _doubtful(findings), []
     if findings.verdict == "none":
@@ -73,7 +80,7 @@ def _trust(findings: Findings) -> list[str]:
             "They can serve as segments, but other borders would serve as well.",
         ]
     if findings.verdict == "weak":
-        sentences.append("With a fifth of the rows left out, the same call can answer differently.")
+        sentences.append("The answer can change when a fifth of the rows are left out.")
     if len(doubtful) == findings.k:
         sentences.append("Every cluster is doubtful: each changes when the rows are resampled.")
     elif len(doubtful) == 1:
