@@ -1,1 +1,1 @@
-"""The door: arrays, frames and files become checked rows, weights and label codes, once."""
+"""Arrays, frames and files become checked rows, weights and label codes, once."""

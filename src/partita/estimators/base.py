@@ -121,7 +121,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             reset=reset,
             accept_sparse="csr" if self._takes_sparse else False,
             dtype=FLOATS,
-            ensure_all_finite=False,  # The door checks that, on all cores, and names the cell.
+            ensure_all_finite=False,  # `as_rows` checks that, and names the cell.
             ensure_min_samples=least_rows if reset else 1,
         )
 
