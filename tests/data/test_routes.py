@@ -1,14 +1,17 @@
 """One table is the same as a file, as a folder, scanned and through Dask."""
 
 import gc
+import io
 
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import partita as pt
+from partita.data import chunked
 from partita.data.files import parts
 
 
@@ -126,3 +129,22 @@ def test_a_short_file_has_the_code_page_of_the_first(tmp_path):
     (tmp_path / "a.csv").write_text("Город;x\nМосква;1\nКазань;2\nОмск;4\n", "cp1251")
     (tmp_path / "b.csv").write_text("Уфа;5\n", "cp1251")
     assert pt.read_table(tmp_path).frame.row(-1) == ("Уфа", 5)
+
+
+def test_a_dask_series_of_words_is_one_column():
+    words = pd.Series([*"uvvzzz"] * 15, name="kind")
+    lazy = pt.cluster(dd.from_pandas(words, npartitions=2), 3)
+    np.testing.assert_array_equal(lazy.labels, pt.cluster(words, 3).labels)
+
+
+def test_a_dask_frames_row_numbers_are_no_feature(monkeypatch, blobs):
+    monkeypatch.setattr(chunked, "_CELLS_FOR_ROLES", 0)
+    X = np.tile(blobs[0], (20, 1))
+    frame = dd.from_pandas(pd.DataFrame({"n": np.arange(len(X)), "x": X[:, 0]}), npartitions=3)
+    assert pt.cluster(frame, 2, "j_w", roles="auto").columns == ["x"]
+
+
+def test_a_scans_column_labels_rows_in_memory(blobs):
+    X, labels = blobs
+    scan = pt.scan_table(io.BytesIO("\n".join(["y", *map(str, labels)]).encode()))
+    assert dict(pt.score(X, scan["y"])) == dict(pt.score(X, labels))

@@ -196,10 +196,10 @@ def alongside(column: Any, rows: Chunked | OneChunk, name: str) -> PerRow:
 
 
 def _dask_chunks(X: Any, name: str, like: Schema | None) -> Chunked:
-    if like and like.names and set(like.names) <= set(getattr(X, "columns", ())):
-        X = X[like.names]  # So that Dask need not read the others.
     if getattr(X, "ndim", 0) not in (1, 2):
         raise ValueError(f"{name} must be a Dask array or frame of rows, or a single column")
+    if like and like.names and X.ndim == 2 and set(like.names) <= set(getattr(X, "columns", ())):
+        X = X[like.names]  # So that Dask need not read the others.
     from partita.blocks.on_dask import in_fixed_order, is_shuffled_on_disk
 
     if not hasattr(X, "chunks"):
