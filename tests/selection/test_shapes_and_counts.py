@@ -83,6 +83,12 @@ def test_two_moons_of_few_rows_are_not_one_curve(n, seed):
     assert adjusted_rand_score(classes, pt.cluster(X).labels) == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_two_noisy_moons_are_not_one_curve(seed):
+    X, classes = make_moons(300, noise=0.1, random_state=seed)
+    assert adjusted_rand_score(classes, pt.cluster(X).labels) > 0.9
+
+
 def test_a_few_rows_that_repeat_are_the_clusters():
     assert pt.cluster(np.repeat([[1, 2, 3], [4, 1, 7]], 500, axis=0)).sizes == (500, 500)
     assert pt.cluster(np.repeat([9.99, 19.99, 499], [300, 200, 100])).sizes == (300, 200, 100)

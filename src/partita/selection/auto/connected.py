@@ -23,6 +23,7 @@ _FLAT, _THIN_GROUND, _NO_VALLEY, _STEP = 0.25, 6.0, 0.1, 1.6
 # Slices of an evenly filled shape lie √12 deviations apart, or a little more at a fold, and their
 # densities differ by less than this logarithm.
 _APART, _MANY_APART, _CONTRAST = 6.0, 5.0, 0.9
+_INTERLOCKED, _VALLEY, _DEEP_VALLEY = 3.0, 0.3, 0.75
 
 
 def has_gap(scene: Scene, labels: Array) -> bool:
@@ -79,6 +80,10 @@ def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
     )
     k = np.diff([*borders.starts, len(borders.shares)])[entry]
     if separation > np.log(_APART if k < _PIECES else _MANY_APART) or contrast > _CONTRAST:
+        return False
+    # Slices of a curve can be parted by straight lines, and two shapes that interlock cannot.
+    interlocked = d == 2 and separation < np.log(_INTERLOCKED)
+    if thinness > (_VALLEY if interlocked else _DEEP_VALLEY):
         return False
     gain = borders.full.max() + np.linalg.slogdet(np.cov(scene.cells.T))[1] / 2
     # Like a z-score: how thin the ground is, by the root of how many links show it.
