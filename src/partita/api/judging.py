@@ -8,6 +8,7 @@ import numpy as np
 from partita.api.clusterers import has_own_columns
 from partita.api.clustering import load
 from partita.api.labelling import reading_roles, rows_for
+from partita.api.request import takes_words
 from partita.api.score import can_score, compare, score
 from partita.api.source import Choosing, Notify, Source, listed
 from partita.api.sweep import Sweep, sweep
@@ -23,6 +24,7 @@ from partita.indices.registry import all_indices, by_name, requested
 from partita.indices.scores import Scores
 from partita.measures.registry import metric_class
 from partita.report.figures import counted
+from partita.selection.criteria import criterion_named
 from partita.selection.units import advice_on_units
 
 __all__ = ["Judged", "Scores", "Sweep", "all_indices", "by_name", "score_file", "sweep_file"]
@@ -112,7 +114,9 @@ def sweep_file(
     request, found = _requested(indices), source.located(can_stream=False)
     with found.opened(choosing.reading_roles(listed(labels)), notify) as table:
         names, metric = listed(labels, table.columns), choosing.metric
-        features = features_of(table, choosing, names)
+        own = not names and has_own_columns(clusterer := method.get("clusterer"))
+        words = own and takes_words(criterion_named(str(clusterer)), metric)
+        features = features_of(table, choosing, names, words)
         given = [labels_in(table, name, notify) for name in names]
         rows, weights, given = judgeable(features.rows, features.weights, given, metric, notify)
         scaled = has_own_columns(method.get("clusterer")) or method.get("standardise")

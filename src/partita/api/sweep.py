@@ -9,7 +9,7 @@ import numpy as np
 
 from partita.api.cluster import cluster
 from partita.api.clusterers import for_each_count, has_own_columns
-from partita.api.request import counts_from
+from partita.api.request import counts_from, rows_to_cluster
 from partita.api.score import default_indices, dimensions_from, names_its_indices
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.kernel import Array
@@ -19,7 +19,7 @@ from partita.data.distinct import distinct_rows
 from partita.data.labels import as_labels
 from partita.data.magnitude import scaled
 from partita.data.notebook import html_table
-from partita.data.rows import Rows
+from partita.data.rows import Rows, is_frame
 from partita.data.weights import as_weights
 from partita.indices.evaluate import refuse_past_limits
 from partita.indices.registry import requested
@@ -193,7 +193,10 @@ def sweep(
     >>> pt.sweep(X, "ward").k
     4
     """
-    rows = rows_for(metric, X)
+    if has_own_columns(clusterer) and is_frame(X):
+        rows = rows_to_cluster(X, criterion_named(str(clusterer)), metric, False, None)[0]
+    else:
+        rows = rows_for(metric, X)
     metric, weights = metric_class(metric).name, as_weights(weights, rows.n)
     one_of("noise", noise, NOISE_RULES)
     draws, seed = whole_number("references", references, 2), whole_number("seed", seed, 0)
@@ -209,7 +212,7 @@ def sweep(
             _possible_counts(k, rows),
             {"metric": metric, "weights": weights, "seed": seed},
         )
-        result = cluster(rows, ks, clusterer, **options, **metric_options)
+        result = cluster(rows, ks, clusterer, missing="place", **options, **metric_options)
         labellings = {each: result.alternatives.get(each, result).labels for each in ks}
         rows, metric = result.model.transformed_rows(rows), result.metric
         chosen = requested(indices, default_indices(metric, rows.n), "internal", "several")
