@@ -61,6 +61,21 @@ def test_groups_in_categories_beside_numbers_of_noise(rng, purity):
     assert ari(classes, fit.labels) > 0.88
 
 
+@pytest.mark.parametrize("k", [11, 18])
+def test_many_classes_are_counted_exactly(k):
+    classes = np.arange(60 * k) % k
+    fit, _ = chosen(make.categories(np.random.default_rng(k), classes, 24, 4, 0.75))
+    assert fit.k == k
+
+
+def test_a_sweep_of_the_automatic_rule_uses_categories(rng):
+    classes = rng.integers(3, size=300)
+    frame = pd.DataFrame(make.categories(rng, classes, 6, 3, 0.9) | make.noise(rng, 300, [], 2))
+    swept = pt.sweep(frame, "auto", range(2, 5))
+    assert swept.k == 3
+    assert ari(classes, swept.labels) > 0.9
+
+
 def test_three_classes_in_binary_items_however_spelt(rng):
     classes, items = ten_items(rng, 900, 3)
     fit, _ = chosen(items)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from partita.selection.auto.mixed.measures import HINGED, MixedField
 from partita.selection.auto.mixed.survey import MixedSurvey
 from partita.selection.auto.survey import Proposal
 
-_MUCH_THE_SAME, _NESTED = 0.85, 0.93
+_MUCH_THE_SAME, _NEAR, _NESTED = 0.85, 0.75, 0.93
+# The entropy of the labels, per row.
+_NO_DOUBT = 0.03
 # A split's gain in ICL, as a share of what the clusters before it gain, and of its gain in BIC.
 _MUCH, _CLEAN = 0.1, 0.8
 
@@ -38,7 +41,18 @@ class MixedDecision(Decision):
         finer = (p for place, p in mixtures if field.kept_together[at, place] > _NESTED)
         splits = (p for p in finer if p.k == best.k + 1 and self._is_clean_split(fit_of[p]))
         alike = (p for place, p in mixtures if field.agreement[at, place] > _MUCH_THE_SAME)
-        return next(splits, None) or next((p for p in alike if p.k == best.k), best)
+        near = (p for place, p in mixtures if field.agreement[at, place] > _NEAR)
+        peaks = (p for p in near if p.k > best.k and self._is_sure_peak(fit_of[p]))
+        return next(chain(peaks, splits, (p for p in alike if p.k == best.k)), best)
+
+    def _is_sure_peak(self, fit: MixedFit) -> bool:
+        """Whether more clusters fit worse, and its own leave no doubt.
+
+        Agreement cannot tell it from a partition that joins two of many clusters.
+        """
+        fits = self.survey.fits
+        is_peak = fit is max(fits, key=lambda one: one.icl) and fit.k < max(one.k for one in fits)
+        return is_peak and fit.bic - fit.icl < _NO_DOUBT and fit.hinge <= HINGED
 
     def _is_clean_split(self, fit: MixedFit) -> bool:
         """Whether its last cluster gains much, and leaves few more rows in doubt.

@@ -33,7 +33,7 @@ MIXTURE = Family("mixture", lambda *_: [])
 
 _ROWS = {"quick": 1000, "normal": 2000, "thorough": 6000}
 _FURTHER_COUNTS, _MOST_COUNTS, _ROWS_PER_CLUSTER = (14, 16, 20, 25, 32, 40, 50), 24, 10
-_MANY, _RISING = 10, 0.02
+_MANY, _RISING, _HALVINGS = 10, 0.02, 2
 # In log-likelihood per row.
 _LEAST_GAIN = 0.005
 _GAUSSIAN_AXES, _MOST_GAPS = 10, 0.3
@@ -71,6 +71,8 @@ class MixedSurvey(Survey):
             if _ROWS_PER_CLUSTER * k > self.n or not self._is_rising():
                 break
             self.propose([k])
+        if counts.open_ended:
+            self._fill_in_around_the_best()
 
     def propose(self, ks: Sequence[int]) -> None:
         # The jitter would let the other families part rows that are equal.
@@ -118,6 +120,15 @@ class MixedSurvey(Survey):
             if fills_every_cluster(proposal := self.proposal_of(fit)):
                 self.proposals.append(proposal)
                 self.fit_of[proposal] = fit
+
+    def _fill_in_around_the_best(self) -> None:
+        """Past ten, the k that are tried leave gaps. Halving them finds the peak of BIC."""
+        for _ in range(_HALVINGS):
+            best, tried = max(self.fits, key=lambda fit: fit.bic).k, {f.k for f in self.fits}
+            if best < _MANY or best == max(tried):
+                return
+            below, above = max(k for k in tried if k < best), min(k for k in tried if k > best)
+            self.propose(sorted({(below + best) // 2, (best + above + 1) // 2} - tried))
 
     def _replace_by(self, fit: MixedFit | None) -> None:
         """In the place of the proposal of its form and k."""
