@@ -138,11 +138,13 @@ def cluster(
     if metric_options and kind.is_euclidean:
         unknown = Option(next(iter(metric_options)), bare=True)
         raise TypeError(Advice("cluster got an unknown argument '", unknown, "'"))
-    given = Problem(
-        rows=rows,
+    weights = weights_for(weights, rows.source)
+    searched, their_weights = request.searchable(rows, weights)
+    whole = Problem(
+        rows=searched,
         k=1,
         criterion=record,
-        weights=weights_for(weights, rows.source),
+        weights=their_weights,
         metric=metric,
         metric_options=metric_options,
         min_size=whole_number("min_size", 1 if min_size is None else min_size, 1),
@@ -154,10 +156,9 @@ def cluster(
         standardise=bool(standardise),
     )
     if max_size is not None:
-        settings["max_size"] = given.max_size
+        settings["max_size"] = whole.max_size
     if standardise:
         settings["standardise"] = True
-    whole = request.searchable(given)
     whole, started_with = (whole, None) if init is None else request.with_start(whole, init)
     record.require_accepted(whole)
     if record.is_mixed and record.is_mixed(whole.rows):
@@ -169,4 +170,4 @@ def cluster(
     with single_threaded_blas():
         choice, headcount = partitioned(whole, counts, gaps)
         offer = Offer.of(whole, counts, gaps, choice)
-        return Clustering.of(given, choice, headcount, settings, offer)
+        return Clustering.of(rows, weights, choice, headcount, settings, offer)

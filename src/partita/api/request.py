@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from partita.blocks.chunked import source_of
+from partita.blocks.chunked import PerRow, source_of
 from partita.blocks.kernel import frozen
 from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of, whole_number
@@ -96,14 +96,11 @@ def require_ordered_columns(rows: Rows, metric: str) -> None:
             raise ValueError(Advice(fault, remedy, Option("metric", "gower")))
 
 
-def searchable(problem: Problem) -> Problem:
-    """A few rows in chunks are gathered."""
-    rows = problem.rows
-    few = rows.n <= _FEW_ROWS and rows.n * rows.d <= _FEW_CELLS
-    if not few or (values := rows.source.gathered()) is rows.values:
-        return problem
-    weights = source_of(problem.weights).gathered()
-    return replace(problem, rows=Rows(values, rows.schema), weights=weights)
+def searchable(rows: Rows, weights: PerRow) -> tuple[Rows, PerRow]:
+    """A few rows are searched in memory, wherever they are stored."""
+    if rows.n > _FEW_ROWS or rows.n * rows.d > _FEW_CELLS:
+        return rows, weights
+    return Rows(rows.source.gathered(), rows.schema), source_of(weights).gathered()
 
 
 def with_start(problem: Problem, init: Any) -> tuple[Problem, int]:

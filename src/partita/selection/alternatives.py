@@ -81,5 +81,5 @@ class Alternatives(Mapping[int, Answer], Generic[Answer]):
         candidates = tuple(each for each in result.candidates if each.k == k)
         choice = replace(choice, candidates=candidates, one_population=result.one_population)
         own = replace(offer, counts=counts, outlines={})
-        given = replace(whole, rows=result.clustered_rows(), weights=result.weights)
-        return type(result).of(given, choice, headcount, result.settings | {"k": k}, own)
+        given = result.clustered_rows(), result.weights
+        return type(result).of(*given, choice, headcount, result.settings | {"k": k}, own)

@@ -83,7 +83,7 @@ def _partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[C
         if solution.centre_rows is not None:
             solution = replace(solution, centre_rows=np.flatnonzero(used)[solution.centre_rows])
         model = Model(choice.k, rows.schema, choice.steps, solution.rule)
-        task = partial(_with_the_rest, model, whole.max_size if rows.source.in_memory else None)
+        task = partial(_with_the_rest, model, whole.max_size)
         labels = rows.source.map(task, used, solution.labels, blank=np.empty(0, np.int32))
         solution = replace(solution, labels=labels, headcount=None)
     if 2 * problem.rows.n < rows.n:

@@ -19,7 +19,6 @@ from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
 from partita.models.model import Model
 from partita.models.reach import fences
-from partita.search.problem import Problem
 from partita.selection.alternatives import Alternatives, Offer
 from partita.selection.choice import Candidate, Choice
 from partita.selection.units import advice_on_units
@@ -71,14 +70,15 @@ class Result:
     @classmethod
     def of(
         cls,
-        given: Problem,
+        rows: Rows,
+        weights: PerRow,
         choice: Choice,
         headcount: Headcount,
         settings: dict[str, Any],
-        offer: Offer | None = None,
+        offer: Offer,
     ) -> Self:
         """Numbers the clusters by falling size."""
-        solution, rows, order = choice.solution, given.rows, headcount.order
+        solution, order = choice.solution, headcount.order
         assert solution.centres is not None
         source, numbered = rows.source, source_of(solution.labels).stacked(headcount.numbers.take)
         row_labels = source.beside(source_of(numbered), "labels")
@@ -96,11 +96,11 @@ class Result:
             explanation=choice.explanation,
             fit_notices=(*rows.schema.notices(), *choice.notices),
             metric=choice.metric,
-            metric_options=given.metric_options,
+            metric_options=offer.arguments["metric_options"],
             settings=settings,
             labels=labels,
             rows=rows,
-            weights=given.weights,
+            weights=weights,
             offer=offer,
             one_population=choice.one_population,
             # Labels that are on disk need not be assigned again by each later pass.
