@@ -9,6 +9,7 @@ import numpy as np
 
 import partita as pt
 from benchmarks.harness import blobs, data_folder, geometric_mean, header, peer, row, timed
+from benchmarks.suites.wide import make_table
 
 
 def read(data, name):
@@ -218,6 +219,56 @@ def growth(_):
             row(f"{n:,}", criterion, seconds, seconds / n * 1e9, peak / 1e6)
 
 
+def unequal_inputs():
+    rng, (n, d, k) = np.random.default_rng(1), (9000, 6, 18)
+    labels = rng.choice(k, n, p=rng.dirichlet(np.full(k, 2)))
+    yield "18 unequal groups", rng.normal(size=(n, d)) + rng.normal(0, 4, (k, d))[labels]
+    yield "18 overlapping groups", blobs(n, d, k, 1.5, seed=1)[0]
+    yield "7 groups", blobs(n, d, 7, 4.0, seed=1)[0]
+    yield "one skewed group", rng.lognormal(sigma=0.6, size=(n, d))
+
+
+def equal_sizes(_):
+    """18 clusters of 500 rows, beside k-means-constrained with ten starts on all cores."""
+    kind = peer("k_means_constrained").KMeansConstrained
+    model = kind(18, size_min=500, size_max=500, n_init=10, random_state=0, n_jobs=-1)
+    header("9,000 × 6", "partita, s", "k-means-constrained, s", "ratio", "its j_w")
+    for name, X in unequal_inputs():
+        by_partita(X, 18, max_size=500, effort="quick")
+        seconds, ours = timed(partial(by_partita, X, 18, max_size=500))
+        took = once(partial(model.fit, X))[0]
+        row(name, seconds, took, took / seconds, percent(j_w(X, model.labels_), j_w(X, ours)))
+
+
+def wide_rows(_):
+    """The estimator on 20,000 × 200 float32 with k = 100, beside intelex's."""
+    X = make_table(20_000, 200, 100, "float32").X
+    settings = {
+        "fit, n_init=1": {"n_init": 1},
+        "fit, n_init=10": {"n_init": 10},
+        "fit, from centres": {"n_init": 1, "init": X[:100]},
+    }
+    sides = []
+    for kind in (pt.KMeans, peer("sklearnex.cluster").KMeans):
+        runs = {}
+        for job, arguments in settings.items():
+            model = kind(100, random_state=0, **arguments).fit(X)
+            runs[job] = timed(partial(model.fit, X), 1)[0], j_w(X, model.labels_)
+        for job in ("predict", "transform", "score"):
+            runs[job] = timed(partial(getattr(model, job), X))[0], None
+        sides.append(runs)
+    header("job", "partita, ms", "intelex, ms", "ratio", "its j_w")
+    for job, (seconds, value) in sides[0].items():
+        took, theirs = sides[1][job]
+        row(
+            job,
+            1000 * seconds,
+            1000 * took,
+            took / seconds,
+            percent(theirs, value) if value else "",
+        )
+
+
 PARTS = {
     "best_known": partial(against_best_known, effort="normal"),
     "thorough": partial(against_best_known, effort="thorough"),
@@ -226,4 +277,6 @@ PARTS = {
     "predict": predict,
     "varied": varied,
     "growth": growth,
+    "equal_sizes": equal_sizes,
+    "wide_rows": wide_rows,
 }

@@ -7,6 +7,7 @@ import numpy as np
 
 import partita as pt
 from benchmarks.harness import blobs, data_folder, header, peer, row, timed
+from benchmarks.suites.kmeans import photograph, read
 
 SEEDS = 20
 OTHER_BEST_VALUES = [
@@ -45,4 +46,48 @@ def large(_):
         row(name, ours, theirs, theirs / ours, result.value, pt.score(X, model.labels_, "j4")["j4"])
 
 
-PARTS = {"best_known": best_known, "large": large}
+def overlapping(n, d, k, spread, seed, kind="round"):
+    """Clusters of unequal size, in mixed columns."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(k, n, p=rng.dirichlet(np.full(k, 5)))
+    X = rng.standard_t(8, (n, d)) if kind == "heavy-tailed" else rng.standard_normal((n, d))
+    X *= rng.uniform(0.6, 1.4, (k, d))[labels] if kind == "stretched" else 1
+    return (X + rng.normal(0, spread, (k, d))[labels]) @ rng.standard_normal((d, d))
+
+
+def seed_inputs(data):
+    """None of these had a part in tuning the search."""
+    for n, d, k, spread, kind in [
+        (100_000, 16, 10, 0.5, "round"),
+        (60_000, 10, 8, 0.8, "stretched"),
+        (20_000, 20, 12, 1.0, "round"),
+        (40_000, 6, 5, 1.0, "heavy-tailed"),
+        (30_000, 12, 16, 1.2, "stretched"),
+        (500_000, 8, 6, 0.7, "round"),
+    ]:
+        yield f"{kind}, {n:,} × {d}", overlapping(n, d, k, spread, n + d, kind), k
+    yield "pixels, 273,280 × 3", photograph().reshape(-1, 3), 8
+    yield "page_blocks, 5,473 × 10", read(data, "page_blocks"), 5
+
+
+def spread_of(X, k, criterion, count=5):
+    """How far the worst seed is from the best, in percent; the best value; and the median time."""
+    runs = [timed(partial(pt.cluster, X, k, criterion, seed=seed), 0) for seed in range(count)]
+    values = np.array([result.value for _, result in runs])
+    best = values.max() if criterion in ("j1", "j_b") else values.min()
+    if criterion == "scott_symons":
+        # A logarithm has no natural zero, so the mean generalised variances are compared.
+        values = np.exp((values - best) / len(X))
+    return 100 * (values.max() / values.min() - 1), best, np.median([took for took, _ in runs])
+
+
+def seeds(data):
+    """How much five seeds differ at normal effort."""
+    criteria = ("j1", "j4", "j5", "scott_symons", "j_b")
+    header("input", "k", *criteria)
+    for name, X, k in seed_inputs(data):
+        found = (spread_of(X, k, criterion) for criterion in criteria)
+        row(name, k, *(f"{spread:.2f}%, {seconds:.1f} s" for spread, _, seconds in found))
+
+
+PARTS = {"best_known": best_known, "large": large, "seeds": seeds}

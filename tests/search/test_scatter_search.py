@@ -1,10 +1,12 @@
 import csv
+from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 import partita as pt
+from partita.search.scatter.pursuit import best_slices
 from tests.naive.search import (
     MAXIMISED,
     all_partitions,
@@ -162,3 +164,30 @@ def test_j1_finds_the_slices_that_beat_the_natural_clusters():
     classes = rng.integers(8, size=6000)
     X = 3 * rng.normal(size=(8, 16))[classes] + rng.normal(size=(6000, 16))
     assert pt.cluster(X, 8, "j1").value > 1.3 * pt.score(X, classes, "j1")["j1"]
+
+
+@pytest.mark.parametrize("name", ["j1", "j4"])
+def test_seeds_agree_on_overlapping_rows_whose_best_clusters_are_slices(name):
+    X, truth = gaussians(8000, 6, 8, 0.5)
+    X[:, 5] = np.random.default_rng(1).random(8000)
+    slices = (8 * X[:, 5]).astype(int)
+    X = X @ np.random.default_rng(0).normal(size=(6, 6))
+    results = [pt.cluster(X, 8, name, seed=seed) for seed in range(3)]
+    for result in results:
+        assert result.value == pytest.approx(best_of(name, X, [result.labels, slices, truth]))
+        assert result.value == pytest.approx(results[0].value, rel=0.01)
+
+
+def test_a_column_of_few_values_is_sliced_where_that_is_best():
+    X = gaussians(5000, 8, 5, 1)[0]
+    X[:, 2] = np.arange(5000) // 7 % 5 + 0.01 * X[:, 2]
+    assert pt.compare(X[:, 2].round(), pt.cluster(X, 5, "j1").labels)["adjusted_rand"] == 1
+
+
+@pytest.mark.parametrize("k", [2, 3, 4])
+def test_slices_are_the_best_cuts_of_a_line(k):
+    rng = np.random.default_rng(k)
+    places, weights = np.sort(rng.choice(np.linspace(-2, 2, 60), 14, False)), rng.random(14)
+    cuts = [np.digitize(np.arange(14), at) for at in combinations(range(1, 14), k - 1)]
+    found = criterion("j_w", places, best_slices(places, weights, k), weights)
+    assert found == pytest.approx(best_of("j_w", places, cuts, weights))

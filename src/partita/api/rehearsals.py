@@ -112,7 +112,7 @@ def sparse_rows() -> None:
 
 def large_tables() -> None:
     for cells, weights in _forms(_blobs(100_000)[0]):
-        for criterion in ("auto", "j_w", "j4"):
+        for criterion in ("auto", "j_w", "j1"):
             pt.cluster(cells, 3, criterion, weights=weights)
     pt.linkage(_blobs(20_000, 2)[0], "single")
 

@@ -25,13 +25,15 @@ from partita.search.problem import Criterion, Passes, Problem, Solution
 from partita.search.sampling import Sample, sized_sample, whole
 from partita.search.scatter.all_rows import AllRows
 from partita.search.scatter.between import Between, outlying_labels
-from partita.search.scatter.effort import budget
+from partita.search.scatter.effort import budget, review
 from partita.search.scatter.landscape import ScatterLandscape
 from partita.search.scatter.objective import Objective
 from partita.search.scatter.outcome import Form, judge, placing, predicting, solution_of
 from partita.search.scatter.pooled import Pooled
+from partita.search.scatter.review import reviewed
 from partita.search.scatter.separate import Separate
 from partita.search.scatter.starts import start_groups
+from partita.search.sizes import Sizes
 from partita.search.strategy import explore
 from partita.summaries.scatter import Scatter, scatter
 from partita.summaries.span import Span
@@ -121,24 +123,35 @@ def _search_between(form: Form, problem: Problem, everything: Scatter) -> Found:
 
 
 def _search_whitened(form: Form, problem: Problem, span: Span) -> Found:
-    allowed = budget(problem.effort, problem.rows.n, span.rank, problem.k)
-    values, labels = problem.rows.values, _start_labels(problem, span)
-    if problem.rows.n <= allowed.rows:
-        landscape = _landscape(form, problem, whole(dense(values), problem.weights), span, allowed)
-        return searched(landscape, allowed.plan, problem, labels)
-    total_weight = problem.rows.n if problem.weights is None else problem.weights.sum()
+    n, k = problem.rows.n, problem.k
+    allowed, labels = budget(problem.effort, n, span.rank, k), _start_labels(problem, span)
+    further = None
+    if labels is None and form.sphering == "within" and not problem.sizes.are_tight(n, k):
+        further = None if problem.max_passes else review(problem.effort, n, span.rank, k)
+    if n <= allowed.rows and not further:
+        rows = whole(dense(problem.rows.values), problem.weights)
+        return searched(
+            _landscape(form, problem, rows, span, allowed), allowed.plan, problem, labels
+        )
+    total_weight = n if problem.weights is None else problem.weights.sum()
     objective = _objective(form, np.eye(span.rank), total_weight)
-    rows, least = AllRows(problem, objective, span.whiten), float(objective.least_size)
+    everything = AllRows(problem, objective, span.whiten)
     if labels is None:
         sample, sizes = sized_sample(problem, allowed.rows, span.whiten)
-        sizes = sizes._replace(least=max(sizes.least, least), most=max(sizes.most, least))
-        landscape = replace(_landscape(form, problem, sample, span, allowed), sizes=sizes)
-        best = explore(landscape, allowed.plan, problem.seed)[0]
-        labels = rows.nearest(landscape.totals(best.labels))
-    rows.start_from(labels)
+        sizes = Sizes(*(max(limit, float(objective.least_size)) for limit in sizes))
+        landscape = replace(
+            _landscape(form, problem, sample, span, allowed, not further), sizes=sizes
+        )
+        optima = explore(landscape, allowed.plan, problem.seed)
+        best = landscape.objective, landscape.totals(optima[0].labels)
+        if further:
+            found = [each.labels for each in optima]
+            best = reviewed(problem, span, form.trace, landscape.rows, found, further) or best
+        labels = everything.nearest(*best)
+    everything.start_from(labels)
     least_gain = allowed.final_tolerance * span.rank
     least_gain *= total_weight if form.sphering == "each" else 1
-    return finish(rows, span.rank, least_gain, problem.max_passes or MOST_PASSES)[0]
+    return finish(everything, span.rank, least_gain, problem.max_passes or MOST_PASSES)[0]
 
 
 def _objective(form: Form, total: Array, total_weight: float) -> Objective:
@@ -148,12 +161,12 @@ def _objective(form: Form, total: Array, total_weight: float) -> Objective:
 
 
 def _landscape(
-    form: Form, problem: Problem, rows: Sample, span: Span, allowed: Budget
+    form: Form, problem: Problem, rows: Sample, span: Span, allowed: Budget, slices: bool = True
 ) -> ScatterLandscape:
     rows = rows._replace(values=frozen(span.whiten(rows.values)))
     objective = _objective(form, (rows.values.T * rows.weights) @ rows.values, rows.weights.sum())
     # Determinants too favour slices, once there are several clusters for each axis.
-    one_axis = form.trace or problem.k >= 2 * span.rank
+    one_axis = slices and (form.trace or problem.k >= 2 * span.rank)
     starts = start_groups(rows, span.whitening, problem.k, allowed.plan.starts, one_axis)
     passes = problem.max_passes or MOST_PASSES
     return ScatterLandscape(

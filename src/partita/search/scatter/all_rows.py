@@ -29,9 +29,12 @@ class AllRows:
             (d + 8) * (d * problem.k if objective.needs_products else d + problem.k) / 4
         )
 
-    def nearest(self, totals: Totals) -> Array:
+    def nearest(self, objective: Objective, totals: Totals) -> Array:
+        """By a sample's clusters and its own objective: thin slices feel any error in T."""
+
         def place(block: Matrix) -> Array:
-            return self._placing_costs(block, totals).argmin(axis=1).astype(np.int32)
+            costs = objective.placing_costs(self._whiten(block), totals)
+            return costs.argmin(axis=1).astype(np.int32)
 
         return per_row(place, [self._values], self._row_cost)
 

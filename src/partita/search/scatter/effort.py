@@ -1,9 +1,11 @@
 """How much the scatter criteria search, and on how many rows. Only the data's shape decides."""
 
 from partita.search.kmeans.effort import Budget
+from partita.search.scatter.review import Review
 from partita.search.strategy import Plan
 
 _WORK, _MOST_STARTS = 4e8, 128
+_LEAST_REVIEWED_ROWS, _REVIEWED_CELLS, _REVIEW_WORK = 2000, 1 << 22, 7e8
 
 
 def budget(effort: str, n: int, d: int, k: int) -> Budget:
@@ -26,3 +28,13 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
         threaded=min(n, rows) * d > 8000,
     )
     return Budget(rows, plan, 1e-4 / scale, 0.0 if n <= 20_000 else 2e-6 / scale**2)
+
+
+def review(effort: str, n: int, d: int, k: int) -> Review | None:
+    if effort == "quick" or n < _LEAST_REVIEWED_ROWS:
+        return None
+    scale = 1 if effort == "normal" else 4
+    rows = max(scale * _REVIEWED_CELLS // (d + 4), 150 * (k + d))
+    generations = scale * _REVIEW_WORK / ((min(n, rows) + 10_000) * (d + 16) * (k + 16))
+    first_rows = max(min(n // 4, rows // 8), 200 * (k + d))
+    return Review(first_rows, rows, 64 * scale, 6, int(min(max(generations, 2), 16 * scale)))

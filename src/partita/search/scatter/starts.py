@@ -15,11 +15,12 @@ from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.sampling import Sample
 from partita.search.scatter.landscape import Start
+from partita.search.scatter.pursuit import parting_axes
 from partita.search.sizes import Sizes
 from partita.search.strategy import Plan, walk
 
 _MANY = 32
-_SLICINGS, _SIDES_TRIED, _BEST_SIDES = 3, 256, 4
+_SLICINGS, _BEST_SIDES = 3, 2
 
 
 def start_groups(
@@ -52,15 +53,10 @@ def start_groups(
     def along_the_means(rng: Generator) -> Array:
         """Slices across the axis that best parts some of the rough clusters from the others."""
         members = np.eye(k)[by_k_means(rng)] * rows.weights[:, None]
-        sums, masses = members.T @ rows.values, members.sum(axis=0)
-        sides = rng.random((_SIDES_TRIED, k)) < 0.5
-        axes = sides @ sums
-        # With T = I, this is the share of the scatter along the axis that lies between the sides.
-        parted = (axes**2).sum(axis=1) / ((sides @ masses) * (~sides @ masses)).clip(
-            masses.min() ** 2 + 1e-300
-        )
-        axis = axes[np.argsort(-parted)[rng.integers(_BEST_SIDES)]]
-        return sliced(rows.values @ (axis / (np.linalg.norm(axis) or 1)), rng)
+        masses = members.sum(axis=0)
+        means = members.T @ rows.values / np.maximum(masses, 1e-300)[:, None]
+        axes = parting_axes(means, masses, _BEST_SIDES, rng)
+        return sliced(rows.values @ axes[rng.integers(len(axes))], rng)
 
     if count < _MANY:
         slices: list[list[Start]] = [[along_the_means]] * (

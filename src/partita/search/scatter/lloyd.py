@@ -1,0 +1,133 @@
+"""Lloyd's steps with Nesterov's momentum, for det W and tr W⁻¹ on many rows.
+
+In a plain step, thin slices turn only a small share of the way towards a better axis, and single
+moves stall long before they arrive.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.pool import checkpoint
+from partita.search.sampling import Sample
+from partita.summaries.scatter import SINGULAR
+
+_MOST_STEPS, _WINDOW = 200, 8
+_SCORES_PER_BLOCK = 1 << 16
+
+
+class Fit(NamedTuple):
+    """A partition, by its clusters' sums, and the linear rule that would next assign the rows."""
+
+    #: log det W or -log tr W⁻¹, where T = I.
+    level: float
+    means: Array
+    masses: Array
+    #: k×d. A row costs its squared distance to each mean, under a metric that gives these.
+    pulled: Array
+
+    @property
+    def rule(self) -> Array:
+        """k×(d + 1): each cluster's cost as a slope and an offset, on a fixed scale."""
+        rule = np.column_stack([-2 * self.pulled, (self.pulled * self.means).sum(axis=1)])
+        return rule / (np.linalg.norm(self.pulled) or 1)
+
+
+class Lloyd:
+    """On whitened rows, or a sample of them. `scale` gives them unit variance."""
+
+    def __init__(self, rows: Sample, k: int, by_trace: bool, scale: float) -> None:
+        self.k, self.by_trace = k, by_trace
+        self.weights = frozen(rows.weights / rows.weights.sum())
+        self.values = frozen(rows.values * scale, np.float32)
+        rounded = self.values.astype(np.float64)
+        self.total = (rounded.T * self.weights) @ rounded
+        shares, axes = np.linalg.eigh(self.total)
+        self._whitening = axes / np.sqrt(np.maximum(shares, SINGULAR))
+
+    def fitted(self, labels: Array) -> Fit:
+        sums, masses = np.zeros((self.k, self.values.shape[1])), np.zeros(self.k)
+        before = np.full(len(labels), -1, np.int32)
+        _follow(self.values, self.weights, labels.astype(np.int32), before, sums, masses)
+        return self._fit(sums, masses)
+
+    def labels(self, rule: Array) -> Array:
+        labels = np.empty(len(self.values), np.int32)
+        narrow, step = rule.astype(np.float32), max(_SCORES_PER_BLOCK // self.k, 256)
+        slopes, offsets = narrow[:, :-1].copy(), narrow[:, -1].copy()
+        for first in range(0, len(labels), step):
+            block = slice(first, first + step)
+            _least(slopes @ self.values[block].T, offsets, labels[block])
+        return labels
+
+    def descend(self, rule: Array, tolerance: float, bar: float = math.inf) -> Fit:
+        """Ends once several steps gain less than `tolerance`, or cannot hope to pass `bar`."""
+        labels = np.full(len(self.values), -1, np.int32)
+        sums, masses = np.zeros((self.k, self.values.shape[1])), np.zeros(self.k)
+        best, last, levels, streak = None, None, [], 0
+        for _ in range(_MOST_STEPS):
+            checkpoint()
+            moved = _follow(self.values, self.weights, self.labels(rule), labels, sums, masses)
+            fit = self._fit(sums, masses)
+            best = fit if best is None or fit.level < best.level else best
+            levels.append(best.level)
+            if not (moved and math.isfinite(fit.level)):
+                break
+            if len(levels) > _WINDOW:
+                gain = levels[-1 - _WINDOW] - best.level
+                if gain < tolerance or best.level - 6 * gain > bar:
+                    break
+            streak = streak // 2 if fit.level > best.level else streak
+            rule = plain = fit.rule
+            if last is not None:
+                rule = plain + streak / (streak + 3) * (plain - last)
+            last, streak = plain, streak + 1
+        assert best
+        return best
+
+    def _fit(self, sums: Array, masses: Array) -> Fit:
+        """B = GᵀG has the eigenvalues of GGᵀ, which is only k×k."""
+        roots = np.sqrt(np.maximum(masses, 1e-14))[:, None]
+        factor = sums @ self._whitening / roots
+        between, axes = np.linalg.eigh(factor @ factor.T)
+        shares = np.maximum(1 - between, SINGULAR)
+        metric = (axes / shares ** (2 if self.by_trace else 1)) @ axes.T
+        pulled = metric @ factor @ self._whitening.T / roots
+        rest = sums.shape[1] - self.k
+        level = -math.log((1 / shares).sum() + rest) if self.by_trace else np.log(shares).sum()
+        level = math.inf if masses.min() < 1e-12 else level if shares[-1] > SINGULAR else -math.inf
+        return Fit(level, sums / roots**2, masses.copy(), pulled)
+
+
+@kernel
+def _least(scores: Array, offsets: Array, labels: Array) -> None:
+    """The argmin down each column of k×n scores plus offsets. It overwrites the first line."""
+    for row in range(len(labels)):
+        scores[0, row], labels[row] = scores[0, row] + offsets[0], 0
+    least = scores[0]
+    for j in range(1, len(offsets)):
+        line, offset, number = scores[j], offsets[j], np.int32(j)
+        for row in range(len(labels)):
+            cost, so_far, label = line[row] + offset, least[row], labels[row]
+            labels[row] = number if cost < so_far else label
+            least[row] = cost if cost < so_far else so_far
+
+
+@kernel
+def _follow(
+    values: Array, weights: Array, new: Array, labels: Array, sums: Array, masses: Array
+) -> int:
+    """Moves the rows whose label has changed, and counts them. -1 is no cluster yet."""
+    moved = 0
+    for row in range(len(labels)):
+        a, b = labels[row], new[row]
+        if a != b:
+            for j, weight in ((b, weights[row]), (a, -weights[row])):
+                if j >= 0:
+                    masses[j] += weight
+                    for column in range(values.shape[1]):
+                        sums[np.uintp(j), column] += weight * values[row, column]
+            labels[row], moved = b, moved + 1
+    return moved
