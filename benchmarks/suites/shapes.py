@@ -1,12 +1,13 @@
 """Lines and circles among clutter, against the error that the true models make."""
 
 import csv
+from functools import partial
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import partita as pt
-from benchmarks.harness import data_folder, header, row, timed
+from benchmarks.harness import blobs, data_folder, header, row, timed
 
 TRIALS = 5
 
@@ -72,4 +73,14 @@ def dimensions(data):
             row(criterion, n, d, k, clutter, error(truth, result.labels), seconds)
 
 
-PARTS = {"reference": reference, "dimensions": dimensions}
+def shapeless(_):
+    """Six Gaussian clusters, which hold no planes or spheres, so that descents are slow."""
+    X = blobs(1_000_000, 3, 6, 2.0)[0]
+    header("1,000,000 × 3, k = 6", "passes over all rows", "seconds")
+    for kind in (pt.KPlanes, pt.KShells):
+        kind(2, effort="quick").fit(X[:300])
+        seconds, model = timed(partial(kind(6).fit, X), 0)
+        row(kind.__name__, model.n_iter_, seconds)
+
+
+PARTS = {"reference": reference, "dimensions": dimensions, "shapeless": shapeless}

@@ -233,12 +233,10 @@ def alone(_: object) -> None:
     header("job, ms", *(title(shapes[0]) for shapes in SHAPES.values()))
     tables = [make_table(*shapes[0]) for shapes in SHAPES.values()]
     for kind in (pt.ScatterClustering, pt.KPlanes, pt.KShells):
-        # Blobs hold no planes or spheres, so on many rows their passes would only run to the limit.
-        some = tables if kind is pt.ScatterClustering else tables[:2]
-        fits = [partial(kind(table.k).fit, np.asarray(table.X)[:, :3]) for table in some]
+        fits = [partial(kind(table.k).fit, np.asarray(table.X)[:, :3]) for table in tables]
         fits[0]()
         cells = [_short(1000 * best_time(fit)[0]) for fit in fits]
-        row(f"{kind.__name__}.fit, 3 columns", *cells, *[""] * (len(tables) - len(some)))
+        row(f"{kind.__name__}.fit, 3 columns", *cells)
     results = [pt.cluster(table.X, table.k, "j_w", effort="quick") for table in tables]
     with tempfile.TemporaryDirectory() as folder:
         for job, call in {

@@ -150,3 +150,14 @@ def test_lines_of_unequal_size_or_noise(sizes, noises):
         on = truth == line
         X[on, 1] = slope * X[on, 0] + height + rng.normal(0, noises[line] / 1000, sizes[line])
     assert error(truth, pt.cluster(X, 3, "hyperplane", outliers=True).labels) < 8
+
+
+@pytest.mark.parametrize("criterion", ["hyperplane", "hypersphere"])
+def test_many_rows_without_shapes_take_few_passes(criterion):
+    X = np.random.default_rng(0).normal(size=(160_000, 2))
+    result = pt.cluster(X, 3, criterion, effort="quick")
+    assert result.converged
+    assert len(result.history) < 20
+    own = result.distances(X)[np.arange(len(X)), result.labels]
+    assert result.value == pytest.approx(own @ own)
+    assert np.mean(result.predict(X) != result.labels) < 0.01

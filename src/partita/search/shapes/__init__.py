@@ -27,6 +27,8 @@ MOST_COLUMNS = 256
 # Independent explorations, and the rounds of each.
 _EFFORTS = {"quick": (1, 8), "normal": (2, 24), "thorough": (8, 64)}
 _MOST_PASSES = 100
+# On this many rows or more, passes end once one gains less than this share of the cost.
+_REHEARSED_ROWS, _LEAST_GAIN = 40_000, 1e-4
 
 
 class _Fit(NamedTuple):
@@ -93,7 +95,12 @@ def _start(problem: Problem, scene: Scene, origin: Array, unit: float) -> tuple[
         labels = ((centres**2).sum(axis=1)[:, None] - 2 * centres @ scene.columns).argmin(axis=0)
     if labels is None:
         best = _explored(problem, scene)
-        return best.shapes, best.limit
+        if problem.rows.n < 4 * _REHEARSED_ROWS:
+            return best.shapes, best.limit
+        # The many small steps that are left are taken on a sample, where they are cheap.
+        some = _sample(problem, scene, _REHEARSED_ROWS, np.random.default_rng(problem.seed))
+        sizes = Sizes(scene.rows_per_shape)
+        return _refined(some, best.shapes, best.limit, sizes, None).shapes, best.limit
     members = labels == np.arange(problem.k)[:, None]
     shapes = np.array([scene.geometry.estimate(scene.columns, scene.weights * m) for m in members])
     return shapes, 4 * float(np.median(scene.distances(shapes).min(axis=0)[labels != NOISE]))
@@ -104,13 +111,17 @@ def _explored(problem: Problem, scene: Scene) -> Trial:
     sampler, *streams = np.random.default_rng(problem.seed).spawn(runs + 1)
     size = max(2000, problem.k * max(100, 20 * scene.rows_per_shape))
     if problem.rows.n > size:
-        if problem.weights is None:
-            chosen = subsample(problem.rows.n, size, sampler)
-        else:
-            chosen = sampler.choice(problem.rows.n, size, p=scene.weights / scene.weights.sum())
-        scene = replace(scene, columns=frozen(scene.columns[:, chosen]), weights=np.ones(size))
+        scene = _sample(problem, scene, size, sampler)
     trials = run(lambda rng: explore(scene, problem.k, rounds, rng), streams, "fitting shapes")
     return reduce(scene.better, trials)
+
+
+def _sample(problem: Problem, scene: Scene, size: int, rng: np.random.Generator) -> Scene:
+    if problem.weights is None:
+        chosen = subsample(problem.rows.n, size, rng)
+    else:
+        chosen = rng.choice(problem.rows.n, size, p=scene.weights / scene.weights.sum())
+    return replace(scene, columns=frozen(scene.columns[:, chosen]), weights=np.ones(size))
 
 
 def _refined(scene: Scene, shapes: Array, limit: float, sizes: Sizes, passes: int | None) -> _Fit:
@@ -125,6 +136,9 @@ def _refined(scene: Scene, shapes: Array, limit: float, sizes: Sizes, passes: in
         if cost in fit.history or (fit.history and not scene.outliers and cost > fit.history[-1]):
             return fit._replace(converged=True)
         fit = _Fit(shapes, labels, limits, (*fit.history, cost), False)
+        gain = abs(fit.history[-2] - cost) if fit.history[1:] else math.inf
+        if len(labels) >= _REHEARSED_ROWS and gain < _LEAST_GAIN * cost:
+            return fit._replace(converged=True)
     return fit
 
 
