@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn import cluster as theirs
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 import partita as pt
 
@@ -77,7 +78,9 @@ def test_lloyds_steps_are_scikit_learns(form, limits):
     X = sparse.csr_array(X * (rng.random(X.shape) < 0.2)) if form == "sparse" else X
     weights = rng.lognormal(size=3000) if form == "weighted" else None
     arguments = {"init": "random" if form == "random" else start, "random_state": 1, **limits}
-    ours, peer = (kind(7, **arguments).fit(X, None, weights) for kind in (pt.KMeans, theirs.KMeans))
+    ours = pt.KMeans(7, **arguments).fit(X, None, weights)
+    with threadpool_limits(1):
+        peer = theirs.KMeans(7, **arguments).fit(X, None, weights)
     assert ours.n_iter_ == peer.n_iter_
     assert np.array_equal(ours.labels_, peer.labels_)
     np.testing.assert_allclose(ours.cluster_centers_, peer.cluster_centers_, atol=1e-9)

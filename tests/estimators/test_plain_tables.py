@@ -42,6 +42,16 @@ def test_a_bad_cell_in_a_late_block_is_named_by_its_row(held, cell):
             method(held(spoilt))
 
 
+def test_long_float32_rows_are_transformed_and_checked():
+    rows = (np.random.default_rng(0).normal(size=(3000, 64)) + 100).astype(np.float32)
+    model = pt.KMeans(50, init=rows[:50], max_iter=1).fit(rows)
+    np.testing.assert_allclose(model.transform(rows), cdist(rows, model.cluster_centers_), 1e-5)
+    for cell in (np.nan, np.inf):
+        rows[2900, 3] = cell
+        with pytest.raises(ValueError, match="row 2900, column 3"):
+            model.transform(rows)
+
+
 def test_centres_edited_in_place_after_a_prediction_are_used():
     model = pt.KMeans(2, random_state=0).fit(X[:500])
     before = model.predict(X[:500])

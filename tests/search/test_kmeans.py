@@ -209,3 +209,10 @@ def test_mean_gap_to_the_best_known_values(shared):
         X = np.loadtxt(folder / f"{case['dataset']}.csv", delimiter=",", skiprows=1)
         gaps.append(k_means(X, int(case["k"])).value / float(case["target"]) - 1)
     assert np.mean(gaps) < 0.003
+
+
+def test_remembered_distances_change_nothing(monkeypatch):
+    X = gaussians(700, 50, 20, 0.5)[0]
+    remembering = k_means(X, 20)
+    monkeypatch.setattr("partita.search.kmeans.dense._MOST_MEMO_CELLS", 0)
+    assert np.array_equal(k_means(X, 20).labels, remembering.labels)

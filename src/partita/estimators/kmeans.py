@@ -20,11 +20,13 @@ from partita.data.arguments import one_of, whole_number
 from partita.data.distinct import distinct_rows
 from partita.data.rows import Rows, as_rows, dense
 from partita.estimators.base import Clusterer, checked_weights, seed_from
+from partita.measures.geometric import Euclidean
+from partita.measures.grids import grid_of_rows
 from partita.models.centres import NearestCentre
 from partita.search.kmeans.lloyd import Fit, inertia, lloyd
 from partita.summaries.moments import moments
 
-_USUAL_PASSES = 300
+_USUAL_PASSES, _LONG_ROW = 300, 32
 # One search at normal effort does better than this many of scikit-learn's starts.
 _STARTS_PER_SEARCH = 10
 # Laying the centres out takes longer than placing a few hundred rows. The layout is kept apart from
@@ -148,11 +150,18 @@ class KMeans(Clusterer):
         """Each row's nearest centre."""
         X, rule = self._new(X), self._rule()
         out = np.empty(X.shape[0], np.int32)
-        return _filled(out, lambda rows: rule.assign(rows.values), X, rule.row_cost() / 16)
+        return _filled(out, lambda rows: rule.assign(rows.values), X, rule.row_cost() / 48)
 
     def transform(self, X: Any) -> Array:
         """The distance from each row to each centre."""
         X, rule = self._new(X), self._rule()
+        if isinstance(X, np.ndarray) and X.dtype == np.float32 and X.shape[1] >= _LONG_ROW:
+            # A bad cell shows in its row's distances, which saves a pass.
+            rows, centres = as_rows(X, check=False), rule.centres.astype(np.float32)
+            out = grid_of_rows(Euclidean(), rows.values, centres, np.float32).matrix()
+            if not np.isfinite(out[:, 0]).all():
+                rows.require_finite()
+            return out
         out = np.empty((X.shape[0], len(rule.centres)), X.dtype)
         cost = min(rule.row_cost() / 4, 4096)
         return _filled(out, lambda rows: rule.distances(rows.values), X, cost)
@@ -160,9 +169,13 @@ class KMeans(Clusterer):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances to the nearest centres."""
         X, rule = self._new(X), self._rule()
-        rows, weights = as_rows(X), checked_weights(sample_weight, X.shape[0])
-        labels = per_row(rule.assign, [rows.values], rule.row_cost() / 16)
-        return -inertia(rows.values, weights, labels, rule.centres)
+        rows, weights = as_rows(X, check=False), checked_weights(sample_weight, X.shape[0])
+        labels = per_row(rule.assign, [rows.values], rule.row_cost() / 48)
+        with np.errstate(invalid="ignore", over="ignore"):
+            total = inertia(rows.values, weights, labels, rule.centres)
+        if weights is not None or not np.isfinite(total):
+            rows.require_finite()
+        return -total
 
     def _new(self, X: Any) -> Any:
         if not hasattr(self, "cluster_centers_"):

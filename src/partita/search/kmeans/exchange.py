@@ -11,7 +11,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.simd import load, minimum, select_less, splat, store
-from partita.models.tiles import FIRST, LANES, ROUNDING, TILE, TINY, Lens, measure, seen
+from partita.models.tiles import FIRST, GROUP, LANES, ROUNDING, TILE, TINY, Lens, measure, seen
 from partita.search.kmeans.moves import Clusters, Limits, is_over, joining_cost, leaving_gain
 from partita.search.relocation import Standing
 
@@ -30,12 +30,23 @@ class Packed(NamedTuple):
     least_weight: float
 
 
+class Memo(NamedTuple):
+    """Distances from earlier passes, so that only the centres that have moved are measured."""
+
+    #: Float32: the centres that were measured, and each tile's distances if those are kept.
+    centres: Array
+    squares: Array
+    #: Which centres are being measured again.
+    moved: Array
+
+
 class Scratch(NamedTuple):
-    #: Float32: the centres; one tile's distances; each cluster's discount and least trusted cost.
+    #: Float32: centres to measure; a tile's distances; the discounts and least trusted costs.
     narrow: Array
     squares: Array
     terms: Array
     shortlist: Array
+    memo: Memo
 
 
 @kernel
@@ -86,22 +97,33 @@ def _screen(
     values, weights, _, stretch, tiles, lens, least_weight = rows
     centres, masses, _ = clusters
     labels, rivals, own_cost, rival_cost = standing
-    narrow, squares, terms, shortlist = scratch
+    narrow, squares, terms, shortlist, (known, kept, moved) = scratch
     (n, d), k, origin = values.shape, len(centres), lens.origin
+    stale = 0
     for j in range(k):
-        length = 0.0
+        length, same = 0.0, len(kept) > 0
         for column in range(d):
-            narrow[j, column] = centres[j, column]
+            narrow[stale, column] = centres[j, column]
+            same &= narrow[stale, column] == known[j, column]
+            known[j, column] = centres[j, column]
             length += centres[j, column] * centres[j, column]
+        moved[stale], stale = j, stale + (0 if same else 1)
         terms[0, j] = masses[j] / (masses[j] + least_weight)
         terms[1, j] = 1e6 * ROUNDING * ROUNDING * length + TINY * TINY
 
     closeness = 1 + _BAND / math.sqrt(d)
-    found = len(narrow) * TILE
+    found, measured = len(narrow) * TILE, narrow[: -(-stale // GROUP) * GROUP]
     cost, listed = 0.0, 0
     for tile in range(-(-n // TILE)):
         first, count = tile * TILE, min(TILE, n - tile * TILE)
-        measure(tiles, tile, narrow, squares, FIRST)
+        measure(tiles, tile, measured, squares, FIRST)
+        if len(kept):
+            for place in range(stale):
+                to = first * k + moved[place] * TILE
+                store(kept, to, load(squares, place * TILE))
+                store(kept, to + LANES, load(squares, place * TILE + LANES))
+            for place in range(0, k * TILE, LANES):
+                store(squares, place, load(kept, first * k + place))
         for lane in range(count):
             at = np.uintp(labels[np.uintp(first + lane)] * TILE + lane)
             own_cost[np.uintp(first + lane)], squares[at] = squares[at], np.inf
