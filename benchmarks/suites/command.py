@@ -1,5 +1,6 @@
 """The command: how soon it starts, and what files cost beside the clustering."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,26 +16,38 @@ from partita.api.source import Choosing
 from partita.api.tables import features_of
 from partita.report.examination import Brief, gather_findings
 
-
-def _seconds(*arguments: str) -> float:
-    command = [sys.executable, *arguments]
-    subprocess.run(command, check=True, capture_output=True)  # Fills the caches.
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True), 2)[0]
+_YARDSTICK = "import sklearn.cluster, matplotlib.pyplot"
 
 
-def start(_: Path | None) -> None:
-    yardstick = _seconds("-c", "import sklearn.cluster, matplotlib.pyplot")
-    header("job", "seconds", "share of the import")
-    row("import sklearn.cluster, matplotlib.pyplot", yardstick, 1.0)
+def _seconds(*arguments: str, first_run: bool = False) -> float:
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as empty:
+            settings = os.environ | ({"NUMBA_CACHE_DIR": empty} if first_run else {})
+            settings.pop("PYTHONDONTWRITEBYTECODE", None)
+            command = [sys.executable, *arguments]
+            subprocess.run(command, check=True, capture_output=True, env=settings)
+
+    run()  # Fills the caches.
+    return timed(run, 2)[0]
+
+
+def start(data: Path | None) -> None:
+    yardstick = _seconds("-c", _YARDSTICK)
+    header("job", "seconds", "imports", "with an empty cache", "imports")
+    row(_YARDSTICK, yardstick, 1.0, "", "")
+    for job in [("-c", "import partita"), ("-m", "partita", "--help")]:
+        seconds = _seconds(*job)
+        row(" ".join(job[1:]), seconds, seconds / yardstick, "", "")
     with tempfile.TemporaryDirectory() as folder:
-        iris = "cluster", "--example", "iris", "--overwrite", "--out", folder
-        for job, arguments in [
-            ("import partita", ("-c", "import partita")),
-            ("partita --help", ("-m", "partita", "--help")),
-            ("partita cluster --example iris", ("-m", "partita", *iris)),
-        ]:
-            seconds = _seconds(*arguments)
-            row(job, seconds, seconds / yardstick)
+        numbers = Path(folder, "numbers.csv")
+        pl.DataFrame(blobs(5000, 10, 6)[0]).write_csv(numbers, float_precision=4)
+        tables = {"iris": ["--example", "iris"], "5,000 × 10 numbers": [str(numbers)]}
+        if data:
+            tables["penguins"] = [str(data / "penguins_raw.csv")]
+        for name, table in tables.items():
+            job = "-m", "partita", "cluster", *table, "--overwrite", "--out", f"{folder}/out"
+            later, first = _seconds(*job), _seconds(*job, first_run=True)
+            row(f"partita cluster, {name}", later, later / yardstick, first, first / yardstick)
 
 
 def _steps(path: Path) -> list[float]:

@@ -18,6 +18,7 @@ from partita.blocks.kernel import Array
 from partita.measures.registry import METRICS
 from partita.selection.criteria import MODULE_OF
 from partita.summaries.proximity.knn import knn
+from partita.summaries.proximity.mst import reachability_mst
 
 
 def _blobs(n: int = 60, d: int = 4) -> tuple[Array, Array]:
@@ -40,6 +41,14 @@ def mixture() -> None:
 
 
 def kmeans() -> None:
+    pt.cluster(_blobs()[0], 3, "j_w", effort="quick")
+
+
+def density() -> None:
+    reachability_mst(_blobs()[0], 5)
+
+
+def placing() -> None:
     X = _blobs()[0]
     pt.cluster(X, 3, "j_w", effort="quick").predict(X)
 
@@ -48,10 +57,6 @@ def evidence() -> None:
     from partita.report.examination import Examination
 
     _ = Examination(pt.cluster(_blobs()[0], 3, "j_w", effort="quick")).scores
-
-
-def automatic() -> None:
-    pt.cluster(_blobs()[0])
 
 
 def criteria() -> None:
@@ -132,14 +137,15 @@ def reports() -> None:
     from partita.report.page import render
 
     X, labels = _blobs(120)
+    pt.cluster(X)
     X[::9, 0] = np.nan
     table = pl.DataFrame(X).with_columns(kind=np.array(["a", "b", "c"])[labels])
     render(gather_findings(pt.cluster(table, missing="place")))
     neighbour_layout(X[:, 1:], X[:, 2:])
 
 
-#: What a first `partita cluster` needs after the kernels that it compiles itself meanwhile.
-FOR_THE_COMMAND = [mixture, kmeans, evidence, automatic]
+#: What a first `partita cluster` needs, in order, besides what it compiles itself meanwhile.
+FOR_THE_COMMAND = [mixture, kmeans, density, placing, evidence]
 ALL = [*FOR_THE_COMMAND, reports, criteria, scores, large_tables, wide_tables, sparse_rows, metrics]
 
 

@@ -10,7 +10,13 @@ from typing import Any
 
 #: Packages that SciPy or scikit-learn's tree import and never use here. Together they take as
 #: long as clustering a small table.
-_DEFERRED = "numpy.f2py", "numpy.testing", "scipy.stats", "sklearn.neighbors"
+_DEFERRED = (
+    "numpy.f2py",
+    "numpy.testing",
+    "scipy.spatial.transform",
+    "scipy.stats",
+    "sklearn.neighbors",
+)
 
 
 def start_lean() -> None:

@@ -174,7 +174,8 @@ def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
         else examined.series[one_of("column", brief.name_by, examined.series)]
     )
     n, unplaced = result.clustered_rows().n, result.excerpt.unplaced
-    alternatives = result.alternatives
+    # The longest part comes first, since on a first run the rest is being compiled meanwhile.
+    verdict, alternatives = _verdict(result), result.alternatives
     with single_threaded_blas():
         names, answers = examined.names(brief.names), lineage(examined, alternatives)
         has_rules = 1 < result.k <= MOST_CLUSTERS_WITH_RULES and not examined.metric.is_matrix
@@ -199,7 +200,7 @@ def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
             projection=examined.projection,
             drawable=len(examined.usable) * n // examined.rows.n,
             silhouettes=examined.silhouettes,
-            verdict=_verdict(result),
+            verdict=verdict,
             stability=examined.stability,
             scores=examined.scores,
             dendrogram=dendrogram_of(examined.result, cells),

@@ -33,6 +33,12 @@ class HelperLibrary(_Library):
 
 
 class KernelLibrary(_Library):
+    def _get_module_for_linking(self) -> Any:
+        """Nothing links to it, so the cache needs only the wrapper's name, and not all the IR."""
+        names = (each.name for each in self._final_module.functions)
+        (wrapper,) = (name for name in names if name.startswith(_WRAPPER))
+        return binding.parse_assembly(f'define void @"{wrapper}"() {{ ret void }}')
+
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.name.startswith(_WRAPPER):
