@@ -31,15 +31,18 @@ def _side_by_side(jobs):
         row(title, 1e3 * our_time, 1e3 * their_time, their_time / our_time, difference)
 
 
-def _silhouette(n, d, k=10, note="", dtype=np.float64, **options):
+def _silhouette(n, d, k=10, note="", dtype=np.float64, spread=3.0, **options):
     title = f"{n:,} × {d}, k = {k:,}{note}"
-    return title, "silhouette_score", blobs(n, d, k, dtype=dtype), options
+    return title, "silhouette_score", blobs(n, d, k, spread, dtype=dtype), options
 
 
 def silhouette(_):
     shapes = [(20_000, 2), (20_000, 15), (20_000, 60), (10_000, 384)]
-    cosine = _silhouette(30_000, 256, note=", cosine", metric="cosine")
-    _side_by_side([*(_silhouette(*shape) for shape in shapes), cosine])
+    apart = [_silhouette(*shape) for shape in shapes]
+    # Here any cluster may be a row's nearest, so every pair is measured.
+    _side_by_side(
+        apart + [_silhouette(*shape, note=", random labels", spread=0) for shape in shapes]
+    )
 
 
 def other_inputs(_):
@@ -52,6 +55,7 @@ def other_inputs(_):
             _silhouette(10_000, 384, note=", float32", dtype=np.float32),
             _silhouette(10_000, 16, 2000),
             _silhouette(5000, 2048),
+            _silhouette(10_000, 256, note=", cosine", metric="cosine"),
             _silhouette(5000, 16, note=", Manhattan", metric="manhattan"),
             ("5,000, precomputed", name, (cdist(rows, rows), labels), {"metric": "precomputed"}),
             ("5,000 × 20,000, sparse", name, (words, labels), {}),

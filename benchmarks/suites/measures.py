@@ -56,6 +56,7 @@ def wide(data):
     for dtype in ("float64", "float32"):
         X, Y = np.split(blobs(6000, 768, 5)[0].astype(dtype), 2)
         for metric in ("euclidean", "cosine"):
+            pt.pairwise(X[:300], Y[:300], metric)  # Loads the compiled code.
             theirs = timed(partial(pairwise_distances, X, Y, metric), 0.6)[0]
             ours = timed(partial(pt.pairwise, X, Y, metric), 0.6)[0]
             row(f"{metric}, {dtype}", theirs, ours, theirs / ours)

@@ -69,9 +69,10 @@ with working():
 
 def test_a_vector_beyond_its_array_is_an_error_under_bounds_checks():
     script = """
-import numba, numpy as np
+import numpy as np
+from partita.blocks.kernel import kernel
 from partita.blocks.simd import lane_sum, load, width
-cells, total = np.ones(20), numba.njit(lambda cells, at: lane_sum(load(cells, at)))
+cells, total = np.ones(20), kernel(lambda cells, at: lane_sum(load(cells, at)))
 last = 20 - width(cells)
 for at in (-1, 0, last, last + 1):
     try:

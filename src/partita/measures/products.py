@@ -18,6 +18,7 @@ from partita.blocks.runner import spans
 from partita.blocks.simd import (
     VECTOR_BYTES,
     fma,
+    lane_sum,
     less_mask,
     load,
     splat,
@@ -31,17 +32,18 @@ from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
 from partita.measures.tiles import new_tile
 
-# A pair is near if its square is under this share of ‖x‖² + ‖y‖², so at most 3 or 7 bits cancel.
+# A pair is near if its square is under this share of ‖x‖² + ‖y‖², so at most 4 or 7 bits cancel.
 # The keys are the bytes in a cell.
-_NEAR = {4: 2.0**-3, 8: 2.0**-7}
-# One minus a distance keeps no more digits than the product has, unless it should be exactly 1.
+_NEAR = {4: 2.0**-4, 8: 2.0**-7}
+# Under this share, even the rounding of the centred points would show. One minus a distance keeps
+# no more digits than the product has, so only then is it measured again.
 _NEARLY_EQUAL = 2.0**-14
 # With fewer columns, rows on either side or multiply-adds in all, differences are as quick. In
 # float64, AVX-512's many registers keep them ahead at any length.
 _LEAST_COLUMNS = {4: 16, 8: 48 if VECTOR_BYTES < 64 else math.inf}
 _LEAST_ROWS, _LEAST_WORK = 48, 1 << 22
 # Up front, this many rows are measured against as many, and at most this share may be near.
-_PROBED, _MOST_NEAR = 24, 0.2
+_PROBED, _MOST_NEAR = 24, {4: 0.15, 8: 0.04}
 # A block of rows is enough to repay BLAS's copy of the other side, and stays in the cache.
 _LEAST_BLOCK_ROWS, _BLOCK_COLUMNS, _BLOCK_CELLS = 384, 1024, 1 << 18
 _MOST_STRIP_CELLS = 1 << 23
@@ -138,8 +140,9 @@ def product_grid(metric: Metric, rows: Matrix, points: Matrix, dtype: Any) -> Pr
     probe = ProductGrid(*shape, cost, metric, rows, origin, Side.of(few, origin, dtype, -2.0))
     some, cells = rows[1 :: len(rows) // _PROBED][:_PROBED], np.empty((_PROBED, _PROBED), dtype)
     with np.errstate(all="ignore"):
-        if probe._measure(some, 0, _PROBED, cells[: len(some)], 0, False) > _MOST_NEAR * cells.size:
-            return None
+        near = probe._measure(some, 0, _PROBED, cells[: len(some)], 0, False)
+    if near > _MOST_NEAR[cells.itemsize] * cells.size:
+        return None
     right = Side.of(points, origin, dtype, -2.0)
     return replace(probe, height=len(rows), width=len(points), right=right)
 
@@ -177,22 +180,42 @@ def _finish(
             near = less_mask(fma(share, lengths, tiny), squares) ^ ((1 << step) - 1)
             while near:
                 at = other + trailing_zeros(near)
-                out[row, at - shift] = _cell(_square(left.points, row, right.points, at), finish)
+                out[row, at - shift] = _cell(_again(left, row, right, at, finish), finish)
                 near, count = near & (near - 1), count + 1
         for other in range(rest, stop):
             length = np.float64(left.squares[row]) + right.squares[other]
             square = length + out[row, other - shift]
             if not square > finish.near * length + finish.tiny:
-                square, count = _square(left.points, row, right.points, other), count + 1
+                square, count = _again(left, row, right, other, finish), count + 1
             out[row, other - shift] = _cell(square, finish)
     return count
 
 
 @kernel
-def _square(left: Array, row: int, right: Array, other: int) -> float:
+def _again(left: Side, row: int, right: Side, other: int, finish: _Finish) -> float:
+    """A square by differences: of the centred points, which are in the cache, if they will do."""
+    d, step = left.centred.shape[1], width(left.centred)
+    half, rest = splat(left.centred, 0.5), d - d % (2 * step)
+    low = high = splat(half, 0)
+    for at in range(0, rest, 2 * step):
+        x, y = row * d + at, other * d + at
+        gaps = fma(half, load(right.centred, y), load(left.centred, x))
+        low = fma(gaps, gaps, low)
+        gaps = fma(half, load(right.centred, y + step), load(left.centred, x + step))
+        high = fma(gaps, gaps, high)
+    total = lane_sum(low + high) + _square(left.points, row, right.points, other, rest)
+    lengths = np.float64(left.squares[row]) + right.squares[other]
+    if total > _NEARLY_EQUAL * lengths + finish.tiny:
+        return total
+    return _square(left.points, row, right.points, other, np.intp(0))
+
+
+@kernel
+def _square(left: Array, row: int, right: Array, other: int, first: Any) -> float:
     total = 0.0
-    for column in range(left.shape[1]):
-        gap = np.float64(left[np.uint64(row), column]) - right[np.uint64(other), column]
+    for column in range(first, left.shape[1]):
+        i, j, cell = np.uint64(row), np.uint64(other), np.uint64(column)
+        gap = np.float64(left[i, cell]) - right[j, cell]
         total += gap * gap
     return total
 
