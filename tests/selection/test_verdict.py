@@ -74,3 +74,11 @@ def test_rows_at_nine_tenths_are_right_nine_times_in_ten(gaps):
         sure += [*result.certainty()[placed]]
     near = np.abs(np.array(sure) - 0.9) < 0.05
     assert np.mean(np.array(right)[near]) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_many_small_clusters_that_are_asked_for_are_not_one_population(seed):
+    rng, classes = np.random.default_rng(seed), np.arange(300) % 30
+    centres = 0.8 * rng.normal(size=(30, 12)) + 2 * (np.arange(30) < 15)[:, None]
+    assert pt.cluster(centres[classes] + rng.normal(size=(300, 12)), 30).verdict != "none"
+    assert pt.cluster(rng.normal(size=(300, 12)), 30).verdict == "none"

@@ -13,7 +13,7 @@ _USUAL, _USUAL_LEAST_MEAN_SIZE = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12), 10
 _MOST_TRUSTED, _THIN, _SEPARATE = 24, 0.25, 5.0
 #: A sample with fewer rows for each cluster is too small.
 ROWS_PER_CLUSTER = 25
-_MOST_STEPS, _MOST_TRIED_IN_FULL = 8, 24
+_MOST_STEPS, _MOST_TRIED_IN_FULL, _FEW = 8, 24, 4
 # The share of the rows whose few nearest neighbours stand well apart from the next.
 _CLUMPED, _APART = 0.5, 2.0
 
@@ -26,6 +26,8 @@ def explore(survey: Survey, counts: Counts) -> None:
         survey.hinted_k = _follow_hints(survey, top, survey.n // 3)
     elif len(counts.ks) <= _MOST_TRIED_IN_FULL:
         propose(survey, [*(usual if counts.least <= _MOST_TRUSTED else ()), *counts.ks])
+        # Many small clusters cannot pay for their parameters, so a few must refute one population.
+        propose(survey, usual[:_FEW], CHEAP_ROUNDS)
     else:
         spread = np.array(counts.ks)[np.linspace(0, len(counts.ks) - 1, 4).astype(int)]
         propose(survey, [*usual, *spread.tolist()])
