@@ -30,7 +30,9 @@ class Sizes(NamedTuple):
     most: float = math.inf
 
     def allow(self, sizes: Array) -> bool:
-        return bool(self.least <= sizes.min() and sizes.max() <= self.most)
+        return bool(
+            self.least <= sizes.min() and (self.most == math.inf or sizes.max() <= self.most)
+        )
 
     def are_tight(self, n: float, k: int) -> bool:
         """Whether they come near enough to the mean size to shape most clusters."""

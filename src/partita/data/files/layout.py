@@ -88,7 +88,7 @@ def filled_rows(columns: Sequence[pl.Series]) -> Array:
     for column in others:
         if filled.all():
             return filled
-        filled |= column.alias("").str.len_bytes().fill_null(0).to_numpy() > 0
+        filled |= column.is_not_null().to_numpy() if column.has_nulls() else True
     at = np.flatnonzero(~filled)
     filled[at] = (first.alias("")[at].str.strip_chars(" \t`").fill_null("") != "").to_numpy()
     return filled

@@ -254,10 +254,12 @@ def _data_rows(grids: Iterator[Grid], start: int) -> Iterator[tuple[Any, list[pl
     for grid in grids:
         columns, rows = grid.cells[start:].get_columns(), range(row + start, row + len(grid.cells))
         kept, unknown = filled_rows(columns), np.array(grid.unknown, int) - start
-        filled = np.flatnonzero(kept)
-        low, high = -1 if begun else filled.min(initial=len(kept)), filled.max(initial=-1)
+        low, high = len(kept), -1
+        if filled := kept.any():
+            low, high = int(kept.argmax()), len(kept) - 1 - int(kept[::-1].argmax())
+        low = -1 if begun else low
         kept[unknown[(low < unknown) & (unknown < high)]] = True
-        if len(filled):
+        if filled:
             blank = pl.repeat(None, len(waiting), dtype=pl.String, eager=True)
             yield waiting, [blank] * len(columns)
             begun, waiting = True, waiting[:0]

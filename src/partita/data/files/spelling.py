@@ -70,7 +70,7 @@ def bare_numbers(text: pl.Series, mark: str) -> pl.Series:
     """The cells that hold digits, a sign and this decimal mark alone, by one quick cast."""
     if mark == ",":  # A point spoils its cell, since it may group digits.
         text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    return text.cast(pl.Float64, strict=False)
+    return text.cast(pl.Float64, strict=False).rechunk()
 
 
 def parsed(text: pl.Series) -> pl.DataFrame:
