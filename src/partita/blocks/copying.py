@@ -1,5 +1,6 @@
 """Brings large arrays into the layout and type that kernels take, on all cores."""
 
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,11 @@ from partita.blocks.runner import spans, write_in_strips
 
 # Below this many cells, waking the threads costs more than they save.
 _FEW_CELLS = 1 << 18
+
+
+def address_of(array: Array) -> int:
+    """Of a writable array that is not empty. NumPy's own ways take over a microsecond."""
+    return addressof(c_char.from_buffer(array.data))
 
 
 def frozen_rows(table: Array, dtype: Any) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from numba import config
 from numba.extending import overload
 
+from partita.blocks.copying import address_of
 from partita.blocks.kernel import OVERLOAD_OPTIONS, Array, kernel
 from partita.blocks.simd import VECTOR_BYTES
 
@@ -65,7 +66,7 @@ def whole_panels(columns: int) -> int:
 def aligned_zeros(*shape: int) -> Array:
     """Float64 zeros that start on a cache line, so that no vector load straddles two."""
     spare = np.zeros(math.prod(shape) + 8)
-    start = -spare.__array_interface__["data"][0] % 64 // 8
+    start = -address_of(spare) % 64 // 8
     return spare[start : start + len(spare) - 8].reshape(shape)
 
 

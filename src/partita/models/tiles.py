@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from partita.blocks.copying import address_of
 from partita.blocks.kernel import Array, frozen, kernel, strict_kernel
 from partita.blocks.simd import (
     VECTOR_BYTES,
@@ -63,7 +64,7 @@ def lens_for(points: Array, spherical: bool = False) -> Lens:
 def aligned(size: int) -> Array:
     """Uninitialised float32 cells. A load that straddles two cache lines costs double."""
     cells = np.empty(size + LANES, np.float32)
-    start = -cells.ctypes.data % VECTOR_BYTES // 4
+    start = -address_of(cells) % VECTOR_BYTES // 4
     return cells[start : start + size]
 
 

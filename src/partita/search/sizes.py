@@ -30,9 +30,8 @@ class Sizes(NamedTuple):
     most: float = math.inf
 
     def allow(self, sizes: Array) -> bool:
-        return bool(
-            self.least <= sizes.min() and (self.most == math.inf or sizes.max() <= self.most)
-        )
+        each = sizes.tolist()  # NumPy takes longer to start than this takes for a few clusters.
+        return bool(self.least <= min(each) and max(each) <= self.most)
 
     def are_tight(self, n: float, k: int) -> bool:
         """Whether they come near enough to the mean size to shape most clusters."""

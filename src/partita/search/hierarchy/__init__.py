@@ -47,7 +47,9 @@ def search(method: Linkage, problem: Problem) -> Solution:
             )
         )
     value = float(merges[1 - k, 2]) if k > 1 else 0.0
-    return Solution(labels, value, _rule(space, method, labels, sizes), (value,))
+    rule = _rule(space, method, labels, sizes)
+    means = rule.centres if isinstance(rule, NearestCentre) else None
+    return Solution(labels, value, rule, (value,), centres=means)
 
 
 def _cuts(method: Linkage, rows: Rows, ks: Sequence[int]) -> list[Array]:

@@ -17,6 +17,7 @@ from partita.search.relocation import blank_standing, relocated
 from partita.search.sizes import Sizes
 
 _WORK_PER_CALL = 1 << 33
+_NONE_EMPTY = Sizes(0.5)
 
 
 def descent(
@@ -65,13 +66,13 @@ class KMeansLandscape:
         return self.pool.counts
 
     def settle(self, labels: Array, bar: float = np.inf) -> Optimum:
-        if not self.sizes.are_tight(self._rows, self.k):
+        if not self._is_tight:
             clusters, free = (
                 self.pool.tally(labels, self.k),
-                Limits(Sizes(0.5), self.tolerance, bar),
+                Limits(_NONE_EMPTY, self.tolerance, bar),
             )
             optimum = descent(self.pool, clusters, labels, free, self.passes)
-            if self.sizes.allow(clusters.sizes) or optimum.cost > bar:
+            if optimum.cost > bar or self.sizes.allow(clusters.sizes):
                 return optimum
         return rebalanced(self, labels, bar)
 
@@ -84,5 +85,5 @@ class KMeansLandscape:
         return np.multiply(costs, self.pool.weights[:, None], out=costs)
 
     @cached_property
-    def _rows(self) -> float:
-        return float(self.counts.sum())
+    def _is_tight(self) -> bool:
+        return self.sizes.are_tight(float(self.counts.sum()), self.k)
