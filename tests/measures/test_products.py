@@ -1,6 +1,8 @@
 """Long rows go through a matrix product. Its cancellation must never show."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
 
@@ -79,10 +81,11 @@ def test_two_far_clusters_are_left_to_differences():
     assert not isinstance(grid_of_rows(Euclidean(), X, X), ProductGrid)
 
 
-def test_small_integers_give_exact_float64():
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_small_integers_give_exact_float64(form):
     X = np.random.default_rng(0).integers(256, size=(200, 100), dtype=np.uint8)
     for metric in ("euclidean", "sqeuclidean"):
-        assert np.array_equal(pt.pairwise(X, metric=metric), cdist(X, X, metric))
+        assert np.array_equal(pt.pairwise(form(X), metric=metric), cdist(X, X, metric))
 
 
 def test_only_float32_on_both_sides_gives_float32():

@@ -332,7 +332,8 @@ def _precision(metric: str, *tables: tuple[Any, Rows]) -> type:
 
 
 def _holds_integers(X: Any) -> bool:
-    return getattr(getattr(X, "dtype", None), "kind", "f") in "iu"
+    kinds = [X.dtype] if hasattr(X, "dtype") else set(getattr(X, "dtypes", ()))
+    return any("int" in str(kind).lower() for kind in kinds)
 
 
 def _between(
