@@ -14,10 +14,7 @@ from partita.cli import main
 MEASURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 
 
-_SPLIT = pytest.mark.xfail(strict=True, reason="one species is cut in two")
-
-
-@pytest.fixture(params=[0, pytest.param(1, marks=_SPLIT), 2])
+@pytest.fixture(params=range(3))
 def birds(request):
     """Like the Palmer penguins: males are larger, islands go with species, and some cells lack."""
     rng = np.random.default_rng(request.param)
