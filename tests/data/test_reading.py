@@ -314,3 +314,11 @@ def test_numbers_survive_writing_and_reading(values, mark):
     content = "x;y\n" + "".join(f"{value!r};0.5\n" for value in values)
     frame = read(content.replace(".", mark), roles={"x": "number"}).frame
     assert frame["x"].cast(pl.Float64).to_list() == values
+
+
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8", "utf-16")])
+def test_a_folder_of_files_in_several_encodings(tmp_path, encodings):
+    for at, encoding in enumerate(encodings):
+        text = "town,x\n" + "Zürich,1\nGenève,2\nBern,3\n" * 5
+        (tmp_path / f"{at}.csv").write_bytes(text.encode(encoding))
+    assert set(pt.read_table(tmp_path).frame["town"]) == {"Zürich", "Genève", "Bern"}

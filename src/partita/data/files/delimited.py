@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import filterfalse, islice
@@ -42,19 +42,17 @@ CHECK_THE_SEPARATOR = Advice(
 )
 
 
-def encoding_of(contents: Iterable[Content]) -> str:
-    """Of a table's text, from the first stretch of it that is not ASCII."""
-    for content in contents:
-        with content.open() as stream:
-            blocks = iter(partial(stream.read, 1 << 18), b"")
-            if block := next(filterfalse(bytes.isascii, blocks), b""):
-                from chardet import detect
+def encoding_of(content: Content) -> str:
+    """From the first stretch of the text that is not ASCII."""
+    with content.open() as stream:
+        blocks = iter(partial(stream.read, 1 << 18), b"")
+        if not (block := next(filterfalse(bytes.isascii, blocks), b"")):
+            return _UTF8
+        words = dict.fromkeys(_WORDS.findall(block + stream.readline(1 << 26)))
+    from chardet import detect
 
-                words = dict.fromkeys(_WORDS.findall(block + stream.readline(1 << 26)))
-                sample = block if b"\0" in block else _ENGLISH + b" ".join(words)
-                found = detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)
-                return found["encoding"] or _UTF8
-    return _UTF8
+    sample = block if b"\0" in block else _ENGLISH + b" ".join(words)
+    return detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"] or _UTF8
 
 
 def text_grids(

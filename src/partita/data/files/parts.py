@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate, chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -123,19 +122,20 @@ class Parts:
         self.decimal: str | None = None
         self._layout: Layout | None = None
         self._names: list[str] = []
-        self._files, self._rows = files, 0
+        self._files, self._rows, self._code_page = files, 0, ""
         for done, file in enumerate(files):
             announce("reading", done / len(files))
             with blaming(file.name):
                 self._add(file)
 
-    @cached_property
-    def _encoding(self) -> str:
-        texts = (file.content for file in self._files if file.content.kind() == "text")
-        encoding = self.options.encoding or encoding_of(texts)
-        if not self.options.encoding and not encoding.lower().startswith("utf"):
-            remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
-            self.notices[encoding] = Notice(f"Read the text as {encoding}.", remark)
+    def _encoding(self, content: Content) -> str:
+        """The first code page that is found stands for all, since a short file tells little."""
+        encoding = self.options.encoding or encoding_of(content)
+        if self.options.encoding or encoding.lower().startswith("utf"):
+            return encoding
+        encoding = self._code_page = self._code_page or encoding
+        remark = Advice("If its letters look wrong, give ", Option("encoding"), ".")
+        self.notices[encoding] = Notice(f"Read the text as {encoding}.", remark)
         return encoding
 
     def _add(self, file: File) -> None:
@@ -150,7 +150,8 @@ class Parts:
         if kind == "text":
             size = _BYTES_AT_ONCE if self._scratch else -1
             content = content if self._scratch else content.unpacked()
-            grids = text_grids(content, self._encoding, options.separator, self.separator, size)
+            encoding = self._encoding(content)
+            grids = text_grids(content, encoding, options.separator, self.separator, size)
             self._add_grids(file, grids)
         elif kind == "workbook":
             from partita.data.files.sheets import read_sheet
