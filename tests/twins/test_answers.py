@@ -41,6 +41,10 @@ def test_species_are_not_split_by_sex_or_island(birds):
     assert ari(species, result.labels) > 0.95
 
 
+def test_the_species_are_a_clear_answer(birds):
+    assert pt.cluster(birds[0], roles="auto", missing="place").verdict == "clear"
+
+
 def test_four_rules_describe_the_species(birds):
     rules = pt.cluster(birds[0], roles="auto", missing="place").rules()
     assert len(rules) <= 4
