@@ -7,7 +7,7 @@ import numpy as np
 
 import partita as pt
 from benchmarks.harness import blobs, data_folder, header, peer, row, timed
-from benchmarks.suites.kmeans import photograph, read
+from benchmarks.suites.kmeans import patches
 
 SEEDS = 20
 OTHER_BEST_VALUES = [
@@ -55,19 +55,17 @@ def overlapping(n, d, k, spread, seed, kind="round"):
     return (X + rng.normal(0, spread, (k, d))[labels]) @ rng.standard_normal((d, d))
 
 
-def seed_inputs(data):
+def seed_inputs():
     """None of these had a part in tuning the search."""
     for n, d, k, spread, kind in [
-        (100_000, 16, 10, 0.5, "round"),
-        (60_000, 10, 8, 0.8, "stretched"),
-        (20_000, 20, 12, 1.0, "round"),
-        (40_000, 6, 5, 1.0, "heavy-tailed"),
-        (30_000, 12, 16, 1.2, "stretched"),
-        (500_000, 8, 6, 0.7, "round"),
+        (120_000, 14, 9, 0.45, "round"),
+        (25_000, 18, 12, 1.0, "round"),
+        (45_000, 10, 14, 1.2, "stretched"),
+        (35_000, 7, 6, 0.9, "heavy-tailed"),
+        (400_000, 8, 7, 0.7, "stretched"),
     ]:
         yield f"{kind}, {n:,} × {d}", overlapping(n, d, k, spread, n + d, kind), k
-    yield "pixels, 273,280 × 3", photograph().reshape(-1, 3), 8
-    yield "page_blocks, 5,473 × 10", read(data, "page_blocks"), 5
+    yield "patches of a photograph, 66,570 × 16", patches()[:, ::4], 8
 
 
 def spread_of(X, k, criterion, count=5):
@@ -81,11 +79,11 @@ def spread_of(X, k, criterion, count=5):
     return 100 * (values.max() / values.min() - 1), best, np.median([took for took, _ in runs])
 
 
-def seeds(data):
+def seeds(_):
     """How much five seeds differ at normal effort."""
     criteria = ("j1", "j4", "j5", "scott_symons", "j_b")
     header("input", "k", *criteria)
-    for name, X, k in seed_inputs(data):
+    for name, X, k in seed_inputs():
         found = (spread_of(X, k, criterion) for criterion in criteria)
         row(name, k, *(f"{spread:.2f}%, {seconds:.1f} s" for spread, _, seconds in found))
 

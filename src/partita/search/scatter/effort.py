@@ -5,7 +5,7 @@ from partita.search.scatter.review import Review
 from partita.search.strategy import Plan
 
 _WORK, _MOST_STARTS = 4e8, 128
-_LEAST_REVIEWED_ROWS, _REVIEWED_CELLS, _REVIEW_WORK = 2000, 1 << 22, 7e8
+_LEAST_REVIEWED_ROWS, _REVIEWED_CELLS, _REVIEW_WORK = 2000, 1 << 22, 9e8
 
 
 def budget(effort: str, n: int, d: int, k: int) -> Budget:
@@ -35,6 +35,12 @@ def review(effort: str, n: int, d: int, k: int) -> Review | None:
         return None
     scale = 1 if effort == "normal" else 4
     rows = max(scale * _REVIEWED_CELLS // (d + 4), 150 * (k + d))
-    generations = scale * _REVIEW_WORK / ((min(n, rows) + 10_000) * (d + 16) * (k + 16))
-    first_rows = max(min(n // 4, rows // 8), 200 * (k + d))
-    return Review(first_rows, rows, 64 * scale, 6, int(min(max(generations, 2), 16 * scale)))
+    first_rows = max(rows // 8, 200 * (k + d))
+
+    def generations(size: int, most: int) -> int:
+        affordable = scale * _REVIEW_WORK / ((min(n, size) + 10_000) * (d + 16) * (k + 16))
+        return int(min(max(affordable, 2), most * scale))
+
+    return Review(
+        first_rows, rows, 64 * scale, 6, generations(first_rows, 32), generations(rows, 10)
+    )

@@ -19,12 +19,18 @@ from partita.blocks.runner import per_row
 from partita.data.positions import subsample
 from partita.data.rows import dense
 from partita.measures.geometric import unit_rows
+from partita.models.centres import squared_lengths
+from partita.models.tiles import Lens
+from partita.search.kmeans.dense import DensePool
+from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.problem import Problem
 from partita.search.sampling import Sample, sample_of, whole
 from partita.search.scatter.lloyd import Fit, Lloyd
 from partita.search.scatter.objective import Totals, totals_of
 from partita.search.scatter.pooled import Pooled
 from partita.search.scatter.pursuit import best_slices, distinct, ica_axes, parting_axes
+from partita.search.sizes import Sizes
+from partita.search.strategy import Plan, walk
 from partita.summaries.span import Span
 
 # In levels, which are logarithms of the criterion.
@@ -38,9 +44,10 @@ class Review(NamedTuple):
     #: The rows on which all starts descend, and those on which the best of them go on.
     first_rows: int
     rows: int
-    #: Axes of each kind; the optima that go on; and rounds of mutations.
+    #: Axes of each kind; the optima that go on; and rounds of mutations on either set of rows.
     axes: int
     population: int
+    first_generations: int
     generations: int
 
 
@@ -70,22 +77,33 @@ def reviewed(
     large = _whitened(problem, span, plan.rows)
     some = subsample(len(large.values), plan.first_rows, problem.seed)
     first, second = lloyd(Sample(*(each[some] for each in large))), lloyd(large)
+    natural = searched.fitted(_k_means(sample, k, scale, rng))
+    pivots = unit_rows(natural.means)
     if sliceable:
+        axes = np.concatenate(
+            [axes, parting_axes(natural.means, natural.masses, plan.axes // 2, rng)]
+        )
         starts = rng.normal(size=(-(-plan.axes // _ICA_BATCH), _ICA_BATCH, span.rank))
         found = run(partial(ica_axes, second.values, second.weights), list(starts))
         axes = np.concatenate([axes, distinct(np.concatenate(found), plan.axes)])
         known += run(partial(_sliced, first), list(axes))
-    population = _descended(first, known, _ROUGH, 2 * plan.population)
-    population = _evolved(first, population, plan.generations, _ROUGH, problem.seed)
+    population = _descended(first, known, _ROUGH, 3 * plan.population)
+    population = _evolved(first, population, pivots, plan.first_generations, _ROUGH, problem.seed)
     population = _descended(second, population, _FINE, plan.population)
     # Firm clusters show on few rows, but the best axis for slices does not.
     if sliceable:
-        population = _evolved(second, population, plan.generations, _FINE, problem.seed + 1)
+        population = _evolved(second, population, pivots, plan.generations, _FINE, problem.seed + 1)
     for fit in population:
         totals = totals_of(large, second.labels(fit.rule), k, False)
         if problem.sizes.allow(totals.sizes):
             return Pooled(by_trace, second.total * (large.weights.sum() / scale**2)), totals
     return None
+
+
+def _k_means(rows: Sample, k: int, scale: float, rng: Generator) -> Array:
+    pool = DensePool(*rows, Lens(np.zeros(rows.values.shape[1]), scale, False))
+    plain = KMeansLandscape(pool, k, Sizes(), 1e-3, 20)
+    return walk(plain, plain.start(rng), Plan(patience=4, relocations=2 * k), rng).labels
 
 
 def _whitened(problem: Problem, span: Span, size: int) -> Sample:
@@ -101,14 +119,14 @@ def _descended(rows: Lloyd, starts: list[Fit], tolerance: float, count: int) -> 
 
 
 def _evolved(
-    rows: Lloyd, population: list[Fit], generations: int, tolerance: float, seed: int
+    rows: Lloyd, population: list[Fit], pivots: Array, generations: int, tolerance: float, seed: int
 ) -> list[Fit]:
     size = len(population)
 
     def child(turn: tuple[int, int]) -> Fit:
         rng = np.random.default_rng([seed, *turn])
         parent = population[int(len(population) * rng.random() ** 2)]
-        start = _mutated(rows, parent, population, rng)
+        start = _mutated(rows, parent, pivots, rng)
         return rows.descend(start.rule, tolerance, population[0].level + 50 * tolerance)
 
     for generation in range(generations):
@@ -124,29 +142,39 @@ def _sliced(rows: Lloyd, axis: Array) -> Fit:
     return rows.fitted(best_slices(rows.values @ axis.astype(np.float32), rows.weights, rows.k))
 
 
-def _mutated(rows: Lloyd, fit: Fit, others: list[Fit], rng: Generator) -> Fit:
-    """Slices are cut afresh across a turned axis. Otherwise one cluster splits another."""
+def _mutated(rows: Lloyd, fit: Fit, pivots: Array, rng: Generator) -> Fit:
+    """Slices are cut afresh across a turned axis. Otherwise one cluster starts anew."""
     axis, dominance = _leading_axis(fit)
-    if dominance > 0.9 and rng.random() < 0.9:
-        towards = _leading_axis(others[rng.integers(len(others))])[0]
-        if rng.random() < 0.5:
-            towards = unit_rows(rng.normal(size=(1, len(axis))))[0]
-        turn = rng.choice([-1, 1]) * 0.02 * 30 ** rng.random()
-        return _sliced(rows, unit_rows((axis + turn * towards)[None])[0])
-    gone = rng.integers(rows.k)
-    chances = np.where(np.arange(rows.k) == gone, 0, fit.masses**2)
-    host = rng.choice(rows.k, p=chances / chances.sum())
-    rule = fit.rule
+    if dominance > 0.9 and rng.random() < 0.85:
+        # Turning towards a natural cluster shifts that one along the axis, and leaves the rest.
+        towards = rng.uniform(0.2, 0.9) * rng.choice([-1, 1]) * pivots[rng.integers(len(pivots))]
+        if rng.random() < 0.4:
+            towards = 0.02 * 20 ** rng.random() * unit_rows(rng.normal(size=(1, len(axis))))[0]
+        return _sliced(rows, unit_rows((axis + towards)[None])[0])
+    gone, rule = int(rng.integers(rows.k)), fit.rule
     rule[gone, -1] = 1e30
     labels = rows.labels(rule)
+    labels[_far_group(rows, rng) if rng.random() < 0.4 else _half(rows, fit, labels, rng)] = gone
+    return rows.fitted(labels)
+
+
+def _half(rows: Lloyd, fit: Fit, labels: Array, rng: Generator) -> Array:
+    """The rows on one side of a cluster, most likely a large one."""
+    host = labels[rng.integers(len(labels))]
     members = np.flatnonzero(labels == host)
     gaps = rows.values[members] - fit.means[host].astype(np.float32)
-    # A few power steps lean the cut towards the host's widest direction.
-    across = rng.normal(size=len(axis))
+    # A few power steps lean the cut towards the widest direction.
+    across = rng.normal(size=gaps.shape[1])
     for _ in range(rng.integers(4)):
         across = (gaps @ across) @ gaps
-    labels[members[gaps @ across > 0]] = gone
-    return rows.fitted(labels)
+    return members[gaps @ across > 0]
+
+
+def _far_group(rows: Lloyd, rng: Generator) -> Array:
+    """A row that is most likely far out, and those that reach about as far its way."""
+    chances = np.cumsum(rows.weights * squared_lengths(rows.values) ** 1.5)
+    row = rows.values[chances.searchsorted(rng.random() * chances[-1])]
+    return np.flatnonzero(rows.values @ row >= rng.uniform(0.3, 0.95) * (row @ row))
 
 
 def _leading_axis(fit: Fit) -> tuple[Array, float]:
