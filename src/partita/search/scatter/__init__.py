@@ -116,7 +116,7 @@ def _search_between(form: Form, problem: Problem, everything: Scatter) -> Found:
         allowed.tolerance,
         passes,
         problem.sizes,
-        [[outlying], [partial(seeds.seeded, k)]],
+        [[partial(outlying, 0)], [partial(outlying, 1)], [partial(seeds.seeded, k)]],
     )
     found = searched(landscape, allowed.plan, problem, _start_labels(problem, None))
     return found._replace(gains=[gain / scale**2 for gain in found.gains])
@@ -148,6 +148,12 @@ def _search_whitened(form: Form, problem: Problem, span: Span) -> Found:
             found = [each.labels for each in optima]
             best = reviewed(problem, span, form.trace, landscape.rows, found, further) or best
         labels = everything.nearest(*best)
+        if form.sphering == "each" and problem.effort != "quick":
+            # Overlapping clusters may lose to slices, which only the search for det W finds.
+            pooled = _search_whitened(Form("within"), problem, span).labels
+            totals = [landscape.totals(each.labels) for each in optima[1:]]
+            others = [everything.nearest(landscape.objective, each) for each in totals]
+            labels = min(labels, *others, pooled, key=everything.level_of)
     everything.start_from(labels)
     least_gain = allowed.final_tolerance * span.rank
     least_gain *= total_weight if form.sphering == "each" else 1

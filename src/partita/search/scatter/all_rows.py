@@ -38,6 +38,9 @@ class AllRows:
 
         return per_row(place, [self._values], self._row_cost)
 
+    def level_of(self, labels: Array) -> float:
+        return self._objective.state(self._totals(labels))[1]
+
     def start_from(self, labels: Array) -> None:
         sizes, totals = self._problem.sizes, self._totals(labels)
 
