@@ -49,10 +49,14 @@ class Between:
         return totals.means - totals.means[::-1] if self.as_pair else totals.means
 
 
-def outlying_labels(values: Array, k: int, min_size: int, blur: float, rng: np.random.Generator) -> Array:
+def outlying_labels(
+    values: Array, k: int, min_size: int, blur: float, rng: np.random.Generator
+) -> Array:
     """The best partitions are one large cluster and k - 1 smallest ones, as far out as can be."""
     labels, free = np.zeros(len(values), np.int32), np.ones(len(values), bool)
-    lengths = squared_lengths(values) * np.exp(blur * rng.normal(size=len(values)) * rng.random() ** 4)
+    lengths = squared_lengths(values) * np.exp(
+        blur * rng.normal(size=len(values)) * rng.random() ** 4
+    )
     for j in range(1, k):
         direction = values[np.where(free, lengths, -1).argmax()]
         for _ in range(min(min_size, 4) if min_size > 1 else 1):
