@@ -210,7 +210,7 @@ def test_the_example_runs_without_importing_what_scikit_learns_tree_never_uses(t
     out, modules = imported_by("cluster", "--example", "iris", "--out", str(tmp_path))
     assert "clusters in 150 rows of iris" in out
     assert not modules & {"pandas.core", "scipy.stats._stats_py", "sklearn.neighbors._base"}
-    assert "sklearn.tree" in modules
+    assert "sklearn.tree._classes" in modules
 
 
 def test_what_the_command_puts_off_importing_still_works():
@@ -225,6 +225,12 @@ assert not hasattr(scipy.stats, "absent")
 assert KDTree(pandas.DataFrame([0.0, 3.0])).query([[2.0]])[1] == 1
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_reruns_in_forked_processes_give_the_same_answer(run, table):
+    arguments = "cluster t.csv -k 5 --json --overwrite"
+    command = [sys.executable, "-m", "partita", *arguments.split()]
+    assert subprocess.check_output(command, text=True) == run(arguments).out
 
 
 def test_compiling_is_announced_once(capsys):

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +15,7 @@ from partita.api.source import Choosing, Notify, Source, listed
 from partita.api.tables import Features, features_of, unseen_answers
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.chunked import PerRow
+from partita.blocks.forking import in_processes
 from partita.blocks.progress import announce
 from partita.data.advice import Option, as_keyword
 from partita.data.chunked import rows_from
@@ -32,6 +35,8 @@ LABELS = "labels.csv", "labels.parquet"
 REPORT, PROFILES, MODEL = "report.html", "profiles.xlsx", "model.npz"
 #: All that a run can write. A new run replaces the whole of an earlier one.
 _RESULTS = (*LABELS, REPORT, PROFILES, MODEL)
+# On larger tables the reruns are mostly kernels, which threads serve as well.
+_CELLS_TO_FORK = 250_000
 
 
 class Delivery(NamedTuple):
@@ -44,6 +49,8 @@ class Delivery(NamedTuple):
     #: Further columns beside the labels: each cluster's probability, and the labels for other k.
     probabilities: bool = False
     keep: Sequence[int] = ()
+    #: Whether the process is the command's own, and so safe to fork.
+    may_fork: bool = False
 
 
 class Clustered(NamedTuple):
@@ -93,7 +100,9 @@ def cluster_file(
             name_by=choosing.name_by,
             spell=delivery.spell,
         )
-        findings = gather_findings(result, brief)
+        forking = delivery.may_fork and not found.streamed and rows.n * rows.d <= _CELLS_TO_FORK
+        with in_processes("rerunning", _import_for_the_report) if forking else nullcontext():
+            findings = gather_findings(result, brief)
         result = result._with_names((), findings.names)
         more = {f"cluster_k{k}": other.row_labels for k, other in kept.items()}
         write_outputs(drafts / found.labels_name, result, table, findings, delivery, more)
@@ -102,6 +111,11 @@ def cluster_file(
     if result.model.rule.holds_rows:
         notify(f"{MODEL} holds rows of the table, because this kind of model is made of them.")
     return Clustered(result, findings, features, [folder / name for name in names])
+
+
+def _import_for_the_report() -> None:
+    for name in ("partita.report.page", "sklearn.tree", "xlsxwriter"):
+        import_module(name)
 
 
 def predict_file(model: Path, source: Source, delivery: Delivery, notify: Notify) -> Predicted:

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from partita.blocks.blas import blas_threads, single_threaded_blas
+from partita.blocks.forking import forked, forks
 from partita.blocks.progress import announce
 
 Item = TypeVar("Item")
@@ -96,6 +97,10 @@ def run(task: Callable[[Item], Result], items: Sequence[Item], stage: str = "") 
             results.append(task(item))
         return results
     with single_threaded_blas():
+        if forks(stage):
+            count = min(thread_count(), len(items))
+            with thread_limit(1):
+                return forked(task, items, stage, count if count > 1 else 0)
         return _share(task, items, stage)
 
 

@@ -9,6 +9,7 @@ import typer
 from partita import __version__
 from partita.cli import options as o
 from partita.cli.options import COLUMNS, METHOD, OUTPUT, option
+from partita.cli.startup import owns_the_process
 from partita.cli.terminal import as_flag, note, say, working
 
 app = typer.Typer(
@@ -126,7 +127,9 @@ def cluster(
     from partita.cli.clustering import run_cluster
 
     command, kept = _repeatable(context, file), o.counts_to_keep(keep)
-    delivery = Delivery(out, overwrite, details, command, as_flag, probabilities, kept)
+    delivery = Delivery(
+        out, overwrite, details, command, as_flag, probabilities, kept, owns_the_process()
+    )
     run_cluster(o.source_in(context), o.choosing_in(context), method, delivery, json)
 
 

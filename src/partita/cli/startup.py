@@ -26,6 +26,10 @@ def start_lean() -> None:
     sys.meta_path.insert(0, _Finder())
 
 
+def owns_the_process() -> bool:
+    return any(isinstance(finder, _Finder) for finder in sys.meta_path)
+
+
 class _Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if name not in (*_DEFERRED, "sklearn"):

@@ -9,6 +9,7 @@ import numpy as np
 
 from partita import __version__
 from partita.blocks.blas import single_threaded_blas
+from partita.blocks.forking import forks
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import thread_limit
 from partita.data.advice import Advice, Option, as_keyword, worded
@@ -222,7 +223,8 @@ def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
 def _verdict(result: Result) -> Verdict:
     """A small table's reruns are mostly Python, so threads would only queue for the interpreter."""
     rows = result.clustered_rows()
-    with thread_limit(1) if rows.n * rows.d < _FEW_CELLS else nullcontext():
+    alone = rows.n * rows.d < _FEW_CELLS and not forks("rerunning")
+    with thread_limit(1) if alone else nullcontext():
         return result.verdict or "weak"
 
 
