@@ -14,7 +14,6 @@ from partita.summaries.moments import moments
 from partita.summaries.proximity.knn import Knn, knn
 
 _LEAST_ROWS, _USUAL_PROTOTYPES = 3, 2500
-_MOST_DISTANCES = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +52,14 @@ class NearestPrototype(Rule):
         return self.owners[self._centres.assign(dense(block))]
 
     def distances(self, block: Matrix) -> Array:
-        block, step = dense(block), 1 + _MOST_DISTANCES // len(self.owners)
-        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        nearest = np.empty((len(block), len(starts)))
-        for first in range(0, len(block), step):
-            to_each = self._centres.distances(block[first : first + step])
-            np.minimum.reduceat(to_each, starts, axis=1, out=nearest[first : first + step])
-        return nearest
+        # Finding the nearest is far cheaper than writing out the distances to all.
+        block = dense(block)
+        squares = np.empty((len(block), len(self._by_cluster)))
+        for cluster, own in enumerate(self._by_cluster):
+            steps = block - own.centres[own.assign(block)]
+            steps[np.isnan(steps)] = 0
+            squares[:, cluster] = np.einsum("ij,ij->i", steps, steps)
+        return np.sqrt(squares, out=squares)
 
     def reordered(self, order: Array) -> Self:
         owners = np.argsort(order).astype(np.int32)[self.owners]
@@ -75,6 +75,11 @@ class NearestPrototype(Rule):
     @cached_property
     def _centres(self) -> NearestCentre:
         return NearestCentre(self.prototypes)
+
+    @cached_property
+    def _by_cluster(self) -> list[NearestCentre]:
+        starts = 1 + np.flatnonzero(np.diff(self.owners))
+        return [*map(NearestCentre, np.split(self.prototypes, starts))]
 
 
 @kernel
