@@ -40,6 +40,11 @@ def test_transport_is_optimal_from_any_prices(seed):
     assert total == pytest.approx(least_cost(costs, least, most))
 
 
+def test_rows_pass_along_a_chain():
+    X, centres = np.array([0, 1, 2, 4, 10, 12.0]), [0, 10, 20]
+    assert transported((X[:, None] - centres) ** 2, 2, np.inf).tolist() == [0, 0, 1, 1, 2, 2]
+
+
 @pytest.mark.parametrize("distinct", [5, 60_000])
 def test_prices_prove_a_large_transport_optimal(distinct):
     rng, prices = np.random.default_rng(0), np.zeros(6)

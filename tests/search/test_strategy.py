@@ -6,7 +6,6 @@ import pytest
 from partita.data.rows import as_rows
 from partita.search.problem import Problem
 from partita.search.sampling import sample_of, thinned
-from partita.search.sizes import filled
 from partita.search.strategy import Plan, explore
 
 
@@ -64,10 +63,3 @@ def test_samples_estimate_sums_and_keep_far_rows(weighted):
         assert (sample.values[:, 0] > 1e3).sum() == 10
         assert sample.counts.sum() == pytest.approx(len(X), rel=0.1)
         assert sample.weights @ sample.values == pytest.approx(weights @ X, rel=0.05)
-
-
-def test_filling_passes_rows_along_a_chain():
-    X, centres = np.array([0, 1, 2, 4, 10, 12.0]), [0, 10, 20]
-    labels = np.array([0, 0, 0, 0, 1, 1], np.int32)
-    result = filled(labels, lambda j: (X - centres[j]) ** 2, np.ones(6), 3, 2)
-    assert result.tolist() == [0, 0, 1, 1, 2, 2]
