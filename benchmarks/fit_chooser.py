@@ -306,7 +306,9 @@ def _judged(folds, case):
 def all_sets(data, cache, layout):
     def is_wanted(case):
         mixed = is_mixed(as_rows(case.rows, allow_missing=True))
-        return any((regime == "mixed") == mixed for regime in of_tables)
+        # What was drawn from a mixed table may have only numbers, and gaps.
+        usable = mixed or case.missing == "error"
+        return usable and any((regime == "mixed") == mixed for regime in of_tables)
 
     of_tables = [regime for regime in layout if regime != "embeddings"]
     wanted = [*filter(is_wanted, cases(data))] if of_tables else []

@@ -82,3 +82,10 @@ def test_many_small_clusters_that_are_asked_for_are_not_one_population(seed):
     centres = 0.8 * rng.normal(size=(30, 12)) + 2 * (np.arange(30) < 15)[:, None]
     assert pt.cluster(centres[classes] + rng.normal(size=(300, 12)), 30).verdict != "none"
     assert pt.cluster(rng.normal(size=(300, 12)), 30).verdict == "none"
+
+
+def test_reruns_stop_once_the_verdict_is_settled(blobs, one_gaussian):
+    assert pt.cluster(blobs[0]).reruns.agreements.tolist() == [1, 1]
+    slices = pt.cluster(one_gaussian, 9, "j_w").reruns.agreements
+    assert len(slices) == 4
+    assert slices.min() < 0.8

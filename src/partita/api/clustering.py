@@ -81,7 +81,7 @@ class Clustering(Result):
     verdict : {"clear", "weak", "none"} or None
         "clear" if the whole call, repeated with other seeds and without a fifth of the rows, gives
         the same answer. "weak" if it does not. "none" if the rows are one population, however they
-        were cut. The five reruns happen when this is first read. A loaded model has the verdict
+        were cut. The reruns happen when this is first read. A loaded model has the verdict
         that it was saved with, or None.
     reruns : named tuple
         What the verdict rests on. `agreements` has each rerun's adjusted Rand index with the

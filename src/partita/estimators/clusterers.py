@@ -153,7 +153,7 @@ class Mixture(AutoClustering):
 class DensityClustering(_Choosing):
     """Dense regions of any shape, by cuts of the mutual-reachability spanning tree.
 
-    With `outliers=True`, rows on thin ground get -1, as in HDBSCAN.
+    With `outliers=True`, rows in sparse regions get -1, as in HDBSCAN.
 
     Parameters
     ----------

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from partita.selection.result import Result
 
 Verdict = Literal["clear", "weak", "none"]
-_RERUNS, _KEPT_SHARE = 5, 0.8
+_KEPT_SHARE, _THE_SAME = 0.8, 0.995
 # The adjusted Rand index that every rerun, and their mean, must reach.
 _LEAST, _MEAN = 0.8, 0.9
 # A criterion that chooses by itself samples the rows anyway. Some of the others are quadratic.
@@ -51,12 +51,23 @@ def reruns_of(result: "Result") -> Reruns:
         agreement = adjusted_rand_matrix([labels[kept], found])[0, 1]
         return float(np.nan_to_num(agreement, nan=1)), best_jaccards(labels[kept], result.k, found)
 
+    done: list[tuple[float, Array]] = []
     with single_threaded_blas():
-        agreements, jaccards = map(
-            np.array, zip(*run(rerun, range(_RERUNS), "rerunning"), strict=True)
-        )
+        while count := _still_needed([agreement for agreement, _ in done]):
+            done += run(rerun, range(len(done), len(done) + count), "rerunning")
+    agreements, jaccards = map(np.array, zip(*done, strict=True))
     seen = (~np.isnan(jaccards)).sum(axis=0)
     return Reruns(agreements, np.nansum(jaccards, axis=0) / np.where(seen, seen, np.nan))
+
+
+def _still_needed(agreements: list[float]) -> int:
+    """Two settle it if they give the very same answer, and four if one gives another."""
+    least = min(agreements, default=0)
+    if len(agreements) == 2:
+        return 2 * (least < _THE_SAME)
+    if len(agreements) == 4:
+        return 2 * (least >= _LEAST)
+    return 2 * (not agreements)
 
 
 def verdict_of(result: "Result") -> Verdict:

@@ -32,7 +32,7 @@ def explanation(draft: Draft, decision: Decision) -> str:
     if real.min() > _REAL:
         borders = "few rows lie between them"
     elif 2 * touching < proposal.k:
-        borders = "most of the borders between them run through thin ground"
+        borders = "few rows lie along most of the borders between them"
     else:
         borders = "the clusters run into each other"
     others = f"{alike or 'None'} of the {len(matches)} other methods that were tried"
