@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import partita as pt
 from benchmarks import corpus, figures, tables
+from partita.selection.auto import connected
 
 
 def moons(n=600):
@@ -87,6 +88,21 @@ def test_two_moons_of_few_rows_are_not_one_curve(n, seed):
 def test_two_noisy_moons_are_not_one_curve(seed):
     X, classes = make_moons(300, noise=0.1, random_state=seed)
     assert adjusted_rand_score(classes, pt.cluster(X).labels) > 0.9
+
+
+def test_a_cross_has_four_ends_and_a_curve_two():
+    labels = np.arange(5)
+    cross = np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1.0]])
+    assert connected._ends(cross, labels, 5) == 4
+    assert connected._ends(np.c_[np.cos(labels), np.sin(labels)], labels, 5) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_knots_beside_a_ring_take_no_part_of_it(seed):
+    rng = np.random.default_rng(seed)
+    rings, classes = make_circles(1000, noise=0.025, factor=0.2, random_state=seed)
+    knots = rng.normal(np.repeat([[1.4, 1], [1.4, 0.4], [1.4, -0.6]], 10, axis=0), 0.02)
+    assert adjusted_rand_score(classes, pt.cluster(np.r_[rings, knots]).labels[:1000]) == 1
 
 
 def test_a_few_rows_that_repeat_are_the_clusters():

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from partita.blocks.kernel import Array
+from partita.blocks.kernel import Array, frozen
 from partita.selection.auto.borders import Borders
 from partita.selection.auto.survey import Scene
+from partita.summaries.moments import moments
 from partita.summaries.proximity.graph import FEW_COLUMNS
+from partita.summaries.proximity.mst import mst
 
 _LEAST_SHARE, _LEAST_ROWS = 0.02, 20
 _CLOSEST_PAIRS, _PATCH = 24, 11
@@ -24,6 +26,7 @@ _FLAT, _THIN_GROUND, _NO_VALLEY, _STEP = 0.25, 6.0, 0.1, 1.6
 # densities differ by less than this logarithm.
 _APART, _MANY_APART, _CONTRAST = 6.0, 5.0, 0.9
 _INTERLOCKED, _VALLEY, _DEEP_VALLEY = 3.0, 0.3, 0.75
+_ENDS_OF_A_CROSS = 4
 
 
 def has_gap(scene: Scene, labels: Array) -> bool:
@@ -69,8 +72,8 @@ def _lies_beside(scene: Scene, inside: Array) -> bool:
     return bool(squares.max(axis=0).min() > _OFF_A_CURVE**2)
 
 
-def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
-    """A ring, an arc or a sheet. `entry` is the best partition's place in the borders."""
+def is_one_bent_shape(scene: Scene, labels: Array, borders: Borders, entry: int) -> bool:
+    """A ring, an arc or a sheet. `labels` and `entry` in the borders are the best partition's."""
     d = scene.view.d
     if not 1 < d <= FEW_COLUMNS or len(scene.cells) < 10 * _PIECES:
         return False
@@ -78,7 +81,7 @@ def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
         borders.by_partition(borders.sign(name))[entry]
         for name in ("link", "thinness", "contrast", "dip", "separation")
     )
-    k = np.diff([*borders.starts, len(borders.shares)])[entry]
+    k = int(labels.max()) + 1
     if separation > np.log(_APART if k < _PIECES else _MANY_APART) or contrast > _CONTRAST:
         return False
     # Slices of a curve can be parted by straight lines, and two shapes that interlock cannot.
@@ -93,11 +96,18 @@ def is_one_bent_shape(scene: Scene, borders: Borders, entry: int) -> bool:
     # Chance makes deep dips only in a thin curve, and never a step in density at a weak link.
     if gain < max(_BENT_CURVE, dip / 2) or thin > _THIN_GROUND or contrast - link > _STEP:
         return False
-    if dip < _NO_DIP / 2 and thinness < _NO_VALLEY and contrast < _STEP / 2 and gain < _THICK:
+    seamless = dip < _NO_DIP / 2 and thinness < _NO_VALLEY and contrast < _STEP / 2
+    if seamless and gain < _THICK and _ends(scene.cells, labels, k) < _ENDS_OF_A_CROSS:
         return True
     # A thick curve may be cut along its length too, unless the pieces are few.
     pieces = _FEW_PIECES if dip < _NO_DIP and gain < _THICK else _PIECES
     return _is_string(scene, pieces) or bool(d > 2 and gain > _BENT_SHEET and _is_flat(scene))
+
+
+def _ends(cells: Array, labels: Array, k: int) -> int:
+    """The leaves of the spanning tree of the clusters' means. A curve has two."""
+    edges = mst(frozen(moments(cells, frozen(labels, np.int32), k, None).means)).edges
+    return int((np.bincount(edges.ravel()) == 1).sum())
 
 
 def _is_string(scene: Scene, count: int) -> bool:

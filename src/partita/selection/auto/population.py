@@ -36,7 +36,7 @@ def has_clusters(survey: Survey, field: Field, order: Array) -> bool:
     rivals = [survey.proposals[at].labels for at in dict.fromkeys([*leading[:_LEADING], *others])]
     if any(has_gap(survey.main, labels) for labels in rivals[:_LEADING]):
         return True
-    if is_one_bent_shape(survey.main, field.borders, field.entries[order[0]]):
+    if is_one_bent_shape(survey.main, rivals[0], field.borders, field.entries[order[0]]):
         return False
     scene = max(survey.for_mixtures, key=lambda scene: scene.view.has_logarithms)
     # A shallow valley shows only among many rows, which the leading rivals then get.

@@ -133,8 +133,12 @@ def relearnt(
     sizes, proposal = np.bincount(labels), draft.proposal
     for fit in (proposal.fit, *proposal.family.fallbacks) if sizes.all() else ():
         rule = fit(cells, weights, labels)
-        kept = np.bincount(labels, rule.assign(cells) == labels)
+        assigned = rule.assign(cells)
+        kept = np.bincount(labels, assigned == labels)
         held, wanted = kept[first_held:], sizes[first_held:]
-        if kept.all() and held.sum() >= _KEPT * wanted.sum() and (2 * held > wanted).all():
+        # A small new cluster could keep its own rows, and still swallow part of another.
+        swollen = (np.bincount(assigned, minlength=len(sizes)) > 2 * kept)[draft.k :]
+        holds = held.sum() >= _KEPT * wanted.sum() and (2 * held > wanted).all()
+        if kept.all() and holds and not swollen.any():
             return replace(draft, rule=rule, added=len(sizes) - proposal.k)
     return draft
