@@ -240,3 +240,12 @@ def test_only_the_columns_that_carry_the_clusters_have_a_say(rng, library):
     assert not fit.drift(given).columns
     with pytest.raises(ValueError, match=r"lacks columns that the model needs: q0$"):
         fit.predict(frame.drop(columns="q0"))
+
+
+def test_a_model_of_one_hot_columns_is_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(3, size=300)
+    frame = pd.get_dummies(pd.DataFrame(make.categories(rng, classes, 5, 3, 0.8)))
+    result = pt.cluster(frame)
+    result.save(tmp_path / "model.npz")
+    assert np.array_equal(pt.load(tmp_path / "model.npz").predict(frame), result.labels)

@@ -94,16 +94,10 @@ class Fit:
     parameters: float
     #: The log-likelihood less BIC's price for the parameters.
     bic: float
-    #: How unsure the labels are, summed over the rows.
-    entropy: float
 
     @property
     def k(self) -> int:
         return len(self.mixture.means)
-
-    @property
-    def icl(self) -> float:
-        return self.bic - self.entropy
 
     @property
     def smallest(self) -> int:
@@ -155,16 +149,12 @@ class EM:
     def fit(self) -> Fit:
         sample, state = self.sample, self.state
         responsibilities = state.responsibilities[:-1, : sample.n]
-        shares = responsibilities / responsibilities.sum(axis=0)
-        entropy = -np.einsum("ji,ji->i", shares, np.log(shares)) @ sample.weights
         sizes = state.sizes[:-1]
         mixture = Mixture(state.means, state.whiteners, sizes / sizes.sum(), sample.dof)
         likelihood, parameters = self.likelihood, self._parameters()
         evidence = bic(likelihood, parameters, sample.total)
         labels = responsibilities.argmax(axis=0)
-        return Fit(
-            self.covariance_type, mixture, labels, likelihood, parameters, evidence, float(entropy)
-        )
+        return Fit(self.covariance_type, mixture, labels, likelihood, parameters, evidence)
 
     def _parameters(self) -> float:
         """A covariance that is partly pooled counts in part."""
