@@ -17,7 +17,7 @@ from partita.data.files.table import Table
 from partita.data.frames import folded
 from partita.data.labels import NOISE
 from partita.data.roles import Roles
-from partita.data.rows import Rows, blank_rows, rows_with_gaps
+from partita.data.rows import Rows, rows_with_values
 from partita.measures.haversine import coordinates_among
 from partita.measures.registry import metric_class
 from partita.report.figures import counted
@@ -88,12 +88,6 @@ def unseen_answers(table: Table, rows: Rows) -> dict[str, int]:
     return {name: int(count) for name, count in zip(names, counts, strict=True) if count}
 
 
-def _has_values(values: Array) -> Array:
-    known = ~rows_with_gaps(values)
-    known[~known] = ~blank_rows(values[~known])
-    return known
-
-
 def _roles_of(table: Table, choosing: Choosing, labels: Collection[str], words: bool) -> Roles:
     reserved = dict.fromkeys(labels, "the labels")
     reserved |= dict.fromkeys(_named(table, choosing.describe), "for describing")
@@ -147,7 +141,7 @@ def _coded(codes: dict[str, int], frame: pl.DataFrame) -> Array:
 
 
 def _if_placed(values: Array, weights: Array) -> Array:
-    return np.where(_has_values(values), weights, 0)
+    return np.where(rows_with_values(values), weights, 0)
 
 
 def _complete(measurable: Any, values: Array, *labels: Array) -> Array:

@@ -243,6 +243,15 @@ def blank_rows(values: Array) -> Array:
     return np.asarray(np.isnan(values).all(axis=1))
 
 
+def rows_with_values(values: Matrix, columns: Array | None = None) -> Array:
+    """Which rows have a cell in any of these columns, or in any at all."""
+    known = ~rows_with_gaps(values)
+    if not known.all():
+        cells = dense(values)[~known]
+        known[~known] = ~blank_rows(cells if columns is None else cells[:, columns])
+    return known
+
+
 def rows_with_gaps(values: Matrix) -> Array:
     if is_sparse(values) or fold(_all_finite, [values], operator.and_, values.shape[1]):
         return np.zeros(values.shape[0], bool)

@@ -9,7 +9,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
-from partita.data.rows import Matrix, Rows, blank_rows, dense, is_sparse, rows_with_gaps
+from partita.data.rows import Matrix, Rows, dense, is_sparse, rows_with_gaps, rows_with_values
 from partita.data.schema import Schema
 from partita.models.parts import Rule, Step
 
@@ -63,11 +63,7 @@ class Model:
 
     def placeable(self, values: Matrix) -> Array:
         """Which rows have a cell in any column that has a say."""
-        known = ~rows_with_gaps(values)
-        if not known.all():
-            cells = dense(values)[~known]
-            known[~known] = ~blank_rows(cells if self._heard is None else cells[:, self._heard])
-        return known
+        return rows_with_values(values, self._heard)
 
     def measurable(self, values: Matrix) -> Array:
         """Which rows have the cells that `transform` needs."""
