@@ -213,6 +213,13 @@ def test_the_example_runs_without_importing_what_scikit_learns_tree_never_uses(t
     assert "sklearn.tree._classes" in modules
 
 
+@pytest.mark.xfail(strict=True, reason="the rules' tree is grown in the command's own process")
+def test_the_example_runs_without_importing_scikit_learn(tmp_path):
+    out, modules = imported_by("cluster", "--example", "iris", "--out", str(tmp_path))
+    assert "clusters in 150 rows of iris" in out
+    assert not {name.partition(".")[0] for name in modules} & {"sklearn", "pandas"}
+
+
 def test_what_the_command_puts_off_importing_still_works():
     script = """
 from partita.cli.startup import start_lean
