@@ -14,7 +14,8 @@ from partita.blocks.kernel import frozen
 from partita.data.roles import assign_roles
 from partita.data.rows import as_rows
 from partita.data.schema import Column, Schema
-from partita.models.marginals import gaps_in
+from partita.models.coding import padded
+from partita.models.marginals import Conditioner, gaps_in
 from partita.models.model import Model
 from partita.models.storage import read_model, write_model
 from partita.search.mixture import mixed
@@ -91,8 +92,11 @@ def test_gaps_enter_the_moments_by_their_expectations(matrices):
     zeroed = np.nan_to_num(cells)
     sums, products = pulls.T @ zeroed, np.einsum("ij,ia,ib->jab", pulls, zeroed, zeroed)
     products = products if matrices == 2 else products.sum(axis=0, keepdims=True)
-    given = map(frozen, (means, np.linalg.inv(scales), shares, pulls))
-    add_expected_gaps(frozen(zeroed), gaps_in(np.isnan(cells)), *given, sums, products)
+    given = Conditioner.of(means, np.linalg.inv(scales)), padded(shares), padded(pulls)
+    added = np.zeros((5, 4, given[1].shape[1]))
+    add_expected_gaps(frozen(zeroed), gaps_in(np.isnan(cells)), *given, added[4], added[:4])
+    sums += added[4].T[:2]
+    products += added[:4].T[:2].reshape(matrices, -1, 4, 4).sum(axis=1)
     expected = [
         naive.expected_moments(cells, means[j], scales[j % matrices], shares[:, j], pulls[:, j])
         for j in range(2)

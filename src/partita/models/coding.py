@@ -7,6 +7,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.simd import VECTOR_BYTES, load, store, width
+from partita.measures.tiles import aligned_zeros
 from partita.models.parts import Part
 from partita.models.transforms import Rescale
 
@@ -92,15 +93,15 @@ def require_positions(positions: Array, length: int) -> None:
 def padded(table: Array, fill: float = 0.0) -> Array:
     """A copy whose lines fill whole vector registers."""
     n, k = table.shape
-    wider = np.full((n, k + -k % _LANES), fill)
-    wider[:, :k] = table
+    wider = aligned_zeros(n, k + -k % _LANES)
+    wider[:, :k], wider[:, k:] = table, fill
     return wider
 
 
 def summed(levels: Array, table: Array) -> Array:
     """For each row, the sum of its levels' lines of the table."""
     wide = frozen(padded(table))
-    sums = np.zeros((len(levels), wide.shape[1]))
+    sums = aligned_zeros(len(levels), wide.shape[1])
     add_lines(levels, wide, sums)
     return sums[:, : table.shape[1]]
 

@@ -3,6 +3,7 @@
 Put zero in a row's gaps m. With P the precision matrix and g = P (x − μ), the squared distance in
 the known cells is the whole row's less gₘᵀ Pₘₘ⁻¹ gₘ, and the gaps are expected at −Pₘₘ⁻¹ gₘ, with
 covariance Pₘₘ⁻¹. So a few gaps cost little, however many patterns they come in.
+In the kernels, clusters run along the vector lanes.
 """
 
 import math
@@ -10,7 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen, kernel
+from partita.blocks.kernel import Array, frozen, inlined, kernel
+from partita.blocks.simd import fma, load, log2, splat, store, width
+from partita.blocks.simd.vector import Vector
+from partita.measures.tiles import aligned_zeros
+from partita.models.coding import padded
+
+_HALF_LOG_2 = math.log(2) / 2
 
 
 class Gaps(NamedTuple):
@@ -19,8 +26,10 @@ class Gaps(NamedTuple):
     rows: Array
     #: Where each pattern starts among `rows`, and where the last ends.
     starts: Array
-    #: For each pattern, which columns it lacks.
+    #: For each pattern, which columns it lacks. The last lacks none, and has no `rows`.
     patterns: Array
+    #: For each row of the table, its pattern.
+    pattern_of: Array
 
 
 def gaps_in(missing: Array) -> Gaps:
@@ -28,50 +37,56 @@ def gaps_in(missing: Array) -> Gaps:
     packed = np.packbits(missing[rows], axis=1)
     order = np.lexsort(packed.T) if packed.size else rows
     rows, packed = rows[order], packed[order]
-    firsts = np.flatnonzero(np.r_[True, (packed[1:] != packed[:-1]).any(axis=1)][: len(rows)])
-    return Gaps(frozen(rows), frozen(np.r_[firsts, len(rows)]), frozen(missing[rows[firsts]]))
+    is_first = np.r_[True, (packed[1:] != packed[:-1]).any(axis=1)][: len(rows)]
+    firsts = np.flatnonzero(is_first)
+    patterns = np.vstack([missing[rows[firsts]], np.zeros(missing.shape[1], bool)])
+    pattern_of = np.full(len(missing), len(firsts), np.uint32)
+    pattern_of[rows] = np.cumsum(is_first) - 1
+    starts = np.r_[firsts, len(rows)]
+    return Gaps(*map(frozen, (rows.astype(np.uint32), starts, patterns, pattern_of)))
 
 
-def gap_scratch(rows: int, d: int) -> tuple[Array, ...]:
-    """Room for a pattern's columns, Pₘₘ⁻¹, some rows' (P x)ₘ, the expected values and (P μ)ₘ."""
-    return np.empty(d, np.uint32), np.empty((d, d)), np.empty((rows, d)), np.empty(d), np.empty(d)
+class Conditioner(NamedTuple):
+    """The clusters' P and P μ, with a `padded` line for each entry, and room to work in."""
 
+    precisions: Array
+    pulled: Array
+    tied: bool
+    #: A pattern's columns and Pₘₘ⁻¹, and a row's −gₘ and expected values.
+    lacking: Array
+    inverse: Array
+    slopes: Array
+    expected: Array
 
-def marginalise(
-    cells: Array, gaps: Gaps, means: Array, precisions: Array, squares: Array, heights: Array
-) -> None:
-    """Corrects the squared distances and log heights, each n × k, of rows with gaps.
-
-    `precisions` has one matrix for each cluster, or one for all.
-    """
-    _marginalise(cells, gaps, means, precisions, squares, heights, gap_scratch(*cells.shape))
+    @classmethod
+    def of(cls, means: Array, precisions: Array) -> "Conditioner":
+        """`precisions` has one matrix for each cluster, or one for all."""
+        d, pulled = means.shape[1], padded((precisions @ means[:, :, None])[:, :, 0].T)
+        lines = aligned_zeros(d, d, pulled.shape[1])
+        lines[:] = precisions[0, :, :, None]
+        lines[:, :, : len(precisions)] = precisions.T
+        room = aligned_zeros(d + 2, d, width(pulled))
+        lacking = np.empty(d, np.uint32)
+        return cls(lines, pulled, len(precisions) == 1, lacking, room[:d], room[d], room[d + 1])
 
 
 @kernel
-def _marginalise(
-    cells: Array,
-    gaps: Gaps,
-    means: Array,
-    precisions: Array,
-    squares: Array,
-    heights: Array,
-    scratch: tuple[Array, ...],
+def marginalise(
+    cells: Array, gaps: Gaps, model: Conditioner, squares: Array, heights: Array
 ) -> None:
-    lacking, inverse, slopes, expected, pulled = scratch
-    for pattern in range(len(gaps.patterns)):
-        m, log_det = positions(gaps.patterns[pattern], lacking), 0.0
-        for j in range(len(means)):
-            precision = precisions[min(j, len(precisions) - 1)]
-            if j < len(precisions):
-                log_det = invert_block(precision, lacking, m, inverse)
-            multiply(precision, lacking, m, means[j], pulled)
-            for at in range(gaps.starts[pattern], gaps.starts[pattern + 1]):
-                row = gaps.rows[at]
-                if j < len(precisions):
-                    multiply(precision, lacking, m, cells[row], slopes[row])
-                fall = expect(slopes[row], pulled, m, inverse, expected)
-                squares[row, j] = max(squares[row, j] - fall, 0.0)
-                heights[row, j] -= log_det / 2
+    """Corrects the `padded` squared distances of each row, and log heights of each pattern."""
+    length, log_det = squares.shape[1], splat(squares, 0)
+    for pattern in range(len(gaps.starts) - 1):
+        m = positions(gaps.patterns[pattern], model.lacking)
+        for first in range(0, length, width(squares)):
+            if first == 0 or not model.tied:
+                log_det = invert_block(model, m, first)
+            at = pattern * length + first
+            store(heights, at, load(heights, at) - log_det * splat(squares, _HALF_LOG_2))
+            for member in range(gaps.starts[pattern], gaps.starts[pattern + 1]):
+                row = gaps.rows[np.uintp(member)]
+                at = row * length + first
+                store(squares, at, load(squares, at) - expect(cells, row, model, m, first))
 
 
 @kernel
@@ -85,44 +100,45 @@ def positions(marks: Array, found: Array) -> int:
 
 
 @kernel
-def invert_block(precision: Array, lacking: Array, m: int, inverse: Array) -> float:
-    """Writes Pₘₘ⁻¹ by Gauss-Jordan elimination, and returns log det Pₘₘ."""
+def invert_block(model: Conditioner, m: int, first: int) -> Vector:
+    """Writes Pₘₘ⁻¹ by Gauss-Jordan elimination, and returns log₂ det Pₘₘ."""
+    precisions, lacking, inverse = model.precisions, model.lacking, model.inverse
+    (d, length), step, log_det = model.pulled.shape, width(inverse), splat(inverse, 0)
     for a in range(m):
         for b in range(m):
-            inverse[a, b] = precision[lacking[a], lacking[b]]
-    log_det = 0.0
+            entry = load(precisions, (lacking[a] * d + lacking[b]) * length + first)
+            store(inverse, (a * m + b) * step, entry)
     for c in range(m):
-        pivot, inverse[c, c] = inverse[c, c], 1.0
-        log_det += math.log(pivot)
+        pivot = load(inverse, (c * m + c) * step)
+        log_det, scale = log_det + log2(pivot), splat(inverse, 1) / pivot
+        store(inverse, (c * m + c) * step, splat(inverse, 1))
         for b in range(m):
-            inverse[c, b] /= pivot
+            store(inverse, (c * m + b) * step, load(inverse, (c * m + b) * step) * scale)
         for a in range(m):
-            factor = inverse[a, c]
-            if a != c and factor != 0:
-                inverse[a, c] = 0.0
+            if a != c:
+                factor = splat(inverse, 0) - load(inverse, (a * m + c) * step)
+                store(inverse, (a * m + c) * step, splat(inverse, 0))
                 for b in range(m):
-                    inverse[a, b] -= factor * inverse[c, b]
+                    line, at = load(inverse, (c * m + b) * step), (a * m + b) * step
+                    store(inverse, at, fma(factor, line, load(inverse, at)))
     return log_det
 
 
-@kernel
-def multiply(precision: Array, lacking: Array, m: int, point: Array, product: Array) -> None:
-    """Writes (P x)ₘ."""
+@inlined
+def expect(cells: Array, row: int, model: Conditioner, m: int, first: int) -> Vector:
+    """Writes the expected values of a row's gaps, and returns gₘᵀ Pₘₘ⁻¹ gₘ."""
+    (d, length), step, fall = model.pulled.shape, width(cells), splat(cells, 0)
     for a in range(m):
-        total = 0.0
-        for b in range(len(point)):
-            total += precision[lacking[a], b] * point[b]
-        product[a] = total
-
-
-@kernel
-def expect(slopes: Array, pulled: Array, m: int, inverse: Array, expected: Array) -> float:
-    """From (P x)ₘ and (P μ)ₘ, writes the gaps' expected values and returns gₘᵀ Pₘₘ⁻¹ gₘ."""
-    fall = 0.0
+        column, product = model.lacking[a], splat(cells, 0)
+        for b in range(d):
+            entry = load(model.precisions, (column * d + b) * length + first)
+            product = fma(entry, splat(cells, cells[row, b]), product)
+        store(model.slopes, a * step, load(model.pulled, column * length + first) - product)
     for a in range(m):
-        value = 0.0
+        value = splat(cells, 0)
         for b in range(m):
-            value += inverse[a, b] * (pulled[b] - slopes[b])
-        expected[a] = value
-        fall += value * (pulled[a] - slopes[a])
+            entry = load(model.inverse, (a * m + b) * step)
+            value = fma(entry, load(model.slopes, b * step), value)
+        store(model.expected, a * step, value)
+        fall = fma(value, load(model.slopes, a * step), fall)
     return fall

@@ -6,8 +6,8 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.rows import Matrix, dense
-from partita.models.coding import Levels, Numbers, summed
-from partita.models.marginals import gaps_in, marginalise
+from partita.models.coding import Levels, Numbers, padded, summed
+from partita.models.marginals import Conditioner, gaps_in, marginalise
 from partita.models.mixture import Mixture
 from partita.models.parts import Rule, Step
 
@@ -96,12 +96,13 @@ class MixedMixture(Rule):
         if not missing.any():
             return mixture.squares(cells), heights, cells.shape[1]
         cells[missing] = 0
-        squares = np.array(mixture.squares(cells), order="C")
-        heights = np.tile(heights, (len(cells), 1))
-        precisions = frozen(mixture.whiteners.transpose(0, 2, 1) @ mixture.whiteners, np.float64)
-        means = frozen(mixture.means, np.float64)
-        marginalise(frozen(cells), gaps_in(missing), means, precisions, squares, heights)
-        return squares, heights, (~missing).sum(axis=1, keepdims=True)
+        gaps, k = gaps_in(missing), len(heights)
+        squares = padded(mixture.squares(cells))
+        heights = padded(np.tile(heights, (len(gaps.patterns), 1)))
+        model = Conditioner.of(mixture.means, mixture.whiteners.mT @ mixture.whiteners)
+        marginalise(frozen(cells), gaps, model, squares, heights)
+        known = (~missing).sum(axis=1, keepdims=True)
+        return np.maximum(squares[:, :k], 0), heights[gaps.pattern_of, :k], known
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,8 @@ squared distance. ν + d is even, so responsibilities take multiplications and n
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from partita.blocks.kernel import Array, kernel
 from partita.blocks.simd import fma, lane_sum, load, maximum, minimum, splat, store, width
 
@@ -146,6 +148,12 @@ def _add_products(columns: Array, weights: Array, form: int, weighted: Array, ou
             out[a, b1] += lane_sum(s1) * (b1 < a)
             out[a, b2] += lane_sum(s2) * (b2 < a)
             out[a, b3] += lane_sum(s3) * (b3 < a)
+
+
+def whiteners_of(covariances: Array) -> tuple[Array, Array]:
+    """The inverses of their Cholesky factors, and their log determinants."""
+    covariances, whiteners = np.ascontiguousarray(covariances), np.zeros(covariances.shape)
+    return whiteners, np.array([*map(_invert_root, covariances, whiteners)])
 
 
 @kernel

@@ -10,6 +10,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
+from partita.measures.tiles import aligned_zeros
 from partita.models.coding import padded
 from partita.search.mixture.mixed.kernels import softmax
 from partita.search.mixture.mixed.levels import LatentClasses
@@ -35,7 +36,9 @@ class EM:
         self.levels, self.numbers = LatentClasses(sample, k), FORMS[form](sample, k)
         starts = padded(np.vstack([0.98 * np.eye(k) + 0.02 / k, np.full(k, 1 / k)]))
         #: Each row's weight, shared out among the clusters. Its lines are padded.
-        self.responsibilities = starts[labels] * sample.weights[:, None]
+        self.responsibilities = aligned_zeros(sample.n, starts.shape[1])
+        np.multiply(starts.take(labels, axis=0), sample.weights[:, None], self.responsibilities)
+        self._tops, self._totals = np.empty((2, sample.n))
         self.likelihood, self.bic, self.settled = -math.inf, -math.inf, False
 
     def advance(self, rounds: int = 25) -> "EM":
@@ -46,6 +49,8 @@ class EM:
             for step in range(_STEPS_PER_ROUND):
                 self.m_step(select=step == _STEPS_PER_ROUND - 1)
                 self.e_step()
+            densities = self._tops + np.log(self._totals)
+            self.likelihood = float(self.sample.weights @ densities) + self.sample.constant
             price = self.levels.price + self.numbers.price + (self.k - 1) * self.numbers.price_each
             earlier, self.bic = self.bic, self.likelihood - price
             self.settled = abs(self.bic - earlier) < _SETTLED_GAIN_PER_ROW * self.sample.total
@@ -57,16 +62,17 @@ class EM:
         if self.sample.q:
             self.levels.m_step(self.responsibilities, select)
         if self.sample.p:
-            self.numbers.m_step(self.responsibilities[:, : self.k], sizes, select)
+            self.numbers.m_step(self.responsibilities, sizes, select)
 
     def e_step(self) -> None:
-        odds = self.responsibilities
-        odds[:] = padded(np.log(self.shares)[None], _IMPOSSIBLE)
+        odds, log_shares = self.responsibilities, padded(np.log(self.shares)[None], _IMPOSSIBLE)
+        if self.sample.p:
+            self.numbers.e_step(log_shares, odds)
+        else:
+            odds[:] = log_shares
         if self.sample.q:
             self.levels.e_step(odds)
-        if self.sample.p:
-            self.numbers.e_step(odds)
-        self.likelihood = softmax(odds, self.sample.weights) + self.sample.constant
+        softmax(odds, self.sample.weights, self._tops, self._totals)
 
     def labels(self) -> Array:
         return self.responsibilities[:, : self.k].argmax(axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.models.mixed import MixedMixture
 from partita.models.mixture import Mixture, log_t_density
+from partita.search.mixture.kernels import whiteners_of
 from partita.search.mixture.mixed.em import EM
 from partita.search.mixture.mixed.hinge import hinge
 from partita.search.mixture.mixed.sample import DOF, Table
@@ -53,7 +54,7 @@ def finished(em: EM) -> MixedFit:
     if numbers.any():
         means = em.numbers.means[:, numbers]
         covariances = em.numbers.covariances()[:, numbers][:, :, numbers]
-        whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(covariances)))
+        whiteners = whiteners_of(covariances)[0]
     log_probabilities = em.levels.log_probabilities[:, :k].T if sample.q else np.zeros((k, 1))
     rule = MixedMixture(
         sample.numbers.only(numbers),

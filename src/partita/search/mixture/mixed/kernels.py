@@ -1,43 +1,81 @@
-"""The loops of EM that no matrix product does. Clusters run along the vector lanes."""
+"""The loops of EM that no matrix product does.
+
+Clusters run along the vector lanes, so every array with an entry for each has `padded` lines.
+"""
 
 import math
 
+import numpy as np
+
 from partita.blocks.kernel import Array, kernel
-from partita.blocks.simd import exp2, lane_max, lane_sum, load, maximum, splat, store, width
-from partita.models.marginals import Gaps, expect, gap_scratch, invert_block, multiply, positions
+from partita.blocks.simd import (
+    exp2,
+    fma,
+    lane_max,
+    lane_sum,
+    load,
+    log2,
+    maximum,
+    splat,
+    store,
+    width,
+)
+from partita.models.marginals import Conditioner, Gaps, expect, invert_block, positions
 
 _LOG2_E = 1 / math.log(2)
 # A cluster's least share of a row, in bits. Subnormal numbers are slow.
 _LEAST_BITS = -200.0
-_NEGLIGIBLE = 1e-7
 
 
 @kernel
-def softmax(odds: Array, weights: Array) -> float:
-    """Turns padded log odds into weighted responsibilities, and returns the log-likelihood."""
+def t_log_odds(
+    squares: Array, heights: Array, pattern_of: Array, powers: Array, dof: float, odds: Array
+) -> None:
+    """Writes the log odds under Student's t, and turns each squared distance into a pull.
+
+    `heights` has a line for each pattern of gaps, and `powers` is dof plus its number of cells.
+    """
     n, length = odds.shape
-    likelihood = 0.0
+    one, per_dof = splat(odds, 1), splat(odds, 1 / dof)
+    for first in range(0, length, width(odds)):
+        for row in range(n):
+            at, pattern = row * length + first, pattern_of[row]
+            stretch = maximum(fma(load(squares, at), per_dof, one), one)
+            power = splat(odds, powers[pattern])
+            store(squares, at, power * per_dof / stretch)
+            slope = power * splat(odds, -0.5 / _LOG2_E)
+            store(odds, at, fma(log2(stretch), slope, load(heights, pattern * length + first)))
+
+
+@kernel
+def softmax(odds: Array, weights: Array, tops: Array, totals: Array) -> None:
+    """Turns log odds into weighted responsibilities. A row's density was totals · exp(tops)."""
+    n, length = odds.shape
+    # Short passes let the processor work on several rows at once.
     for row in range(n):
-        start, end = row * length, (row + 1) * length
-        tops = load(odds, start)
-        for at in range(start, end, width(odds)):
-            tops = maximum(tops, load(odds, at))
-        top, totals = lane_max(tops), splat(odds, 0)
-        for at in range(start, end, width(odds)):
-            bits = (load(odds, at) - splat(odds, top)) * splat(odds, _LOG2_E)
-            chances = exp2(maximum(bits, splat(odds, _LEAST_BITS)))
-            store(odds, at, chances)
-            totals += chances
-        total = lane_sum(totals)
-        for at in range(start, end, width(odds)):
-            store(odds, at, load(odds, at) * splat(odds, weights[row] / total))
-        likelihood += weights[row] * (top + math.log(total))
-    return likelihood
+        top = load(odds, row * length)
+        for first in range(width(odds), length, width(odds)):
+            top = maximum(top, load(odds, row * length + first))
+        tops[row] = lane_max(top)
+    for first in range(0, length, width(odds)):
+        for row in range(n):
+            at = row * length + first
+            bits = (load(odds, at) - splat(odds, tops[row])) * splat(odds, _LOG2_E)
+            store(odds, at, exp2(maximum(bits, splat(odds, _LEAST_BITS))))
+    for row in range(n):
+        total = load(odds, row * length)
+        for first in range(width(odds), length, width(odds)):
+            total += load(odds, row * length + first)
+        totals[row] = lane_sum(total)
+    for first in range(0, length, width(odds)):
+        for row in range(n):
+            at = row * length + first
+            store(odds, at, load(odds, at) * splat(odds, weights[row] / totals[row]))
 
 
 @kernel
 def tally(codes: Array, responsibilities: Array, counts: Array) -> None:
-    """Adds each row's padded responsibilities to its levels' lines of `counts`."""
+    """Adds each row's responsibilities to its levels' lines of `counts`."""
     n, q = codes.shape
     length = counts.shape[1]
     for first in range(0, length, width(counts)):
@@ -48,47 +86,43 @@ def tally(codes: Array, responsibilities: Array, counts: Array) -> None:
                 store(counts, at, load(counts, at) + shares)
 
 
-def add_expected_gaps(cells: Array, gaps: Gaps, *model_shares_and_sums: Array) -> None:
-    _add_expected_gaps(gap_scratch(1, cells.shape[1]), cells, gaps, *model_shares_and_sums)
-
-
 @kernel
-def _add_expected_gaps(
-    scratch: tuple[Array, ...],
+def add_expected_gaps(
     cells: Array,
     gaps: Gaps,
-    means: Array,
-    precisions: Array,
+    model: Conditioner,
     responsibilities: Array,
     pulls: Array,
     sums: Array,
     products: Array,
 ) -> None:
-    """Completes each cluster's sums of x and of xxᵀ, which were taken with 0 in the gaps.
+    """Adds what the gaps are expected to bring to the sums of x and of xxᵀ.
 
-    `products` has a matrix for each of `precisions`, and is right once made symmetric.
+    The clusters are the last axis of both, and `products` is right once made symmetric.
     """
-    k, d = means.shape
-    lacking, inverse, slopes, expected, pulled = scratch
-    for pattern in range(len(gaps.patterns)):
-        m, inverted = positions(gaps.patterns[pattern], lacking), -1
-        for j in range(k):
-            own = min(j, len(precisions) - 1)
-            multiply(precisions[own], lacking, m, means[j], pulled)
-            for at in range(gaps.starts[pattern], gaps.starts[pattern + 1]):
-                row = gaps.rows[at]
-                share, pull = responsibilities[row, j], pulls[row, j]
-                if share < _NEGLIGIBLE:
-                    continue
-                if inverted != own:
-                    invert_block(precisions[own], lacking, m, inverse)
-                    inverted = own
-                multiply(precisions[own], lacking, m, cells[row], slopes[0])
-                expect(slopes[0], pulled, m, inverse, expected)
+    (d, length), lacking, step = sums.shape, model.lacking, width(sums)
+    for pattern in range(len(gaps.starts) - 1):
+        m = positions(gaps.patterns[pattern], lacking)
+        for first in range(0, length, step):
+            if first == 0 or not model.tied:
+                invert_block(model, m, first)
+            size = splat(sums, 0)
+            for member in range(gaps.starts[pattern], gaps.starts[pattern + 1]):
+                row = gaps.rows[np.uintp(member)]
+                size += load(responsibilities, row * length + first)
+                expect(cells, row, model, m, first)
                 for a in range(m):
-                    moment, line = pull * expected[a], products[own, lacking[a]]
-                    sums[j, lacking[a]] += moment
+                    moment = load(pulls, row * length + first) * load(model.expected, a * step)
+                    at, line = lacking[a] * length + first, lacking[a] * d * length + first
+                    store(sums, at, load(sums, at) + moment)
                     for b in range(d):
-                        line[b] += 2 * moment * cells[row, b]
+                        at, cell = line + b * length, splat(sums, cells[row, b])
+                        store(products, at, fma(moment + moment, cell, load(products, at)))
                     for b in range(m):
-                        line[lacking[b]] += moment * expected[b] + share * inverse[a, b]
+                        at, cell = line + lacking[b] * length, load(model.expected, b * step)
+                        store(products, at, fma(moment, cell, load(products, at)))
+            for a in range(m):
+                for b in range(m):
+                    at = (lacking[a] * d + lacking[b]) * length + first
+                    variance = load(model.inverse, (a * m + b) * step)
+                    store(products, at, fma(size, variance, load(products, at)))

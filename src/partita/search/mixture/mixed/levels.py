@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from partita.blocks.kernel import Array, frozen
+from partita.measures.tiles import aligned_zeros
 from partita.models.coding import add_lines
 from partita.search.mixture.mixed.kernels import tally
 from partita.search.mixture.mixed.sample import Sample
@@ -26,7 +27,7 @@ class LatentClasses:
 
     def m_step(self, responsibilities: Array, select: bool) -> None:
         sample = self.sample
-        table = np.zeros((sample.starts[-1], responsibilities.shape[1]))
+        table = aligned_zeros(sample.starts[-1], responsibilities.shape[1])
         tally(sample.codes, responsibilities, table)
         counts = table[1:, : self.k].copy()
         totals = self._by_column(counts)

@@ -75,24 +75,29 @@ class Sample:
         missing = np.isnan(cells)
         self.cells, self.known = frozen(np.where(missing, 0, cells)), 1.0 - missing
         self.gaps = gaps_in(missing)
-        counts = self.known.sum(axis=1, keepdims=True)
-        #: How many numbers each row has.
-        self.dimensions = counts if missing.any() else np.float64(self.p)
+        #: How many numbers a row has, for each pattern of gaps.
+        self.dimensions = self.p - self.gaps.patterns.sum(axis=1)
+        #: For each number, the weight of the rows that have it.
+        self.known_weights = self.weights @ self.known
         #: What the log-likelihood has besides the terms that depend on the parameters. A scale's
         #: step turns its density into a probability, as it would have as levels.
-        self.constant = float(
-            self.weights @ (self.known @ np.log(self.steps) + _t_constants(counts[:, 0]))
-        )
+        per_row = _t_constants(self.dimensions)[self.gaps.pattern_of]
+        self.constant = float(self.known_weights @ np.log(self.steps) + self.weights @ per_row)
+
+    @cached_property
+    def columns(self) -> Array:
+        return frozen(self.cells.T)
 
     @cached_property
     def powers(self) -> Array:
-        """1, x and x² side by side, with 0 in the gaps: all that diagonal clusters depend on."""
-        return np.hstack([self.known, self.cells, self.cells**2])
+        """A line for each column's 1, x and x², with 0 in the gaps: diagonal clusters' terms."""
+        return frozen(np.vstack([self.known.T, self.columns, self.columns**2]))
 
     @cached_property
     def products(self) -> Array:
-        """Each row's xxᵀ, laid flat."""
-        return (self.cells[:, None] * self.cells[:, :, None]).reshape(self.n, -1)
+        """A line for 1, for each column, and for each product of two: full clusters' terms."""
+        first, second = self.columns[np.array(np.tril_indices(self.p))]
+        return frozen(np.vstack([np.ones(self.n), self.columns, first * second]))
 
 
 def _t_constants(d: Array) -> Array:
