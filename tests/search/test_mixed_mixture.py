@@ -93,10 +93,10 @@ def test_gaps_enter_the_moments_by_their_expectations(matrices):
     sums, products = pulls.T @ zeroed, np.einsum("ij,ia,ib->jab", pulls, zeroed, zeroed)
     products = products if matrices == 2 else products.sum(axis=0, keepdims=True)
     given = Conditioner.of(means, np.linalg.inv(scales)), padded(shares), padded(pulls)
-    added = np.zeros((5, 4, given[1].shape[1]))
-    add_expected_gaps(frozen(zeroed), gaps_in(np.isnan(cells)), *given, added[4], added[:4])
-    sums += added[4].T[:2]
-    products += added[:4].T[:2].reshape(matrices, -1, 4, 4).sum(axis=1)
+    added = np.zeros_like(given[0].pulled), np.zeros_like(given[0].precisions)
+    add_expected_gaps(frozen(zeroed), gaps_in(np.isnan(cells)), *given, *added)
+    sums += added[0].T[:2]
+    products += added[1].reshape(4, 4, -1).T[:2]
     expected = [
         naive.expected_moments(cells, means[j], scales[j % matrices], shares[:, j], pulls[:, j])
         for j in range(2)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen, inlined, kernel
+from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.simd import fma, load, log2, splat, store, width
 from partita.blocks.simd.vector import Vector
 from partita.measures.tiles import aligned_zeros
@@ -47,14 +47,16 @@ def gaps_in(missing: Array) -> Gaps:
 
 
 class Conditioner(NamedTuple):
-    """The clusters' P and P μ, with a `padded` line for each entry, and room to work in."""
+    """The clusters' P and P μ, and room to work in."""
 
+    #: Each entry of these is a `padded` run of the clusters' values, but a `tied` P has just one.
     precisions: Array
     pulled: Array
     tied: bool
-    #: A pattern's columns and Pₘₘ⁻¹, and a row's −gₘ and expected values.
+    #: A pattern's columns, Pₘₘ⁻¹ and sums of xₘxₘᵀ, and a row's −gₘ and expected values.
     lacking: Array
     inverse: Array
+    among_gaps: Array
     slopes: Array
     expected: Array
 
@@ -62,12 +64,12 @@ class Conditioner(NamedTuple):
     def of(cls, means: Array, precisions: Array) -> "Conditioner":
         """`precisions` has one matrix for each cluster, or one for all."""
         d, pulled = means.shape[1], padded((precisions @ means[:, :, None])[:, :, 0].T)
-        lines = aligned_zeros(d, d, pulled.shape[1])
-        lines[:] = precisions[0, :, :, None]
-        lines[:, :, : len(precisions)] = precisions.T
-        room = aligned_zeros(d + 2, d, width(pulled))
-        lacking = np.empty(d, np.uint32)
-        return cls(lines, pulled, len(precisions) == 1, lacking, room[:d], room[d], room[d + 1])
+        tied, room = len(precisions) == 1, aligned_zeros(2 * d + 2, d, width(pulled))
+        lines = precisions[0].copy() if tied else padded(precisions.reshape(-1, d * d).T)
+        if not tied:  # Spare lanes must be invertible too.
+            lines[:: d + 1, len(means) :] = 1
+        scratch = np.empty(d, np.uint32), room[:d], room[d:-2], room[-2], room[-1]
+        return cls(lines.reshape(d, -1), pulled, tied, *scratch)
 
 
 @kernel
@@ -106,7 +108,10 @@ def invert_block(model: Conditioner, m: int, first: int) -> Vector:
     (d, length), step, log_det = model.pulled.shape, width(inverse), splat(inverse, 0)
     for a in range(m):
         for b in range(m):
-            entry = load(precisions, (lacking[a] * d + lacking[b]) * length + first)
+            if model.tied:
+                entry = splat(inverse, precisions[lacking[a], lacking[b]])
+            else:
+                entry = load(precisions, (lacking[a] * d + lacking[b]) * length + first)
             store(inverse, (a * m + b) * step, entry)
     for c in range(m):
         pivot = load(inverse, (c * m + c) * step)
@@ -124,13 +129,16 @@ def invert_block(model: Conditioner, m: int, first: int) -> Vector:
     return log_det
 
 
-@inlined
+@kernel
 def expect(cells: Array, row: int, model: Conditioner, m: int, first: int) -> Vector:
     """Writes the expected values of a row's gaps, and returns gₘᵀ Pₘₘ⁻¹ gₘ."""
     (d, length), step, fall = model.pulled.shape, width(cells), splat(cells, 0)
     for a in range(m):
-        column, product = model.lacking[a], splat(cells, 0)
-        for b in range(d):
+        column, common = model.lacking[a], 0.0
+        for b in range(d if model.tied else 0):
+            common += model.precisions[column, b] * cells[row, b]
+        product = splat(cells, common)
+        for b in range(0 if model.tied else d):
             entry = load(model.precisions, (column * d + b) * length + first)
             product = fma(entry, splat(cells, cells[row, b]), product)
         store(model.slopes, a * step, load(model.pulled, column * length + first) - product)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from partita.blocks.kernel import Array, kernel
+from partita.blocks.kernel import Array, inlined, kernel
 from partita.blocks.simd import (
     exp2,
     fma,
@@ -20,6 +20,7 @@ from partita.blocks.simd import (
     store,
     width,
 )
+from partita.blocks.simd.vector import Vector
 from partita.models.marginals import Conditioner, Gaps, expect, invert_block, positions
 
 _LOG2_E = 1 / math.log(2)
@@ -82,8 +83,7 @@ def tally(codes: Array, responsibilities: Array, counts: Array) -> None:
         for row in range(n):
             shares = load(responsibilities, row * length + first)
             for column in range(q):
-                at = codes[row, column] * length + first
-                store(counts, at, load(counts, at) + shares)
+                _add(counts, codes[row, column] * length + first, shares)
 
 
 @kernel
@@ -98,9 +98,10 @@ def add_expected_gaps(
 ) -> None:
     """Adds what the gaps are expected to bring to the sums of x and of xxᵀ.
 
-    The clusters are the last axis of both, and `products` is right once made symmetric.
+    They are laid out as the model's P μ and P are. `products` is right once made symmetric.
     """
     (d, length), lacking, step = sums.shape, model.lacking, width(sums)
+    among = model.among_gaps
     for pattern in range(len(gaps.starts) - 1):
         m = positions(gaps.patterns[pattern], lacking)
         for first in range(0, length, step):
@@ -113,16 +114,27 @@ def add_expected_gaps(
                 expect(cells, row, model, m, first)
                 for a in range(m):
                     moment = load(pulls, row * length + first) * load(model.expected, a * step)
-                    at, line = lacking[a] * length + first, lacking[a] * d * length + first
-                    store(sums, at, load(sums, at) + moment)
-                    for b in range(d):
-                        at, cell = line + b * length, splat(sums, cells[row, b])
-                        store(products, at, fma(moment + moment, cell, load(products, at)))
+                    column = lacking[a]
+                    _add(sums, column * length + first, moment)
+                    twice = 2 * lane_sum(moment)
+                    for b in range(d if model.tied else 0):
+                        products[column, b] += twice * cells[row, b]
+                    for b in range(0 if model.tied else d):
+                        cell = splat(sums, 2 * cells[row, b])
+                        _add(products, (column * d + b) * length + first, moment * cell)
                     for b in range(m):
-                        at, cell = line + lacking[b] * length, load(model.expected, b * step)
-                        store(products, at, fma(moment, cell, load(products, at)))
+                        _add(among, (a * m + b) * step, moment * load(model.expected, b * step))
             for a in range(m):
                 for b in range(m):
-                    at = (lacking[a] * d + lacking[b]) * length + first
-                    variance = load(model.inverse, (a * m + b) * step)
-                    store(products, at, fma(size, variance, load(products, at)))
+                    at = (a * m + b) * step
+                    product = fma(size, load(model.inverse, at), load(among, at))
+                    store(among, at, splat(sums, 0))
+                    if model.tied:
+                        products[lacking[a], lacking[b]] += lane_sum(product)
+                    else:
+                        _add(products, (lacking[a] * d + lacking[b]) * length + first, product)
+
+
+@inlined
+def _add(sums: Array, at: int, lanes: Vector) -> None:
+    store(sums, at, load(sums, at) + lanes)

@@ -142,7 +142,7 @@ class Ladder:
 
 def _lesser_side(scores: Array) -> Array:
     """The side of the longer tail, whichever way the axis points."""
-    return scores * (scores**3).sum() > 0
+    return scores * (scores * scores @ scores) > 0
 
 
 def _merged(em: EM) -> Array:

@@ -151,17 +151,16 @@ class Correlated(Ellipsoids):
 
     def _complete(self, responsibilities: Array, sums: Array, products: Array) -> None:
         """Adds what the gaps are expected to bring."""
-        sample, k, (n, p, _) = self.sample, self.k, products.shape
+        sample, k, p = self.sample, self.k, self.sample.p
         # At the start a gap is expected at the mean of the cells that its cluster has.
         model = self.conditioner or Conditioner.of(
-            sums / (self.pulls.T[:k] @ sample.known + 1e-3), 2 * np.eye(p)[None]
+            sums / (self.pulls.T[:k] @ sample.known + 1e-3),
+            np.tile(2 * np.eye(p), (len(products), 1, 1)),
         )
-        added = aligned_zeros(p + 1, p, self.pulls.shape[1])
-        given = sample.cells, sample.gaps, model, responsibilities, self.pulls
-        add_expected_gaps(*given, added[p], added[:p])
-        sums += added[p].T[:k]
-        halves = added[:p].T[:k] / 2
-        halves = halves if n == k else halves.sum(axis=0, keepdims=True)
+        added = aligned_zeros(*model.pulled.shape), aligned_zeros(*model.precisions.shape)
+        add_expected_gaps(sample.cells, sample.gaps, model, responsibilities, self.pulls, *added)
+        sums += added[0].T[:k]
+        halves = added[1].reshape(p, p, -1).T[:k] / 2
         products += halves + halves.mT
 
     def _select(self, overall: Array, within: Array, sizes: Array) -> None:

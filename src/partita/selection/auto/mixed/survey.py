@@ -18,7 +18,7 @@ from partita.search.problem import Problem
 from partita.selection.auto.columns import useful_columns
 from partita.selection.auto.decision import Decision
 from partita.selection.auto.exploring import explore, usual_counts
-from partita.selection.auto.families import CHEAP_ROUNDS, fills_every_cluster, propose
+from partita.selection.auto.families import CHEAP_ROUNDS, ROUNDS, fills_every_cluster, propose
 from partita.selection.auto.families.neighbours import TIED_WAY
 from partita.selection.auto.mixed.sample import first_steps
 from partita.selection.auto.sample import Drawn
@@ -70,11 +70,12 @@ class MixedSurvey(Survey):
         for k in _FURTHER_COUNTS if counts.open_ended else ():
             if _ROWS_PER_CLUSTER * k > self.n or not self._is_rising():
                 break
-            self.propose([k])
+            self.propose([k], CHEAP_ROUNDS)
         if counts.open_ended:
             self._fill_in_around_the_best()
 
-    def propose(self, ks: Sequence[int]) -> None:
+    def propose(self, ks: Sequence[int], rounds: Sequence[Sequence[Family]] = ROUNDS) -> None:
+        """The numbers alone get these `rounds`."""
         # The jitter would let the other families part rows that are equal.
         distinct = distinct_rows(Rows.of(self.given.cells), max(ks, default=1))
         ks = [k for k in ks if k <= distinct]
@@ -83,7 +84,7 @@ class MixedSurvey(Survey):
         self._add([fit for fit in self.fits if fit.k > 1 and fit not in known])
         propose(self, ks, CHEAP_ROUNDS)
         if self.numbers:
-            propose(self.numbers, ks)
+            propose(self.numbers, ks, rounds)
             for each in self.numbers.proposals[len(self.adopted) :]:
                 self.adopted.append(len(self.proposals))
                 self.proposals.append(replace(each, way=NUMBERS + each.way))
@@ -110,9 +111,12 @@ class MixedSurvey(Survey):
         return Proposal(MIXTURE, way, self.given, fit.labels, fit.k, description, rule_for)
 
     def _is_rising(self) -> bool:
-        """Whether the last quarter of the k so far has added much to what clusters gain."""
+        """Whether the last quarter of the k so far has added much to what clusters gain.
+
+        It goes by ICL, since BIC also rises with slices of the clusters that were found.
+        """
         most = max(fit.k for fit in self.fits)
-        bests = [max(f.bic for f in self.fits if f.k <= k) for k in (1, max(0.75 * most, 1), most)]
+        bests = [max(f.icl for f in self.fits if f.k <= k) for k in (1, max(0.75 * most, 1), most)]
         return most >= _MANY and bests[2] - bests[1] > _RISING * (bests[2] - bests[0])
 
     def _add(self, fits: list[MixedFit]) -> None:
@@ -122,13 +126,13 @@ class MixedSurvey(Survey):
                 self.fit_of[proposal] = fit
 
     def _fill_in_around_the_best(self) -> None:
-        """Past ten, the k that are tried leave gaps. Halving them finds the peak of BIC."""
+        """Past ten, the k that are tried leave gaps. Halving them finds the peak of ICL."""
         for _ in range(_HALVINGS):
-            best, tried = max(self.fits, key=lambda fit: fit.bic).k, {f.k for f in self.fits}
+            best, tried = max(self.fits, key=lambda fit: fit.icl).k, {f.k for f in self.fits}
             if best < _MANY or best == max(tried):
                 return
             below, above = max(k for k in tried if k < best), min(k for k in tried if k > best)
-            self.propose(sorted({(below + best) // 2, (best + above + 1) // 2} - tried))
+            self.propose(sorted({(below + best) // 2, (best + above + 1) // 2} - tried), CHEAP_ROUNDS)
 
     def _replace_by(self, fit: MixedFit | None) -> None:
         """In the place of the proposal of its form and k."""
