@@ -132,7 +132,9 @@ class MixedSurvey(Survey):
             if best < _MANY or best == max(tried):
                 return
             below, above = max(k for k in tried if k < best), min(k for k in tried if k > best)
-            self.propose(sorted({(below + best) // 2, (best + above + 1) // 2} - tried), CHEAP_ROUNDS)
+            self.propose(
+                sorted({(below + best) // 2, (best + above + 1) // 2} - tried), CHEAP_ROUNDS
+            )
 
     def _replace_by(self, fit: MixedFit | None) -> None:
         """In the place of the proposal of its form and k."""
