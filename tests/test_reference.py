@@ -63,7 +63,14 @@ PUBLIC = {name: resolve_name(name) for name in public_names()}
 RESULTS = [
     name for name, it in PUBLIC.items() if inspect.isclass(it) and not issubclass(it, BaseEstimator)
 ]
-CALLS = [name for name in PUBLIC if name not in RESULTS]
+#: An estimator's class has the example for all its methods.
+CALLS = {name: it for name, it in PUBLIC.items() if name not in RESULTS} | {
+    f"{name}.{method}": it
+    for name, kind in PUBLIC.items()
+    if inspect.isclass(kind) and issubclass(kind, BaseEstimator)
+    for method, it in members(kind).items()
+    if inspect.isfunction(it)
+}
 
 
 def section(subject, title):
@@ -78,7 +85,7 @@ def section(subject, title):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_documents_its_arguments_and_result(name):
-    subject = PUBLIC[name]
+    subject = CALLS[name]
     signature = inspect.signature(subject)
     arguments = [each for each in signature.parameters if each != "self"]
     assert sorted(section(subject, "Parameters")) == sorted(arguments)

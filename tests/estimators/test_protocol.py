@@ -74,6 +74,19 @@ def test_a_scorer_takes_estimators_that_cannot_predict(blobs):
         pt.make_scorer("size_entropy")
 
 
+def test_a_scorer_judges_the_rows_that_a_pipelines_last_step_sees(blobs):
+    X = blobs[0] * [1000, 1, 1]
+    model = make_pipeline(StandardScaler(), make_pipeline(pt.KMeans(3, random_state=0))).fit(X)
+    assert pt.make_scorer("j_w")(model, X) == pytest.approx(-model[-1][-1].inertia_)
+
+
+def test_only_some_estimators_take_words(blobs):
+    frame = pd.DataFrame({"x": blobs[0][:, 0], "kind": np.array([*"abc"])[blobs[1]]})
+    assert len(pt.AutoClustering(3).fit_predict(frame)) == 120
+    with pytest.raises(ValueError, match="could not convert string"):
+        pt.ScatterClustering().fit(frame)
+
+
 def test_medoids_of_mixed_frames_and_metric_options(blobs):
     frame = pd.DataFrame({"x": blobs[0][:, 0], "kind": np.array([*"abc"])[blobs[1]]})
     assert np.array_equal(pt.KMedoids(metric="gower").fit(frame).predict(frame), blobs[1])

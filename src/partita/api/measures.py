@@ -58,7 +58,7 @@ def pairwise(X: Any, Y: Any = None, metric: str = "euclidean", **metric_options:
 
     References
     ----------
-    Gower (1971), "A general coefficient of similarity and some of its properties".
+    The manual's page of theory gives the source of each metric.
 
     Examples
     --------

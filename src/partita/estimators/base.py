@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering
 from partita.blocks.kernel import Array
-from partita.data.frames import plain_values
+from partita.data.frames import named_series, plain_values
 from partita.data.rows import is_dask, is_frame
 from partita.data.weights import as_weights
 from partita.measures.metric import Metric
@@ -65,14 +65,34 @@ def checked_weights(sample_weight: Any, n: int) -> Array | None:
     return weights
 
 
+def _has_words(X: Any) -> bool:
+    return is_frame(X) and not all(cells.dtype.is_numeric() for cells in named_series(X).values())
+
+
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """After `fit`: `labels_`, `cluster_centers_`, `value_`, `n_iter_`, and `result_` in full."""
 
-    _takes_sparse = False
+    _takes_sparse = _takes_words = False
     random_state: Any
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X. `y` is ignored."""
+        """Cluster the rows of X.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows, or their distances under the metric "precomputed". Planes, spheres and the
+            scatter criteria take no sparse matrix.
+        y : None
+            Ignored. It is there for pipelines.
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight 2 counts as two equal rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         X = self._checked(X, reset=True)
         result = self._cluster(X, checked_weights(sample_weight, X.shape[0]))
         # A pickled estimator should not carry the data along.
@@ -84,20 +104,65 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """`fit`, and then `labels_`."""
+        """Cluster the rows of X, and give their labels.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The same as `labels_`.
+        """
         return self.fit(X, y, sample_weight).labels_
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """`fit`, and then `transform` of the same rows."""
+        """Cluster the rows of X, and give their distances to the clusters.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            The same as `transform(X)`.
+        """
         return self.fit(X, y, sample_weight).transform(X)
 
     def predict(self, X: Any) -> Array:
-        """Each row's cluster."""
+        """Assign rows to the clusters.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that were fitted. Under "precomputed", each holds its distances
+            to the fitted rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Each row's cluster, or -1 for an outlier or a row with no values.
+        """
         check_is_fitted(self)
         return self.result_.predict(self._checked(X, reset=False))
 
     def transform(self, X: Any) -> Array:
-        """The distance from each row to each cluster."""
+        """Give the distance from each row to each cluster.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            The distances, on the model's own scale: Mahalanobis distances for a mixture, say.
+        """
         check_is_fitted(self)
         return self.result_.distances(self._checked(X, reset=False))
 
@@ -113,7 +178,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         mixed = self._metric.takes_mixed and is_frame(X)
         if not mixed and (values := plain_rows(self, X, reset, least_rows)) is not None:
             return values
-        if mixed or (is_frame(X) and self._takes_words(X)):
+        if mixed or (self._takes_words and _has_words(X)):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
             self,
@@ -124,9 +189,6 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             ensure_all_finite=False,  # `as_rows` checks that, and names the cell.
             ensure_min_samples=least_rows if reset else 1,
         )
-
-    def _takes_words(self, frame: Any) -> bool:
-        return False
 
     @property
     def _metric(self) -> type[Metric]:

@@ -6,7 +6,6 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from partita.blocks.kernel import Array
-from partita.data.frames import named_series
 from partita.estimators.base import Clusterer
 
 
@@ -90,9 +89,7 @@ class AutoClustering(_Choosing):
     3
     """
 
-    def _takes_words(self, frame: Any) -> bool:
-        """Columns that are not all numbers go to `cluster` as they are."""
-        return not all(cells.dtype.is_numeric() for cells in named_series(frame).values())
+    _takes_words = True
 
 
 class Mixture(AutoClustering):
@@ -482,6 +479,10 @@ class KPlanes(_Shapes):
     result_ : Clustering
         What `partita.cluster` returned, without the rows.
 
+    References
+    ----------
+    Bradley and Mangasarian (2000), "k-plane clustering", Journal of Global Optimization 16.
+
     Examples
     --------
     >>> from partita import KPlanes
@@ -531,8 +532,9 @@ class KShells(_Shapes):
 
     References
     ----------
-    Taubin, "Estimation of planar curves, surfaces, and nonplanar space curves defined by implicit
-    equations with applications to edge and range image segmentation".
+    Taubin (1991), "Estimation of planar curves, surfaces, and nonplanar space curves defined by
+    implicit equations with applications to edge and range image segmentation", IEEE Transactions
+    on Pattern Analysis and Machine Intelligence 13 (11), 1115-1138.
 
     Examples
     --------

@@ -26,10 +26,8 @@ class _Supervised(BaseEstimator):
         else:
             X, y = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
         # To scikit-learn -1 is a class like any other.
-        classes, weights = (
-            as_labels(y, noise=False, name="y"),
-            checked_weights(sample_weight, len(X)),
-        )
+        classes = as_labels(y, noise=False, name="y")
+        weights = checked_weights(sample_weight, len(X))
         if np.count_nonzero(np.bincount(classes.codes, weights)) < 2:
             raise ValueError("y has only one class, so there is nothing to separate")
         self.classes_ = np.array(classes.names)
@@ -83,7 +81,22 @@ class ScatterSelector(SelectorMixin, _Supervised):
         self.criterion = criterion
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows X and their classes y."""
+        """Choose the columns.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The rows.
+        y : array of shape (n_samples,)
+            Their classes, of which there must be two or more. -1 is a class like any other.
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight 2 counts as two equal rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         X, codes, weights = self._checked(X, y, sample_weight)
         wanted = self.n_features_to_select
         count = max(X.shape[1] // 2, 1) if wanted is None else wanted
@@ -136,7 +149,22 @@ class ScatterProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Supe
         self.n_components = n_components
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows X and their classes y."""
+        """Find the axes.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            The rows.
+        y : array of shape (n_samples,)
+            Their classes, of which there must be two or more. -1 is a class like any other.
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight 2 counts as two equal rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         X, codes, weights = self._checked(X, y, sample_weight)
         matrices = scatter(X, codes, weights=weights)
         most = min(len(self.classes_) - 1, len(matrices.eigenvalues))
@@ -151,7 +179,18 @@ class ScatterProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Supe
         return self
 
     def transform(self, X: Any) -> Array:
-        """Each row's place along the axes."""
+        """Project rows on the axes.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_samples, n_features)
+            Rows with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            Each row's place along the axes.
+        """
         check_is_fitted(self)
         if (values := plain_rows(self, X, reset=False)) is None:
             values = validate_data(self, X, dtype=FLOATS, reset=False)

@@ -122,7 +122,22 @@ class KMeans(Clusterer):
         self.algorithm = algorithm
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of X, which may be dense or sparse. `y` is ignored."""
+        """Cluster the rows of X.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            The rows.
+        y : None
+            Ignored. It is there for pipelines.
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight 2 counts as two equal rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         rows = as_rows(self._checked(X, reset=True, least_rows=1))
         weights = checked_weights(sample_weight, rows.n)
         self._check_arguments(rows.n)
@@ -147,13 +162,35 @@ class KMeans(Clusterer):
         return self
 
     def predict(self, X: Any) -> Array:
-        """Each row's nearest centre."""
+        """Assign rows to the clusters.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The number of each row's nearest centre.
+        """
         X, rule = self._new(X), self._rule()
         out = np.empty(X.shape[0], np.int32)
         return _filled(out, lambda rows: rule.assign(rows.values), X, rule.row_cost() / 48)
 
     def transform(self, X: Any) -> Array:
-        """The distance from each row to each centre."""
+        """Give the distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            Euclidean distances, in the precision of X.
+        """
         X, rule = self._new(X), self._rule()
         if isinstance(X, np.ndarray) and X.dtype == np.float32 and X.shape[1] >= _LONG_ROW:
             # A bad cell shows in its row's distances, which saves a pass.
@@ -167,7 +204,22 @@ class KMeans(Clusterer):
         return _filled(out, lambda rows: rule.distances(rows.values), X, cost)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the sum of squared distances to the nearest centres."""
+        """Say how well the centres fit these rows. Higher is better.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that were fitted.
+        y : None
+            Ignored. It is there for pipelines.
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight 2 counts as two equal rows.
+
+        Returns
+        -------
+        float
+            Minus the weighted sum of squared distances to the nearest centres.
+        """
         X, rule = self._new(X), self._rule()
         rows, weights = as_rows(X, check=False), checked_weights(sample_weight, X.shape[0])
         labels = per_row(rule.assign, [rows.values], rule.row_cost() / 48)
