@@ -17,4 +17,4 @@ def test_the_manual_s_tables_are_the_registry_s():
 def test_each_index_has_a_source_but_for_textbook_ones():
     assert {name for each in SOURCES for name in each.indices.split()} <= by_name().keys()
     uncited = {entry.name for entry in all_indices() if not cited(entry)}
-    assert uncited == {"j_b", "j_b2", "j2", "j5", "purity", "matched_accuracy"}
+    assert uncited == {"j_b", "j_b2"}

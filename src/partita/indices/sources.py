@@ -81,7 +81,12 @@ SOURCES = [
     Source(
         "Friedman and Rubin (1967)",
         f"On some invariant criteria for grouping data. {_JASA} 62",
-        "j1 j3",
+        "j1 j2 j3",
+    ),
+    Source(
+        "Fukunaga and Koontz (1970)",
+        "A criterion and an algorithm for grouping data. IEEE Transactions on Computers 19",
+        "j5",
     ),
     Source(
         "Gagolewski (2025)",
@@ -143,6 +148,11 @@ SOURCES = [
         "Lebart, Morineau and Piron (2000)",
         "Statistique exploratoire multidimensionnelle. Dunod",
         "d_index",
+    ),
+    Source(
+        "Manning, Raghavan and Schütze (2008)",
+        "Introduction to Information Retrieval. Cambridge University Press",
+        "purity",
     ),
     Source(
         "Marriott (1971)",
@@ -253,5 +263,10 @@ SOURCES = [
     ),
     Source(
         "Xie and Beni (1991)", f"A validity measure for fuzzy clustering. {_PAMI} 13", "xie_beni"
+    ),
+    Source(
+        "Zaki and Meira (2014)",
+        "Data Mining and Analysis: Fundamental Concepts and Algorithms",
+        "matched_accuracy",
     ),
 ]
