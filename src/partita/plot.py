@@ -11,6 +11,7 @@ from partita.data.labels import as_labels
 from partita.report import plots
 from partita.report.examination import Examination
 from partita.report.lineage import lineage
+from partita.report.profiles import Profile
 
 __all__ = [
     "alternatives",
@@ -110,7 +111,9 @@ def alternatives(result: Clustering, ax: Axes | None = None) -> Axes:
 
 
 def profiles(result: Clustering, ax: Axes | None = None) -> Axes:
-    """Draws each cluster's mean in each numeric column, in the original units.
+    """Draws each cluster's mean in the 40 numeric columns that separate most.
+
+    Figures are in the original units. A skewed amount has its median instead.
 
     Parameters
     ----------
@@ -131,16 +134,14 @@ def profiles(result: Clustering, ax: Axes | None = None) -> Axes:
     >>> X = load_iris().data
     >>> ax = pt.plot.profiles(pt.cluster(X, 3, "kmeans"))
     """
-    found = [
-        profile for profile in Examination(result, details=True).profiles if not profile.levels
-    ]
-    _had(found or None, "no numeric column was clustered: use categories")
-    plots.profile_table(ax := _axes(ax), found)
-    return ax
+    found = [each for each in Examination(result, details=True).profiles if not each.levels]
+    return _table(_had(found or None, "no numeric column was clustered: use categories"), ax)
 
 
 def categories(result: Clustering, ax: Axes | None = None, *, data: Any = None) -> Axes:
-    """Draws each cluster's share of each answer in the columns of categories.
+    """Draws each cluster's shares of the answers, in the categories that separate most.
+
+    It shows a column's 12 commonest answers, and as many columns as fit in 40 rows.
 
     Parameters
     ----------
@@ -164,12 +165,8 @@ def categories(result: Clustering, ax: Axes | None = None, *, data: Any = None) 
     >>> data = iris.data.assign(species=iris.target_names[iris.target])
     >>> ax = pt.plot.categories(pt.cluster(iris.data, 3, "kmeans"), data=data)
     """
-    found = [
-        profile for profile in Examination(result, data, details=True).profiles if profile.levels
-    ]
-    _had(found or None, "there are no categories: pass a frame that has some as data")
-    plots.profile_table(ax := _axes(ax), found)
-    return ax
+    found = [each for each in Examination(result, data, details=True).profiles if each.levels]
+    return _table(_had(found or None, "there are no categories: pass some as data"), ax)
 
 
 def separation(result: Clustering, ax: Axes | None = None, *, data: Any = None) -> Axes:
@@ -305,9 +302,16 @@ def _had(part: _Part | None, otherwise: str) -> _Part:
     return part
 
 
-def _axes(ax: Axes | None) -> Axes:
+def _table(found: list[Profile], ax: Axes | None) -> Axes:
+    plots.profile_table(ax := _axes(ax, len(plots.table_rows(found))), found)
+    return ax
+
+
+def _axes(ax: Axes | None, rows: int = 0) -> Axes:
+    """A new figure is made tall enough for so many rows of text."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(layout="constrained")[1]
+    width, height = pyplot.rcParams["figure.figsize"]
+    return pyplot.subplots(figsize=(width, max(height, rows / 4)), layout="constrained")[1]

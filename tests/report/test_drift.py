@@ -48,6 +48,22 @@ def test_changed_columns_are_named(model, change, expected, warning):
         assert drift.now == pytest.approx(np.bincount(model.predict(new), minlength=2) / 600)
 
 
+def test_a_drift_prints_its_shares_and_names_at_most_ten_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 12)) + 9 * (np.arange(400) % 4 == 0)[:, None]
+    first, *notices = repr(pt.cluster(X, 2, "j_w").drift(X + 1)).splitlines()
+    assert first == "Drift: 75% → 75%, 25% → 25%"
+    assert len(notices) == 11
+    assert notices[-1] == "2 more columns have changed too."
+
+
+def test_answers_in_other_shares_are_a_shift():
+    frame = customers(0).with_columns(plan=np.where(np.arange(600) % 4, "basic", "gold"))
+    result = pt.cluster(frame, 2, "medoid", metric="gower")
+    drift = result.drift(frame.with_columns(plan=np.where(np.arange(600) % 4, "gold", "basic")))
+    assert drift.notices[0] == "Column 'plan' has shifted: its answers come in other shares."
+
+
 def test_moved_shares_are_said(model):
     assert "shares have moved" in model.drift(customers(1).filter(pl.col("age") < 40)).notices[-1]
 

@@ -181,6 +181,18 @@ def test_every_kind_of_result_has_a_page(page, blobs, form, arguments, caption):
     assert not re.search(r"[> ]nan[< %]", text)
 
 
+def test_rows_without_a_cluster_are_counted_and_shapes_still_drawn(page):
+    angles = np.arange(80)
+    ring = np.c_[np.cos(angles), np.sin(angles)] + np.random.default_rng(0).normal(0, 0.01, (80, 2))
+    X = np.vstack([ring, 3 * ring, [[9, 9], [np.nan, np.nan]]])
+    result = pt.cluster(X, 2, "hypersphere", outliers=True, missing="place")
+    assert sorted(sphere.radius for sphere in result.models) == pytest.approx([1, 3], abs=0.02)
+    text = page(result)
+    assert "1 row fits no cluster (label -1). 1 row has no values, and so no label." in text
+    assert "1 row had no values, and got no label. 1 row fitted no cluster" in text
+    assert "circles are the fitted models" in text
+
+
 def test_a_loaded_model_has_a_notebook_table_but_no_report(tmp_path, blobs):
     pt.cluster(pl.DataFrame(blobs[0], schema=NAMES), 3, "j_w").save(tmp_path / "m")
     loaded = pt.load(tmp_path / "m")

@@ -6,6 +6,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import partita as pt
 from partita.report.examination import Examination, gather_findings
+from partita.report.style import colour
 
 
 def fidelity(picture):
@@ -83,6 +84,10 @@ def test_a_cluster_that_persists_keeps_its_colour(blobs):
         ({"criterion": "mixture"}, ["mixture of", "common scale", "chosen among"], "distance"),
         ({"k": 3, "criterion": "ward", "standardise": True}, ["Ward", "standardised"], "among"),
         ({"k": 3, "criterion": "density"}, ["spanning tree", "own units", "in advance"], "EM"),
+        ({"k": 3, "criterion": "weighted"}, ["weighted linkage"], "scatter"),
+        ({"k": 3, "criterion": "hyperplane", "max_size": 60}, ["more than 60 rows"], "at least"),
+        ({"k": 3, "criterion": "j4", "min_size": 9}, ["criterion j4", "least 9 rows"], "more than"),
+        ({"k": 3, "criterion": "j_w", "metric": "cosine"}, ["spherical k-means"], "own units"),
         ({"k": 3, "criterion": "medoid", "metric": "l1"}, ["manhattan distance"], "Euclid"),
     ],
 )
@@ -92,6 +97,22 @@ def test_the_methods_paragraph_is_of_this_run(blobs, arguments, said, unsaid):
     text = pt.cluster(X, missing="place", **arguments).methods()
     assert [each for each in (*said, "120 rows", "2 rows with missing") if each not in text] == []
     assert unsaid not in text
+
+
+def test_the_methods_paragraph_says_how_the_columns_were_reduced():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(3, 200))[np.arange(300) % 3] + rng.normal(size=(300, 200))
+    result = pt.cluster(vectors, metric="cosine")
+    axes = result.transform(vectors).shape[1]
+    assert f"each row length 1; then projected on {axes} axes." in result.methods()
+    assert "own units" not in result.methods()
+
+
+def test_no_new_cluster_takes_the_colour_of_a_chosen_one():
+    result = pt.cluster(np.random.default_rng(0).random((300, 2)), range(2, 13), "j_w")
+    answers = gather_findings(result).answers
+    used = {each for answer in answers for each in answer.colours}
+    assert len({*map(colour, used)}) == len(used) > 13
 
 
 def test_complete_rows_are_not_called_a_sample(blobs, tmp_path):

@@ -1,8 +1,10 @@
 import io
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import linkage
@@ -43,6 +45,25 @@ def test_categories(result, ax, blobs):
         pt.plot.categories(result, ax)
     pt.plot.categories(result, ax, data=pl.DataFrame({"tree": np.where(blobs[1], "ash", "oak")}))
     assert [text.get_text() for text in ax.texts] == ["0%", "100%", "100%", "100%", "0%", "0%"]
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_long_questions_and_answers_do_not_overlap(result, blobs, given):
+    answers = np.array([f"an answer that goes on for rather a long time, {at}" for at in range(4)])
+    data = {
+        f"How satisfied were you, all in all, with the thing that we call number {at}?": answers[
+            (blobs[1] + (np.arange(120) % (2 + at) == 0)) % 4
+        ]
+        for at in range(12)
+    }
+    ax = Figure(layout="constrained").subplots() if given else None
+    ax = pt.plot.categories(result, ax, data=pl.DataFrame(data))
+    ax.figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
+    assert len(boxes) == 40
+    assert not any(upper.overlaps(lower) for upper, lower in pairwise(boxes))
+    assert all(box.x0 >= 0 and box.x1 <= ax.figure.bbox.x1 for box in boxes)
+    pyplot.close("all")
 
 
 def test_a_dendrogram_takes_its_clusters_colours(ax, blobs):

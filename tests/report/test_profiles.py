@@ -190,3 +190,50 @@ def test_renaming_repeats_no_work(result):
     assert result.renamed({0: "A"}).renamed({1: "B"}).names[:2] == ("A", "B")
     reruns = result.reruns
     assert result.renamed({0: "Savers"}).reruns is reruns
+
+
+def test_a_long_tail_does_not_hide_the_amount_that_parts_the_clusters():
+    rng, owns = np.random.default_rng(0), np.arange(1000) % 2
+    frame = pl.DataFrame({"age": rng.normal(3 * owns), "assets": rng.lognormal(12 * owns, 1.5)})
+    frame = frame.with_columns(assets=pl.col("assets") * owns)
+    first, second = Description(pt.cluster(frame.select("age"), 2, "j_w"), frame).profiles
+    logs = np.arcsinh(frame["assets"] / frame["assets"].filter(owns > 0).median()).to_numpy()
+    labels = pt.cluster(frame.select("age"), 2, "j_w").labels
+    assert (first.name, second.name) == ("age", "assets")
+    assert second.separation == pytest.approx(np.corrcoef(logs, labels)[0, 1] ** 2)
+
+
+def test_clusters_with_the_same_marks_are_named_by_what_parts_them():
+    means = np.array([[0, 0, 0, 0], [30, 27, 2.5, 1.5], [27, 30, 2.5, -1.5]])
+    X = means.repeat([300, 50, 40], axis=0) + np.random.default_rng(0).normal(size=(390, 4)) / 2
+    X[:300, 2:] *= [2, 3]
+    names = pt.cluster(pl.DataFrame(X, schema=[*"abcd"]), 3, "j_w").names
+    assert names[1:] == ("High a, b and d", "High b and a, low d")
+
+
+def test_a_column_with_no_say_is_an_aside_and_no_mark(blobs, tmp_path):
+    X = blobs[0]
+    result = pt.cluster(pl.DataFrame({"x": X[:, 0], "y": X[:, 1], "copy": X[:, 1]}), 3)
+    (idle,) = result.describing
+    portrait = Description(result).portraits[2]
+    assert [mark.phrase for mark in portrait.asides] == [f"high {idle}"]
+    assert idle not in {mark.phrase.split()[1] for mark in portrait.marks}
+    result.report(tmp_path / "r")
+    page = (tmp_path / "r").read_text("utf-8")
+    assert f"no say to some of these: {idle}." in page
+    assert page.count('class="bar aside"') == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({"data": np.zeros((120, 2))}, TypeError, "must be a frame"),
+        ({"describe": "x"}, ValueError, "pass the frame as data"),
+        ({"name_by": "x"}, ValueError, "pass the frame as data"),
+        ({"data": pl.DataFrame({"a": [1, 2]})}, ValueError, "has 2 rows, but 120"),
+        ({"data": pl.DataFrame({"a": [[1]] * 120}), "describe": "a"}, ValueError, "holds lists"),
+    ],
+)
+def test_data_that_cannot_describe_the_rows_is_refused(result, options, error, cause, tmp_path):
+    with pytest.raises(error, match=cause):
+        result.report(tmp_path / "r", **options)

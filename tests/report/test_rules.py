@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import partita as pt
+from partita.data.schema import Column
+from partita.report.conditions import Condition
 
 ODD = 'it\'s "x"); DROP TABLE t; --'
 
@@ -62,6 +64,25 @@ def test_agreement_is_of_rows_that_the_tree_did_not_see():
     result = pt.cluster(X, 4, "j_w")
     rules = result.rules()
     assert rules.agreement < np.mean(rules.predict(X) == result.labels) - 0.2
+
+
+def test_a_rule_can_ask_only_whether_a_cell_is_blank():
+    asked = np.arange(60) < 40
+    frame = pl.DataFrame({"x": np.where(asked, np.arange(60) % 5, np.nan)}, nan_to_null=True)
+    anything = Condition.on(0, Column("x"))
+    known, blank = anything.split(np.inf, blank_left=False)
+    assert (known.text, blank.text) == ("x is not blank", "x is blank")
+    for condition, expected in [(known, asked), (blank, ~asked)]:
+        assert in_sqlite(frame, condition.sql) == expected.tolist()
+        assert condition.holds(frame["x"].to_numpy()).tolist() == expected.tolist()
+
+
+def test_one_cluster_has_one_rule_and_distances_have_none(blobs):
+    rules = pt.cluster(blobs[0], 1).rules()
+    assert (repr(rules), rules.agreement) == ("If any row, then cluster 0 (All rows).", 1)
+    assert in_sqlite(pl.DataFrame({"x": [1]}), rules.sql) == [0]
+    with pytest.raises(ValueError, match="matrix of distances has none"):
+        pt.cluster(pt.pairwise(blobs[0]), 3, "medoid", metric="precomputed").rules()
 
 
 def test_four_rules_describe_the_penguins(shared):

@@ -80,7 +80,7 @@ def test_the_rule_gives_the_posterior(table, form):
         cells, codes, mixture = rule.numbers.of(rows), rule.levels.of(rows), rule.mixture
         model = mixture.shares, mixture.means, mixture.covariances(), DOF, rule.log_probabilities
         expected = softmax(naive.log_densities(cells, codes, *model), axis=1)
-        np.testing.assert_allclose(rule.responsibilities(rows), expected, atol=1e-9)
+        np.testing.assert_allclose(rule.probabilities(rows), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("matrices", [1, 2])
@@ -158,7 +158,7 @@ def test_an_unseen_level_is_a_gap(table):
     rows[:, at] = [np.nan, -1, 7, 1e300]
     assert len(np.unique(rule.log_odds(rows), axis=0)) == 1
     blank = np.full((1, schema.width), np.nan)
-    np.testing.assert_allclose(rule.responsibilities(blank)[0], rule.mixture.shares)
+    np.testing.assert_allclose(rule.probabilities(blank)[0], rule.mixture.shares)
 
 
 def test_distances_are_least_to_a_rows_own_cluster(table):

@@ -43,6 +43,11 @@ class Schema:
         return None if self.columns is None else [column.name for column in self.columns]
 
     @property
+    def shown_columns(self) -> tuple[Column, ...]:
+        """As a report calls them, even where they have no names."""
+        return self.columns or tuple(Column(f"column {at}") for at in range(self.width))
+
+    @property
     def categories(self) -> list[int]:
         """Positions of the columns whose cells can only be equal or unequal."""
         return [at for at, column in enumerate(self.columns or ()) if column.role == "category"]

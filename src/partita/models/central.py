@@ -76,7 +76,7 @@ class CentrePicker:
 
         def score(distances: Array) -> Array:
             sums = np.einsum("ij,j->i", distances, weights)[:, None]
-            return np.column_stack([sums, _medians(distances, weights)]) if self.by_median else sums
+            return np.c_[sums, weighted_medians(distances, weights)] if self.by_median else sums
 
         return self._grid(contenders, judges).reduced(score)
 
@@ -102,7 +102,7 @@ def _panel(weights: Array, count: int) -> tuple[Array, Array]:
     return judges, votes.astype(np.float64)
 
 
-def _medians(distances: Array, weights: Array) -> Array:
+def weighted_medians(distances: Array, weights: Array) -> Array:
     """Of each line, as if each distance were repeated by its weight."""
     if (weights == weights[0]).all():
         ordered = np.sort(distances, axis=1)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -26,8 +26,8 @@ class NearestMahalanobis(Rule):
     spherings: Array
     loadings: Array
 
-    kind: ClassVar[str] = "mahalanobis"
-    shapes: ClassVar[dict[str, str]] = {"means": "kd", "spherings": "gdr", "loadings": "gdr"}
+    kind = "mahalanobis"
+    shapes = {"means": "kd", "spherings": "gdr", "loadings": "gdr"}
 
     def check(self, k: int, d: int) -> None:
         super().check(k, d)

@@ -8,12 +8,12 @@ from partita.blocks.kernel import Array, frozen
 from partita.data.rows import Matrix, dense
 from partita.models.coding import Levels, Numbers, padded, summed
 from partita.models.marginals import Conditioner, gaps_in, marginalise
-from partita.models.mixture import Mixture
-from partita.models.parts import Rule, Step
+from partita.models.mixture import Mixture, Posterior
+from partita.models.parts import Step
 
 
 @dataclass(frozen=True, eq=False)
-class MixedMixture(Rule):
+class MixedMixture(Posterior):
     """Within a cluster the numbers follow Student's t, and each other column has its own odds.
 
     It takes rows as they are given, and reads only the columns that tell the clusters apart.
@@ -38,7 +38,6 @@ class MixedMixture(Rule):
         return np.union1d(self.numbers.columns, self.levels.columns)
 
     def log_odds(self, block: Matrix) -> Array:
-        """The log of each cluster's chance of making each row, up to a constant per row."""
         block = dense(block)
         odds = summed(self.levels.of(block), self.log_probabilities.T)
         if not len(self.numbers.columns):
@@ -61,20 +60,6 @@ class MixedMixture(Rule):
         if len(self.numbers.columns):
             squares += self._in_numbers(block)[0]
         return np.sqrt(squares)
-
-    def assign(self, block: Matrix) -> Array:
-        return self.log_odds(dense(block)).argmax(axis=1).astype(np.int32)
-
-    def certainty(self, block: Matrix, labels: Array) -> Array:
-        return self.responsibilities(dense(block))[np.arange(len(labels)), labels]
-
-    def probabilities(self, block: Matrix) -> Array:
-        return self.responsibilities(dense(block))
-
-    def responsibilities(self, block: Array) -> Array:
-        odds = self.log_odds(block)
-        odds = np.exp(odds - odds.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
 
     def row_cost(self) -> float:
         return self.mixture.row_cost() + 16 * (len(self.numbers.columns) + len(self.levels.columns))
@@ -131,10 +116,8 @@ class MixedEmbedding(Step):
         return np.union1d(self.numbers.columns, self.levels.columns)
 
     def check(self, k: int, d: int) -> None:
-        shapes = self.number_axes.shape, self.level_scores.shape
-        if [len(shape) for shape in shapes] != [2, 2] or not len(self.level_scores):
-            raise ValueError(f"{self.kind} has the wrong shapes, {shapes}")
-        if shapes[0] != (len(self.numbers.columns), shapes[1][1]):
-            raise ValueError(f"{self.kind} has the wrong shapes, {shapes}")
+        axes, scores = self.number_axes.shape, self.level_scores.shape
+        if len(scores) != 2 or not scores[0] or axes != (len(self.numbers.columns), scores[1]):
+            raise ValueError(f"{self.kind} has the wrong shapes, {axes} and {scores}")
         self.numbers.check_within(d)
         self.levels.check_within(d, len(self.level_scores))

@@ -23,8 +23,24 @@ def log_t_density(squares: Array, d: int, dof: float) -> Array:
     return constant - power * np.log1p(squares / dof)
 
 
+class Posterior(Rule):
+    """A rule whose `log_odds` are log-likelihoods, so that it has true probabilities."""
+
+    def assign(self, block: Matrix) -> Array:
+        return self.log_odds(block).argmax(axis=1).astype(np.int32)
+
+    def certainty(self, block: Matrix, labels: Array) -> Array:
+        return self.probabilities(block)[np.arange(len(labels)), labels]
+
+    def probabilities(self, block: Matrix) -> Array:
+        """The responsibilities."""
+        odds = self.log_odds(block)
+        odds = np.exp(odds - odds.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
 @dataclass(frozen=True, eq=False)
-class Mixture(Rule):
+class Mixture(Posterior):
     """Each of `whiteners` is the inverse of the Cholesky factor of a cluster's scale matrix."""
 
     kind = "mixture"
@@ -56,19 +72,7 @@ class Mixture(Rule):
         return squares[:, :n].T
 
     def log_odds(self, block: Matrix) -> Array:
-        """The log of each cluster's chance of making each row, up to a constant per row."""
         return self._measure(dense(block))[1]
-
-    def assign(self, block: Matrix) -> Array:
-        return self.log_odds(block).argmax(axis=1).astype(np.int32)
-
-    def certainty(self, block: Matrix, labels: Array) -> Array:
-        return self.probabilities(block)[np.arange(len(labels)), labels]
-
-    def probabilities(self, block: Matrix) -> Array:
-        odds = self.log_odds(block)
-        odds = np.exp(odds - odds.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
 
     def _measure(self, block: Array) -> tuple[Array, Array]:
         if not np.isnan(block).any():

@@ -73,6 +73,11 @@ class Rule(Part, ABC):
         """If it reads levels and gaps: the step to the Euclidean space that it is judged in."""
         return None
 
+    @property
+    def untrimmed(self) -> "Rule":
+        """The same rule, but giving every row a cluster."""
+        return self
+
     def sources(self) -> Array | None:
         """The columns that it reads. None stands for all."""
         return None

@@ -29,6 +29,10 @@ class Trimmed(Rule):
     def space(self) -> Step | None:
         return self.rule.space
 
+    @property
+    def untrimmed(self) -> Rule:
+        return self.rule
+
     def sources(self) -> Array | None:
         return self.rule.sources()
 

@@ -71,7 +71,7 @@ class Description:
         """The features, then what was left out."""
         if self.given_roles is not None:
             return self.given_roles.columns
-        known = self.rows.schema.columns or [Column(f"column {at}") for at in range(self.rows.d)]
+        known = self.rows.schema.shown_columns
         columns = {c.name: ColumnRole(c.name, c.role, c.levels, c.missing) for c in known}
         reasons = self.result.settings["left_out"]
         for other in () if self.data is None else _roles_in(self.data):
@@ -132,19 +132,15 @@ class Description:
 
     @cached_property
     def portraits(self) -> list[Portrait]:
-        shares = self.weighted_shares
-        sizes = np.array(self.whole.sizes)
-        marking = [each for each in self.profiles if not each.used or each.name in self.carrying]
-        return portraits(marking, sizes / sizes.sum() if shares is None else shares)
+        shares, sizes = self.weighted_shares, np.array(self.whole.sizes)
+        shares = sizes / sizes.sum() if shares is None else shares
+        return portraits(self.profiles, shares, self.carrying)
 
     @cached_property
     def carrying(self) -> dict[str, int]:
         """The names and positions of the columns that have a say in a row's cluster."""
-        names = self.rows.schema.names
-        return {
-            names[at] if names else f"column {at}": at
-            for at in self.result.model.sources().tolist()
-        }
+        columns = self.rows.schema.shown_columns
+        return {columns[at].name: at for at in self.result.model.sources().tolist()}
 
     def names(self, given: Mapping[int, str] | None = None) -> tuple[str, ...]:
         found = default_names(self.portraits)

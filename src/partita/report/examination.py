@@ -42,8 +42,7 @@ _SAMPLE_ROWS = 4000
 _SAMPLE_CELLS = 4_000_000
 _CURVE_POINTS = 40
 _FEW_CELLS = 10_000
-#: Beyond this many clusters, rules are no longer a few.
-MOST_CLUSTERS_WITH_RULES = 12
+_MOST_CLUSTERS_WITH_RULES = 12
 _CURVED = ("density", "graph", "nearest")
 _MOST_COLUMNS_FOR_SCATTER = 100
 
@@ -169,17 +168,14 @@ def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
     examined = Examination(result, brief.data, brief.details, brief.roles, brief.describe)
     if brief.name_by is not None and brief.data is None:
         raise ValueError("name_by names a column of data, so pass the frame as data")
-    cells = (
-        None
-        if brief.name_by is None
-        else examined.series[one_of("column", brief.name_by, examined.series)]
-    )
+    series = examined.series
+    cells = None if brief.name_by is None else series[one_of("column", brief.name_by, series)]
     n, unplaced = result.clustered_rows().n, result.excerpt.unplaced
     # The longest part comes first, since on a first run the rest is being compiled meanwhile.
     verdict, alternatives = _verdict(result), result.alternatives
     with single_threaded_blas():
         names, answers = examined.names(brief.names), lineage(examined, alternatives)
-        has_rules = 1 < result.k <= MOST_CLUSTERS_WITH_RULES and not examined.metric.is_matrix
+        has_rules = 1 < result.k <= _MOST_CLUSTERS_WITH_RULES and not examined.metric.is_matrix
         return Findings(
             title=brief.title,
             n=n,
@@ -192,12 +188,12 @@ def gather_findings(result: Result, brief: Brief | None = None) -> Findings:
             method=method_of(result),
             methods=methods(examined),
             criterion=result.criterion,
-            metric=result.metric,
             value=result.value,
             explanation=result.explanation,
             candidates=result.candidates,
             runner_up=result.runner_up,
             profiles=examined.profiles,
+            carrying=examined.carrying,
             projection=examined.projection,
             drawable=len(examined.usable) * n // examined.rows.n,
             silhouettes=examined.silhouettes,

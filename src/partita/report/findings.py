@@ -1,5 +1,6 @@
 """Everything that the report and the command's answer say, as plain data."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,7 +41,6 @@ class Findings:
     method: str
     methods: str
     criterion: str
-    metric: str
     value: float
     explanation: str
     candidates: tuple[Candidate, ...]
@@ -64,6 +64,8 @@ class Findings:
     drawable: int
     #: The columns that separate the clusters most come first.
     profiles: tuple[Profile, ...]
+    #: The names of those that have a say in a row's cluster.
+    carrying: Container[str]
     columns: tuple[ColumnRole, ...]
     notices: tuple[str, ...]
     command: str

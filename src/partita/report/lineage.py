@@ -10,7 +10,7 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.report.description import Description
 from partita.selection.result import Result
-from partita.summaries.contingency import PairCounts
+from partita.summaries.agreement import adjusted_rand_matrix
 
 MOST_ANSWERS = 12
 #: A cluster persists if its Jaccard similarity to one in the next answer is above this.
@@ -18,11 +18,10 @@ _PERSISTS = 0.5
 
 
 class Answer(NamedTuple):
-    criterion: str
     chosen: bool
     #: The adjusted Rand index with the chosen answer.
     agreement: float
-    #: These have an entry per cluster. A colour is the label of a chosen cluster, or beyond them.
+    #: These have an entry per cluster. A colour is the label of a chosen cluster, or below -1.
     shares: Array
     names: tuple[str, ...]
     colours: tuple[int, ...]
@@ -43,12 +42,12 @@ def lineage(described: Description, alternatives: Mapping[int, Result]) -> tuple
     if not others:
         return ()
     levels = sorted([described, *others], key=lambda each: each.result.k)
-    middle, weights = levels.index(described), result.weights
+    middle = levels.index(described)
 
     def crossed(first: Description, second: Description) -> Array:
-        return _crossed(first.result, second.result, weights)
+        return _crossed(first.result, second.result, result.weights)
 
-    colours, fresh = {middle: tuple(range(result.k))}, count(result.k)
+    colours, fresh = {middle: tuple(range(result.k))}, count(-2, -1)
     for at in [*range(middle + 1, len(levels)), *range(middle - 1, -1, -1)]:
         known = at - 1 if at > middle else at + 1
         table = crossed(levels[at], levels[known])
@@ -63,8 +62,10 @@ def lineage(described: Description, alternatives: Mapping[int, Result]) -> tuple
         shares = crossed(level, level).diagonal()
         places = np.argsort(answers[-1].order) if answers else np.arange(len(flows))
         order = np.argsort(places @ flows / np.maximum(flows.sum(axis=0), 1e-300), kind="stable")
-        agreement = _adjusted_rand(_crossed(level.result, result, None) * len(result.labels))
-        about = level.result.criterion, at == middle, agreement
+        about = (
+            at == middle,
+            float(adjusted_rand_matrix([level.result.labels, result.labels])[0, 1]),
+        )
         answers.append(Answer(*about, shares, level.names(), colours[at], order, flows))
     return tuple(answers)
 
@@ -90,10 +91,3 @@ def _crossed(first: Result, second: Result, weights: Array | None) -> Array:
     cells = first.labels[both].astype(np.int64) * second.k + second.labels[both]
     table = np.bincount(cells, None if weights is None else weights[both], first.k * second.k)
     return table.reshape(first.k, second.k) / (table.sum() or 1)
-
-
-def _adjusted_rand(table: Array) -> float:
-    margins = table, table.sum(axis=1), table.sum(axis=0), table.sum()
-    both, first, second, pairs = (np.sum(each * (each - 1)) / 2 for each in margins)
-    counts = PairCounts(both, first - both, second - both, pairs - first - second + both)
-    return float(counts.adjusted_rand)

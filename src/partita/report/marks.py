@@ -1,9 +1,10 @@
 """What marks each cluster out, and a short name from that."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
 from itertools import pairwise
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from partita.report.significance import ALPHA
 
 # In standard deviations from the other clusters' rows.
 _LEAST_MARK, _LEAST_ASIDE = 0.4, 0.2
-_MOST_MARKS, _MOST_ASIDES, _MOST_WORDS = 3, 2, 5
+_MOST_MARKS, _MOST_ASIDES, _MOST_WORDS, _MOST_WEIGHED = 3, 2, 5, 15
 _TELLING_RATIO, _LEAST_LOG_SPREAD = 3.0, 0.2
 _LONGEST_NAME = 48
 _UNIT = re.compile(r"([_ ][kcm]m|_k?g|_pct| \(([kcm]?m|k?g|[%$€£])\))$")
@@ -36,7 +37,7 @@ class Mark(NamedTuple):
 class Portrait(NamedTuple):
     #: From the clustered columns.
     marks: tuple[Mark, ...]
-    #: Real differences in the other columns.
+    #: From columns that have no say: real differences, or a large one if they were offered.
     asides: tuple[Mark, ...]
     words: tuple[str, ...]
     #: What to say in place of marks.
@@ -47,13 +48,17 @@ class Portrait(NamedTuple):
         return [*self.words] or [*map(str, self.marks)] or [self.otherwise]
 
 
-def portraits(profiles: Sequence[Profile], shares: Array) -> list[Portrait]:
-    """`shares` are those of the clusters among the rows."""
-    used = [profile for profile in profiles if profile.used]
-    others = [profile for profile in profiles if not profile.used and profile.kind != "words"]
+def portraits(
+    profiles: Sequence[Profile], shares: Array, carrying: Container[str]
+) -> list[Portrait]:
+    """`shares` are those of the clusters among the rows. Only `carrying` columns can mark one."""
+    used = [each for each in profiles if each.used and each.name in carrying]
+    idle = [each for each in profiles if each.used and each.name not in carrying]
+    tested = [each for each in profiles if not each.used and each.kind != "words"]
     marks = _marks(used, shares, _LEAST_MARK, _MOST_MARKS)
     marks = [own or _by_spread(used, label) for label, own in enumerate(marks)]
-    asides = _marks(others, shares, _LEAST_ASIDE, _MOST_ASIDES)
+    real = _marks(tested, shares, _LEAST_ASIDE, _MOST_ASIDES)
+    asides = [*map(add, real, _marks(idle, shares, _LEAST_MARK, 1))]
     terms = [line for profile in profiles if profile.kind == "words" for line in profile.lines]
     shown = sum((~np.isnan(profile.lines[0].values) for profile in used), np.zeros(len(shares)))
     remarks = np.where(shown, "near the overall averages", "too few rows to describe" * bool(used))
@@ -68,10 +73,14 @@ def default_names(portraits: Sequence[Portrait]) -> tuple[str, ...]:
     if len(portraits) == 1:
         return ("All rows",)
     names = [_name(portrait, 2, _LONGEST_NAME) for portrait in portraits]
-    taken = Counter(names)
+    # "High a and b" is no other name than "High b and a".
+    leading = [
+        frozenset(each.words[:3] or (m.phrase for m in each.marks[:2])) for each in portraits
+    ]
+    taken, shared = Counter(names), Counter(leading)
     names = [
-        name if taken[name] == 1 else _name(portrait, 3, 2 * _LONGEST_NAME)
-        for name, portrait in zip(names, portraits, strict=True)
+        _name(portrait, 3, 2 * _LONGEST_NAME) if taken[name] > 1 or shared[lead] > 1 else name
+        for name, lead, portrait in zip(names, leading, portraits, strict=True)
     ]
     taken = Counter(names)
     return tuple(
@@ -113,13 +122,24 @@ def _marks(
     by_line = [np.array([_strength(line, p) for line in _marking(p)]) for p in profiles]
     # A large cluster cannot lie far from a whole that is mostly itself.
     strengths = np.array([each.max(axis=0) for each in by_line]) / np.maximum(1 - shares, 0.5)
+    ranked = np.argsort(-strengths, axis=0, kind="stable")[:_MOST_WEIGHED].T
+    found = [
+        [(at, int(by_line[at][:, label].argmax())) for at in best[strengths[best, label] >= least]]
+        for label, best in enumerate(ranked)
+    ]
+    twins = defaultdict(list)
+    for label, own in enumerate(found):
+        sides = ((at, line, profiles[at].lines[line].departures[label] > 0) for at, line in own[:2])
+        twins[frozenset(sides)].append(label)
+    # Of clusters that share their first two marks, the third is what best tells them apart.
+    for labels in (each for each in twins.values() if len(each) > 1):
+        for label in labels:
+            departures = (profiles[at].lines[line].departures for at, line in found[label][2:])
+            gaps = np.array([abs(each[label] - each[labels].mean()) for each in departures])
+            found[label][2:] = [found[label][2 + at] for at in np.argsort(-gaps, kind="stable")]
     return [
-        tuple(
-            _mark(profiles[at], int(by_line[at][:, label].argmax()), label)
-            for at in best
-            if strengths[at, label] >= least
-        )
-        for label, best in enumerate(np.argsort(-strengths, axis=0, kind="stable")[:most].T)
+        tuple(_mark(profiles[at], line, label) for at, line in own[:most])
+        for label, own in enumerate(found)
     ]
 
 
@@ -163,10 +183,8 @@ def _mark(profile: Profile, at: int, label: int) -> Mark:
     if profile.kind == "amount" and line.values[label] == line.overall:
         line = profile.lines[1]
     own, overall = (figure_of(each, line, profile) for each in (line.values[label], line.overall))
-    statistic = line.statistic * (profile.kind == "amount") + "top two" * (
-        line.statistic == TOP_TWO
-    )
-    return Mark(phrase, own, overall, statistic)
+    statistic = line.statistic * (profile.kind == "amount")
+    return Mark(phrase, own, overall, "top two" if line.statistic == TOP_TWO else statistic)
 
 
 def _words(terms: Sequence[Line], shares: Array) -> list[tuple[str, ...]]:

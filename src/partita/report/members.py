@@ -19,7 +19,7 @@ from partita.summaries.space import Space
 
 _ROWS_AT_ONCE = 20_000
 _MOST_NAMED_IN_ALL, _LEAST_NAMED = 400, 5
-MOST_LEAVES = 150
+_MOST_LEAVES = 150
 
 
 class Dendrogram(NamedTuple):
@@ -44,10 +44,10 @@ def named_members(result: Result, cells: Series) -> tuple[tuple[str, ...], ...]:
     """Each cluster's names, the most typical first: all of them, if the table is small."""
     n = len(result.labels)
     count = n if n <= _MOST_NAMED_IN_ALL else max(_LEAST_NAMED, 100 // result.k)
-    return tuple(names_at(cells, own) for own in typical_rows(result, count).values())
+    return tuple(_names_at(cells, own) for own in typical_rows(result, count).values())
 
 
-def names_at(cells: Series, positions: Array) -> tuple[str, ...]:
+def _names_at(cells: Series, positions: Array) -> tuple[str, ...]:
     chosen = cells[positions.tolist()]
     blank = chosen.is_null().to_list()
     return tuple(
@@ -59,7 +59,7 @@ def names_at(cells: Series, positions: Array) -> tuple[str, ...]:
 def dendrogram_of(result: Result, cells: Series | None) -> Dendrogram | None:
     """Of the rows that the tree was built from."""
     rows, metric = result.clustered_rows(), result.metric_class
-    if result.criterion not in LINKAGES or rows.n > MOST_LEAVES:
+    if result.criterion not in LINKAGES or rows.n > _MOST_LEAVES:
         return None
     from partita.search.hierarchy.trees import tree
 
@@ -70,14 +70,14 @@ def dendrogram_of(result: Result, cells: Series | None) -> Dendrogram | None:
     some = metric.among(rows, kept)
     some = some if metric.is_matrix else result.model.transformed_rows(some)
     space = Space(some, fit_metric(result.metric, some, None, result.metric_options))
-    names = None if cells is None else names_at(cells, kept)
+    names = None if cells is None else _names_at(cells, kept)
     return Dendrogram(tree(space, LINKAGES[result.criterion]), result.labels[kept], names)
 
 
 def _central(result: Result) -> Model:
     """A model under which near means central. Every row is near its nearest neighbour."""
     model = result.model
-    rule = getattr(model.rule, "rule", model.rule)
+    rule = model.rule.untrimmed
     if isinstance(rule, NearestMembers):
         return replace(model, rule=replace(rule, summary="average"))
     if rule.kind != "prototypes":

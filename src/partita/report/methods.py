@@ -1,21 +1,23 @@
 """A paragraph for a paper's methods, made only of what this run did."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from partita import __version__
+from partita.blocks.kernel import Array
 from partita.data.rows import rows_with_gaps
+from partita.models.sets import LINKAGES
 from partita.report.description import Description
 from partita.report.figures import counted, joined
 from partita.selection.result import Result
 
 _MOST_NAMES = 12
-_LINKAGE = "agglomerative hierarchical clustering with {}"
+_LINKAGES = {"ward": "Ward's", "nearest": "single", "farthest": "complete"}
 _SCATTER = "a search for the best value of {}, for the within, between and total scatter W, B and T"
-METHODS = {
+_METHODS = {
     "j_w": "k-means",
     "mixture": "a mixture of multivariate t distributions, fitted by EM",
     "density": "cutting the minimum spanning tree of mutual reachability distances",
@@ -25,33 +27,32 @@ METHODS = {
     "hyperplane": "fitting a hyperplane to each cluster",
     "hypersphere": "fitting a hypersphere to each cluster",
     "scott_symons": "minimising Scott and Symons's criterion, with a covariance for each cluster",
-    "ward": _LINKAGE.format("Ward's linkage"),
-    "nearest": _LINKAGE.format("single linkage"),
-    "farthest": _LINKAGE.format("complete linkage"),
-    **{
-        name: _LINKAGE.format(f"{name} linkage")
-        for name in ("average", "rms", "centroid", "median")
-    },
+} | {
+    name: f"agglomerative hierarchical clustering with {_LINKAGES.get(name, name)} linkage"
+    for name in LINKAGES
 }
 _FITTED = {
-    "mixture": METHODS["mixture"],
+    "mixture": _METHODS["mixture"],
     "mixed_mixture": "a latent class mixture of the numbers and answers together, fitted by EM",
 }
+#: The part of a candidate's description that `_preparation` has given more exactly.
+_VIEW = re.compile(r", on .*?(?=, and \d+ more split off|$)")
+_UNIT_ROWS = "scaled to give each row length 1"
 _DISTANCES = {"euclidean": "Euclidean", "gower": "Gower", "haversine": "great-circle"}
 _ROLES = {"number": "numeric", "ordinal": "ordinal", "category": "categorical"}
 
 
 def method_of(result: Result) -> str:
     """A mixture has a likelihood, and no distance."""
-    if fitted := _FITTED.get(_rule(result).kind):
+    if fitted := _FITTED.get(_kind(result)):
         return fitted
     if result.criterion == "j_w" and result.metric_class.spherical:
         return "spherical k-means, under cosine distance"
-    if result.criterion not in METHODS:
+    if result.criterion not in _METHODS:
         return _SCATTER.format(f"the criterion {result.criterion}")
     options = "".join(f", p = {p:g}" for name, p in result.metric_options.items() if name == "p")
     distance = _DISTANCES.get(result.metric, result.metric.replace("_", " "))
-    return f"{METHODS[result.criterion]}, under {distance} distance{options}"
+    return f"{_METHODS[result.criterion]}, under {distance} distance{options}"
 
 
 def methods(described: Description) -> str:
@@ -60,8 +61,8 @@ def methods(described: Description) -> str:
     return " ".join(sentence for part in parts for sentence in part)
 
 
-def _rule(result: Result) -> Any:
-    return getattr(result.model.rule, "rule", result.model.rule)
+def _kind(result: Result) -> str:
+    return result.model.rule.untrimmed.kind
 
 
 def _data(described: Description) -> Iterator[str]:
@@ -84,35 +85,39 @@ def _preparation(result: Result) -> Iterator[str]:
     for step in result.model.steps:
         parts = step.contents()
         if step.kind == "select" and not result.metric_class.is_matrix:
+            said.append(f"narrowed to {_some(names, parts['columns'])}")
             names = names and [names[at] for at in parts["columns"]]
-            said.append(f"narrowed to {_some(names, len(parts['columns']))}")
         elif step.kind == "standardise":
             said.append("standardised" if parts["centres"].any() else "scaled to unit variance")
         elif step.kind == "rescale":
-            logged = np.flatnonzero(parts["logged"])
-            which = _some(names and [names[at] for at in logged], len(logged))
-            logs = f"taking logarithms of {which} and " * bool(len(logged))
-            said.append(f"put on a common scale ({logs}compressing extreme values)")
-        elif step.kind == "project":
-            said.append(f"projected on {parts['axes'].shape[1]} axes")
-            names = None
+            if len(logged := np.flatnonzero(parts["logged"])):
+                said.append(f"taken as logarithms where skewed ({_some(names, logged)})")
+            said.append("put on a common scale, with extreme values compressed")
+        elif step.kind in ("project", "directions"):
+            width, count = parts["axes"].shape
+            said += [_UNIT_ROWS] * (step.kind == "directions")
+            if not np.array_equal(parts["axes"], parts["axes"][0, 0] * np.eye(width, count)):
+                said.append(f"projected on {count} axes")
+                names = None
         elif step.kind == "normalise":
-            said.append("scaled to give each row length 1")
+            said.append(_UNIT_ROWS)
+        elif step.kind == "join_dummies":
+            said.append("joined where they coded one category")
         elif step.kind == "mixed_embedding":
             said.append(f"coded as {parts['number_axes'].shape[1]} numeric axes")
-    if (
-        _rule(result).kind == "mixed_mixture"
-        and len(kept := result.model.sources()) < result.model.schema.width
-    ):
-        said.append(f"narrowed to {_some(names and [names[at] for at in kept], len(kept))}")
+    kept = result.model.sources()
+    if _kind(result) == "mixed_mixture" and 0 < len(kept) < result.model.schema.width:
+        said.append(f"narrowed to {_some(names, kept)}")
     if said:
-        yield f"The columns were {', then '.join(said)}."
-    elif _rule(result).kind not in _FITTED and result.metric_class.is_euclidean:
+        yield f"The columns were {'; then '.join(said)}."
+    elif _kind(result) not in _FITTED and result.metric_class.is_euclidean:
         yield "The columns were taken in their own units."
 
 
-def _some(names: list[str] | None, count: int) -> str:
-    return joined(names) if names and count <= _MOST_NAMES else f"{count:,} of them"
+def _some(names: list[str] | None, positions: Array) -> str:
+    if names and 0 < len(positions) <= _MOST_NAMES:
+        return joined(names[at] for at in positions)
+    return f"{len(positions):,} of them"
 
 
 def _fit(result: Result) -> Iterator[str]:
@@ -133,8 +138,9 @@ def _fit(result: Result) -> Iterator[str]:
         yield f"This was chosen among {len(rivals)} partitions{span}{of}, by {measure}."
         if "true groups" in measure:
             yield "That is an estimate from the rows and the partitions: no known groups were used."
-    if result.k > 1 and candidates and not candidates[0].description.endswith(" metric"):
-        yield f"The chosen model has {candidates[0].description}."
+    chosen = candidates[0].description if candidates and result.k > 1 else ""
+    if ", on " in chosen and (_kind(result) == "mixture" or "split off" in chosen):
+        yield f"The chosen model has {_VIEW.sub('', chosen)}."
     if (least := result.settings["min_size"]) > 1:
         yield f"Each cluster had to have at least {least:,} rows."
     if most := result.settings.get("max_size"):

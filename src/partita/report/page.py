@@ -20,14 +20,14 @@ from partita.report.figures import counted, joined, percent, rounded, shortened
 from partita.report.findings import Findings
 from partita.report.marks import figure_of
 from partita.report.naming import name_element
-from partita.report.profiles import LEAST_ROWS, Line, Profile
+from partita.report.profiles import LEAST_ROWS, Profile
 from partita.report.significance import ALPHA
 from partita.selection.choice import Candidate
 
 # Narrow enough to be read on a phone. On a wider page, two stand side by side.
 _WIDTH = 4.6
 _CHARACTERS_PER_LINE = 72
-_MOST_COMPARED, _MOST_PROFILES, _MOST_LEVELS = 16, 30, 12
+_MOST_COMPARED, _MOST_PROFILES = 16, 30
 _MOST_RANKED, _MOST_CANDIDATES = 10, 8
 # Rings differ in no mean, and a ranking by means would put columns of noise first.
 _LEAST_RANKED = 0.02
@@ -81,20 +81,13 @@ def _batches(clusters: int, profiles: list[Profile]) -> list[range]:
     return [range(clusters * at // tables, clusters * (at + 1) // tables) for at in range(tables)]
 
 
-def _commonest(profile: Profile) -> list[Line]:
-    """The lines of a column with levels that the page has room for, in their own order."""
-    least = sorted((line.overall for line in profile.lines), reverse=True)[:_MOST_LEVELS][-1]
-    return [line for line in profile.lines if line.overall >= least][:_MOST_LEVELS]
-
-
 def _figures(f: Findings) -> dict[str, Markup]:
     figures, shown = {}, min(f.k, words.MOST_CLUSTERS_SHOWN)
     height = 1.3 + max(0.16 * shown, min(0.35 * shown, 2))
     if f.projection is not None:
-        draw = partial(plots.projection, laid_out=f.projection)
+        draw = partial(plots.projection, laid_out=f.projection, scales=f.details)
         left = 0.9 if f.details else 0.35
         width, tall = (2 * _WIDTH, 7.0) if f.k > _MOST_COMPARED else (_WIDTH, 3.9)
-        draw = partial(draw, scales=f.details)
         figures["projection"] = _svg(draw, tall, left, 0.1, left / 1.3, width)
     if f.runner_up is not None:
         weigh = partial(plots.evidence, candidates=f.candidates, runner_up=f.runner_up)
@@ -157,7 +150,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=words, style=style, shade=_shade, commonest=_commonest)
+    environment.globals.update(words=words, style=style, shade=_shade)
     environment.globals.update(figure_of=figure_of, name_element=name_element, counted=counted)
     environment.globals.update(least_rows=LEAST_ROWS, alpha=ALPHA, most_compared=_MOST_COMPARED)
     environment.filters.update(percent=percent, joined=joined, rounded=rounded, short=shortened)

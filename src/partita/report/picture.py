@@ -70,9 +70,9 @@ def _in_columns(rows: Rows, probe: _Probe) -> Projection | None:
     if rows.d > _MOST_BINNED_COLUMNS:
         return None
     cells = np.array(dense(rows.values), np.float64)
-    names = rows.schema.names or [f"column {at}" for at in range(rows.d)]
-    columns = rows.schema.columns
-    numeric = [at for at in range(rows.d) if not (columns and columns[at].levels)]
+    columns = rows.schema.shown_columns
+    names = [column.name for column in columns]
+    numeric = [at for at in range(rows.d) if not columns[at].levels]
     numeric = [at for at in numeric if not np.isnan(cells[:, at]).any()]
     leading = sorted(
         sorted(numeric, key=lambda at: -probe.dependence(cells[:, at]))[:_LEADING_COLUMNS]

@@ -15,7 +15,7 @@ from partita.report.figures import counted
 from partita.report.findings import Silhouettes
 from partita.report.lineage import Answer
 from partita.report.marks import figure_of
-from partita.report.profiles import MEAN, Profile
+from partita.report.profiles import MEAN, Line, Profile
 from partita.report.projection import Projection
 from partita.report.style import GREY, INK, LOOKS, colour, ink_on, literally, marker, plain, tidy
 from partita.report.words import MOST_CLUSTERS_LISTED, MOST_CLUSTERS_SHOWN, SOLID
@@ -160,27 +160,47 @@ def separation(ax: Axes, profiles: Sequence[Profile]) -> None:
     tidy(ax)
 
 
+def table_rows(profiles: Sequence[Profile]) -> list[tuple[Profile, Line | None]]:
+    """As many whole columns as a table has room for. None heads a column's answers."""
+    rows: list[tuple[Profile, Line | None]] = []
+    for profile in profiles:
+        lines = [None, *profile.commonest] if profile.levels else [profile.lines[0]]
+        if len(rows) + len(lines) > 2 * _MOST_LINES:
+            break
+        rows += [(profile, line) for line in lines]
+    return rows
+
+
 def profile_table(ax: Axes, profiles: Sequence[Profile]) -> None:
     """Means, medians or shares by cluster, shaded by their departure from the whole."""
-    lines = [(p, line) for p in profiles for line in (p.lines if p.levels else p.lines[:1])]
-    lines = lines[: 2 * _MOST_LINES]
-    departures = np.array([line.departures[:MOST_CLUSTERS_SHOWN] for _, line in lines])
+    rows, k = table_rows(profiles), min(len(profiles[0].counts), MOST_CLUSTERS_SHOWN)
+    departures = np.array([line.departures[:k] if line else [np.nan] * k for _, line in rows])
     ax.imshow(departures, cmap="PuOr_r", vmin=-4, vmax=4, aspect="auto")
-    k = departures.shape[1]
-    for row, (profile, line) in enumerate(lines if k <= 10 else ()):
-        for label, value in enumerate(line.values):
-            text = figure_of(value, line, profile)
+    size = min(9, 0.8 * 72 * ax.bbox.height / ax.figure.dpi / len(rows))
+    for row, (profile, line) in enumerate(rows if k <= 10 else ()):
+        for label, text in enumerate(
+            [figure_of(v, line, profile) for v in line.values] if line else ()
+        ):
             ink = "white" if abs(departures[row, label]) > 2.5 else INK
-            ax.text(label, row, text, ha="center", va="center", color=ink, fontsize="small")
-    names = [
-        plain(p.name)
-        if line.statistic == MEAN
-        else f"{plain(p.name, 24)}: {plain(line.level or line.statistic, 24)}"
-        for p, line in lines
-    ]
-    ax.set_yticks(range(len(lines)), names, **literally())
+            ax.text(label, row, text, ha="center", va="center", color=ink, size=size)
+    ticks = ax.set_yticks(
+        range(len(rows)), [_row_name(*row) for row in rows], size=size, **literally()
+    )
+    for tick in (tick for tick, (_, line) in zip(ticks, rows, strict=True) if line is None):
+        # A heading runs across its empty row, where a whole question has room.
+        tick.label1.set(ha="left", weight="bold")
     ax.set_xticks(range(0, k, 1 + k // 21))
     ax.set_xlabel("Cluster")
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+
+
+def _row_name(profile: Profile, line: Line | None) -> str:
+    if line is None:
+        return plain(profile.name, 52)
+    if profile.levels:
+        return plain(line.level or line.statistic, 30)
+    return plain(profile.name, 28) + f": {line.statistic}" * (line.statistic != MEAN)
 
 
 def dendrogram(
@@ -241,7 +261,7 @@ def lineage(ax: Axes, answers: Sequence[Answer]) -> None:
                 ribbons.append(np.column_stack([[*left, *right[::-1]], [*heights, *heights[::-1]]]))
                 fills.append(colour(above.colours[source]))
                 tops[source], starts[target] = ends + sizes
-    ax.add_collection(PolyCollection(ribbons, facecolors=fills, alpha=0.3, linewidths=0))
+    ax.add_collection(PolyCollection(ribbons, facecolors=fills, alpha=0.4, linewidths=0))
     ticks = ax.set_yticks(range(len(answers)), [counted(each.k, "cluster") for each in answers])
     for tick, answer in zip(ticks, answers, strict=True):
         tick.label1.set_fontweight("bold" if answer.chosen else "normal")

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.labels import cluster_sums
-from partita.data.rows import Rows, dense
+from partita.data.rows import Matrix, Rows, dense
 from partita.data.schema import Column
+from partita.models.central import weighted_medians
 from partita.report.significance import rank_test, share_test
 from partita.summaries.moments import Moments, moments
 from partita.summaries.space import members_of_clusters
@@ -19,7 +20,7 @@ from partita.summaries.space import members_of_clusters
 LEAST_ROWS = 5
 MEAN, MEDIAN, SHARE, TOP_TWO = "mean", "median", "share", "top-two share"
 RARER = "(rarer answers)"
-_GLANCE_ROWS = 4000
+_GLANCE_ROWS, _MOST_LINES = 4000, 12
 _SKEWED = 1.0
 _SCALES = {(low, high) for low in (0, 1) for high in (4, 5, 6, 7, 10)} | {(-2, 2), (-3, 3), (-5, 5)}
 
@@ -58,7 +59,7 @@ class Profile(NamedTuple):
     lines: tuple[Line, ...]
     #: How many of each cluster's rows have a value.
     counts: Array
-    #: The share of the column's variation that lies between the clusters.
+    #: The share of the column's variation that lies between the clusters. An amount's is in logs.
     separation: float
     #: Whether the column was clustered, or only describes the result.
     used: bool
@@ -69,6 +70,12 @@ class Profile(NamedTuple):
     @property
     def levels(self) -> tuple[str, ...]:
         return tuple(line.level for line in self.lines if line.level)
+
+    @property
+    def commonest(self) -> list[Line]:
+        """The lines that a table has room for, in their own order."""
+        least = sorted((line.overall for line in self.lines), reverse=True)[:_MOST_LINES][-1]
+        return [line for line in self.lines if line.overall >= least][:_MOST_LINES]
 
     def line(self, statistic: str) -> Line:
         return next(line for line in self.lines if line.statistic == statistic)
@@ -96,13 +103,14 @@ class Grouping:
 
 def profiles(rows: Rows, grouping: Grouping, used: bool, most: int | None = None) -> list[Profile]:
     """Of every column with levels, and of the `most` numeric ones that separate most."""
-    columns = rows.schema.columns or [Column(f"column {at}") for at in range(rows.d)]
+    columns = rows.schema.shown_columns
+    cells = partial(column_of, rows.values)
     whole = moments(rows.values, grouping.labels, grouping.k, grouping.weights)
     with np.errstate(invalid="ignore", divide="ignore"):
         separation = whole.column_between_ss / whole.column_total_ss
     with_gaps = {}
     for at in np.flatnonzero(np.isnan(whole.column_total_ss)).tolist():
-        if (part := _moments_of(_cells(rows, at), grouping)).n:
+        if (part := _moments_of(cells(at), grouping)).n:
             with_gaps[at], separation[at] = part, part.between_ss / (part.total_ss or np.inf)
     ranked = (at for at in np.argsort(-separation, kind="stable") if separation[at] >= 0)
     numeric = [at for at in ranked if not columns[at].levels][:most]
@@ -110,14 +118,14 @@ def profiles(rows: Rows, grouping: Grouping, used: bool, most: int | None = None
     for at in numeric:
         sums, place = (with_gaps[at], 0) if at in with_gaps else (whole, at)
         profile = _of_means(columns[at].name, sums, place, grouping, used)
-        kind = "number" if rows.sparse else _kind_of(_cells(glance, at))
+        kind = "number" if rows.sparse else _kind_of(column_of(glance.values, at))
         plain = kind == "number" and used
-        found.append(profile if plain else _in_full(profile, kind, _cells(rows, at), grouping))
+        found.append(profile if plain else _in_full(profile, kind, cells(at), grouping))
     worded = [(at, column) for at, column in enumerate(columns) if column.levels]
-    return found + [of_levels(column, _cells(rows, at), grouping, used) for at, column in worded]
+    return found + [_of_levels(column, cells(at), grouping, used) for at, column in worded]
 
 
-def of_levels(column: Column, positions: Array, grouping: Grouping, used: bool) -> Profile:
+def _of_levels(column: Column, positions: Array, grouping: Grouping, used: bool) -> Profile:
     """Its separation is Goodman and Kruskal's tau: η², of the levels' indicators."""
     k, weights, labels = grouping.k, grouping.weights, grouping.where(positions >= 0)
     known, size = labels >= 0, len(column.levels) * k
@@ -150,8 +158,8 @@ def share_line(statistic: str, level: str, masses: Array, sizes: Array, shown: A
     return Line(statistic, level, shares, overall, (shares - overall) / spread)
 
 
-def _cells(rows: Rows, at: int) -> Array:
-    return np.asarray(dense(rows.values[:, at : at + 1])[:, 0], np.float64)
+def column_of(values: Matrix, at: int) -> Array:
+    return np.asarray(dense(values[:, at : at + 1])[:, 0], np.float64)
 
 
 def _moments_of(cells: Array, grouping: Grouping) -> Moments:
@@ -199,6 +207,7 @@ def _in_full(profile: Profile, kind: Kind, cells: Array, grouping: Grouping) -> 
         logs = np.arcsinh(cells / np.median(cells[cells > 0][:_GLANCE_ROWS]))
         logged = _of_means("", _moments_of(logs, grouping), 0, grouping, profile.used)
         mean = mean._replace(departures=logged.lines[0].departures)
+        profile = profile._replace(separation=logged.separation)
         medians = np.array([_median(cells, weights, own) for own in grouping.members]) * shown
         overall = _median(cells, weights, np.flatnonzero(labels >= 0))
         median = Line(MEDIAN, "", medians, overall + 0 * mean.overall, mean.departures)
@@ -216,16 +225,9 @@ def _in_full(profile: Profile, kind: Kind, cells: Array, grouping: Grouping) -> 
 
 
 def _median(cells: Array, weights: Array | None, among: Array) -> float:
-    """As if each row were repeated by its weight."""
-    among = among[~np.isnan(cells[among])]
-    if weights is None:
-        return float(np.median(cells[among])) if len(among) else np.nan
-    among = among[weights[among] > 0]
-    if not len(among):
-        return np.nan
-    among = among[np.argsort(cells[among])]
-    shares = np.cumsum(weights[among]) / weights[among].sum()
-    return float(cells[among[shares.searchsorted([0.5 - 1e-12, 0.5 + 1e-12])]].mean())
+    weights = np.ones(len(among)) if weights is None else weights[among]
+    kept = ~np.isnan(cells := cells[among]) & (weights > 0)
+    return float(weighted_medians(cells[None, kept], weights[kept])[0]) if kept.any() else np.nan
 
 
 def _pooled(

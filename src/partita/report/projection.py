@@ -44,7 +44,7 @@ def stratified(labels: Array, size: int, rng: np.random.Generator) -> Array:
 
 def as_columns(rows: Rows, labels: Array, rng: np.random.Generator) -> Projection:
     """One or two columns need no projecting."""
-    names = rows.schema.names or ["column 0", "column 1"]
+    names = [column.name for column in rows.schema.shown_columns]
     values = np.asarray(dense(rows.values), np.float64)
     if rows.d == 2:
         y, x = coordinates_among(names) or (1, 0)

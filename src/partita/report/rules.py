@@ -11,11 +11,12 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.data.chunked import delivered, rows_from
 from partita.data.labels import cluster_sums
-from partita.data.rows import Matrix, dense, is_frame
-from partita.data.schema import Column, Schema
+from partita.data.rows import Matrix, is_frame
+from partita.data.schema import Schema
 from partita.report.cart import Nodes, grow
 from partita.report.conditions import Condition
 from partita.report.description import Description
+from partita.report.profiles import column_of
 from partita.report.projection import stratified
 
 _LEARNT_ROWS, _TESTED_ROWS, _FOLDS = 4000, 4000, 10
@@ -184,28 +185,22 @@ def rules_for(described: Description, names: tuple[str, ...]) -> Rules:
 
 def _features(described: Description, values: Matrix) -> Iterator[_Feature]:
     """Of the columns that carry the clusters and may be shown, those that separate most."""
-    schema, least_rows = described.rows.schema, described.grouping.least_rows
-    columns = schema.columns or [Column(f"column {at}") for at in range(schema.width)]
-    places = described.carrying
+    columns, places = described.rows.schema.shown_columns, described.carrying
     for name in [each.name for each in described.profiles if each.name in places][:_MOST_COLUMNS]:
         anything = Condition.on(at := places[name], columns[at])
-        cells = _column(values, at)
+        cells = column_of(values, at)
         if columns[at].role != "category" or not columns[at].levels:
             yield _Feature(anything, cells)
             continue
         counts = np.bincount(cells[cells >= 0].astype(np.int64))
         for level in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
-            if counts[level] >= least_rows:
+            if counts[level] >= described.grouping.least_rows:
                 yield _Feature(anything, cells, level)
-
-
-def _column(values: Matrix, at: int) -> Array:
-    return np.asarray(dense(values[:, at : at + 1])[:, 0], np.float64)
 
 
 def _labels(rules: Sequence[Rule], places: dict[int, int], values: Matrix) -> Array:
     labels = np.empty(values.shape[0], np.int32)
-    cells = {at: _column(values, place) for at, place in places.items()}
+    cells = {at: column_of(values, place) for at, place in places.items()}
     for rule in rules:
         met = np.ones(len(labels), bool)
         for condition in rule.conditions:

@@ -1,11 +1,13 @@
 """Colours, markers and the handling of users' text in plots."""
 
 import unicodedata
+from colorsys import hls_to_rgb
 from functools import cache
 from typing import Any
 
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 
 from partita.report.figures import shortened
 
@@ -33,6 +35,9 @@ _WIDE_FONTS = (
 
 
 def colour(label: int) -> str:
+    """Noise is grey. Labels below -1 are pale, for clusters that only another answer has."""
+    if label < -1:
+        return to_hex(hls_to_rgb(label * 0.618 % 1, 0.72 + 0.08 * (label % 2), 0.6))
     return GREY if label < 0 else _COLOURS[label % len(_COLOURS)]
 
 
