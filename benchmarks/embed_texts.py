@@ -23,12 +23,12 @@ def orange(name, count):
     return _some([(line[0], line[1]) for line in lines if len(line) > 1 and line[1]], count)
 
 
-def diseases(level, topics, count):
-    """ICD-10's descriptions, by their chapter (level -1) or their block (-2)."""
+def diseases(topics, count):
+    """ICD-10's descriptions, by their block."""
     import simple_icd_10 as icd
 
     leaves = [code for code in icd.get_all_codes() if icd.is_leaf(code)]
-    pairs = [(icd.get_ancestors(code)[level], icd.get_description(code)) for code in leaves]
+    pairs = [(icd.get_ancestors(code)[-2], icd.get_description(code)) for code in leaves]
     kept = dict(Counter(topic for topic, _ in pairs).most_common(topics))
     return _some([pair for pair in pairs if pair[0] in kept], count)
 
@@ -60,7 +60,7 @@ def embedded(texts):
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for name, pairs in {
-        "disease_blocks": diseases(-2, 120, 5000),
+        "disease_blocks": diseases(120, 5000),
         "newsgroups": orange("20newsgroups-test", 4000),
         "reuters": orange("reuters-r52-train", 3000),
     }.items():

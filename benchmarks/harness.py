@@ -37,6 +37,12 @@ def timed(call: Callable[[], Any], budget: float = 0.5) -> tuple[float, Any]:
             return best, result
 
 
+def peak_gb() -> float:
+    """Of this process, on Linux: its greatest resident memory, mapped pages included."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e9
+
+
 def header(*titles: str) -> None:
     row(*titles)
     row(*["---"] * len(titles))

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import partita as pt
-from benchmarks.harness import blobs, header, peer, row
+from benchmarks.harness import blobs, header, peak_gb, peer, row
 from partita.summaries.census import Census
 
 ROWS, COLUMNS, CLUSTERS, CHUNK_ROWS = 25_000_000, 16, 8, 250_000
@@ -45,12 +45,6 @@ def workers(count=2):
     options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
     with distributed.LocalCluster(count, **options) as cluster, cluster.get_client() as client:
         yield client
-
-
-def peak_gb():
-    """Of this process: its greatest resident memory, mapped pages included."""
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e9
 
 
 def _measure(source, n, criterion):
@@ -103,7 +97,7 @@ def tenfold(_):
 
 _COMMAND = """
 import sys
-from benchmarks.suites.large import peak_gb
+from benchmarks.harness import peak_gb
 from partita.cli import main
 main(sys.argv[1:])
 print(peak_gb())

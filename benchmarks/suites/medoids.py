@@ -83,10 +83,9 @@ def rows(data):
 def in_own_process(call, *shape):
     """Seconds and peak megabytes of a call on X = `blobs(*shape)`, in a fresh Python on Linux."""
     script = (
-        "import partita as pt; from benchmarks.harness import blobs, timed\n"
+        "import partita as pt; from benchmarks.harness import blobs, peak_gb, timed\n"
         f"run = lambda X: {call}; X = blobs{shape}[0]; run(X[:3000])\n"
-        "seconds = timed(lambda: run(X), 0)[0]\n"
-        "print(seconds, int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) / 977)"
+        "print(timed(lambda: run(X), 0)[0], 1000 * peak_gb())"
     )
     return map(float, subprocess.check_output([sys.executable, "-c", script]).split())
 
