@@ -59,6 +59,7 @@ _AVERAGES: dict[str, external.Average] = {
     "arithmetic": external.arithmetic_mean,
     "max": max,
 }
+_INFINITIES = {math.inf, -math.inf}
 _POWERS = {"euclidean": 2, "sqeuclidean": 2, "cosine": 2, "manhattan": 1, "cityblock": 1}
 
 
@@ -687,9 +688,7 @@ def consensus_score(a: Any, b: Any, *, similarity: str | Callable[..., float] = 
 def _coded(labels: Any, n: int | None, name: str = "labels") -> Labels:
     coded = as_labels(labels, n, noise=False, name=name)
     # Numbers are sorted, so an infinite one is at an end.
-    if any(
-        isinstance(end, float) and math.isinf(end) for end in coded.names[:1] + coded.names[-1:]
-    ):
+    if coded.names and (coded.names[0] in _INFINITIES or coded.names[-1] in _INFINITIES):
         raise ValueError(f"{name} contains infinity, which is no label")
     return coded
 
@@ -758,7 +757,7 @@ def _measured(X: Any, labels: Any, metric: Any, options: dict[str, Any]) -> Part
 def _table(labels_true: Any, labels_pred: Any) -> Contingency:
     first = _coded(labels_true, None, "labels_true")
     second = _coded(labels_pred, len(first.codes), "labels_pred")
-    return contingency(first.codes, second.codes, second.k)
+    return contingency(first.codes, second.codes, (first.k, second.k))
 
 
 def _given(matrix: Any) -> Contingency:

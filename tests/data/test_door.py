@@ -106,6 +106,19 @@ def test_a_missing_label_is_named(labels):
         as_labels(labels)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64])
+@pytest.mark.parametrize("ends", ["min", "max", "min max"])
+def test_integer_labels_reach_the_ends_of_their_type(dtype, ends):
+    names = [getattr(np.iinfo(dtype), end) for end in ends.split()]
+    labels = as_labels(np.array(names[::-1], dtype)[:, None])
+    assert (labels.names, labels.codes.tolist()) == (names, [*range(len(names))][::-1])
+
+
+def test_labels_must_be_hashable():
+    with pytest.raises(TypeError, match="labels must be hashable"):
+        as_labels([{1}, {2}])
+
+
 def test_lengths_that_differ_are_named():
     with pytest.raises(ValueError, match=r"2 entries.*3 rows"):
         as_labels([0, 1], 3)

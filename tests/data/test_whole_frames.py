@@ -1,12 +1,14 @@
 """Frames and series that their own libraries convert in one call."""
 
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
+from partita.data.frames import _pandas_dtypes
 from partita.data.labels import as_labels
 from partita.data.rows import as_rows
 
@@ -82,3 +84,24 @@ def test_narrow_columns_with_gaps_stay_narrow(dtype):
     for given in (frame, pl.from_pandas(frame.rename(columns=str))):
         values = as_rows(given, allow_missing=True).values
         np.testing.assert_array_equal(values[:, 0], np.float32([1, np.nan]), strict=True)
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        pl.Series,
+        lambda cells: pd.Series(cells, dtype="string[python]"),
+        lambda cells: pd.concat([pd.Series(cells[:5]), pd.Series(cells[5:])]),
+        lambda cells: pd.Series(["cut off", *cells])[1:],
+    ],
+)
+@pytest.mark.parametrize("k", [0, 3, 900])
+def test_any_number_of_words_of_any_length_is_coded(series, k):
+    words = ["é" * (at % 20) + str(at) for at in range(k)] * 2
+    found, plain = as_labels(series(words)), as_labels(words)
+    assert (found.names, found.codes.tolist()) == (plain.names, plain.codes.tolist())
+
+
+def test_a_pandas_frame_needs_no_private_name():
+    frame = SimpleNamespace(dtypes=pd.DataFrame({"a": [1], "b": [0.5]}).dtypes)
+    assert _pandas_dtypes(frame) == {np.dtype(np.int64), np.dtype(np.float64)}

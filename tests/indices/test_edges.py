@@ -10,7 +10,9 @@ from scipy import sparse
 
 import partita as pt
 from partita.blocks.progress import listening
+from partita.data.rows import as_rows
 from partita.indices.registry import all_indices
+from partita.summaries.partition import partition_of
 
 A, L = np.array([0.0, 1, 2, 10, 11, 12]), [0, 0, 0, 1, 1, 1]
 BASE = {"silhouette": 0.8656566, "calinski_harabasz": 150, "davies_bouldin": 2 / 15, "dunn": 4}
@@ -186,3 +188,31 @@ def test_a_sample_s_interval_covers_the_exact_value(weighted):
         low, high = np.transpose([sample.intervals[name] for sample in samples])
         assert 0.85 <= np.mean((low <= value) & (value <= high)) < 1
     assert dict(pt.score(X, labels, sample=1000, **options)) == pytest.approx(dict(exact))
+
+
+@pytest.mark.parametrize(
+    ("X", "labels", "weights", "name", "reason"),
+    [
+        (np.eye(4), [0, 0, 1, 1], None, "point_biserial", "all distances are equal"),
+        (A, L, [0.1] * 6, "calinski_harabasz", "weights must add up"),
+        (A, [0] + [-1] * 5, None, "density", "at least 2 rows"),
+    ],
+)
+def test_an_undefined_index_says_why(X, labels, weights, name, reason):
+    assert reason in pt.score(X, labels, name, weights=weights).reasons[name]
+
+
+def test_too_many_clusters_or_columns_are_refused():
+    with pytest.raises(ValueError, match="at most 4,000 clusters"):
+        pt.score(np.arange(9000), np.arange(9000) // 2, "s_dbw")
+    with pytest.raises(ValueError, match="at most 4,000 columns"):
+        pt.score(sparse.eye_array(4001), np.arange(4001) % 2, "j1")
+
+
+def test_a_sample_of_one_cluster_gives_the_reason():
+    assert "2 clusters" in pt.score(A, [0] * 6, "silhouette", sample=3).reasons["silhouette"]
+
+
+def test_pairs_are_summed_when_read_if_no_pass_was_planned():
+    partition = partition_of(as_rows(A), np.int32(L), 2)
+    assert partition.pairs.nearest.tolist() == [10, 9, 8, 8, 9, 10]

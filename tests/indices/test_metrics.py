@@ -108,3 +108,23 @@ def test_long_arrays_of_labels_are_coded_as_short_ones_are(dtype):
 def test_a_missing_label_in_a_long_array_is_named():
     with pytest.raises(ValueError, match="row 4000"):
         ours.rand_score(np.r_[np.zeros(4000), np.nan], np.zeros(4001))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ours.expected_mutual_information([[2, 0], [0, 2]], 5), "counts 4 rows"),
+        (lambda: ours.v_measure_score(L, L, beta=-1), "beta must be"),
+        (lambda: ours.mutual_info_score(None, None, contingency=[[1, -1]]), "negative cell"),
+        (lambda: ours.rand_score([0, -math.inf], [0, 1]), "labels_true contains infinity"),
+    ],
+)
+def test_bad_arguments_are_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_a_sparse_table_is_merged_from_several_blocks():
+    first = np.arange(1_200_000) % 1000
+    table = ours.contingency_matrix(first, (first + 1) % 1000, sparse=True)
+    np.testing.assert_array_equal(table.toarray(), 1200 * np.roll(np.eye(1000), 1, axis=1))

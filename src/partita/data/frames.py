@@ -8,7 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -74,7 +74,7 @@ def plain_values(native: Any, order: Literal["c", "fortran"] = "c") -> Array | N
     `order` is only a wish: pandas keeps its own layout.
     """
     if libraries.is_pandas_dataframe(native):
-        kinds = frozenset(native.dtypes.tolist())
+        kinds = _pandas_dtypes(native)
         if kinds and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
             return native.to_numpy(float_type(kinds, native.shape[1]))
     elif libraries.is_polars_dataframe(native):
@@ -88,27 +88,49 @@ def plain_values(native: Any, order: Literal["c", "fortran"] = "c") -> Array | N
     return None
 
 
-def factorised(native: Any) -> tuple[Array, list[Any]] | None:
-    """A series of text as positions among its distinct cells, if its library can do that.
-
-    It is None for anything else, and if a cell is missing.
-    """
-    coded = _coded(native)
-    return coded if coded and coded[0].min(initial=0) >= 0 else None
+def _pandas_dtypes(native: Any) -> frozenset[Any]:
+    try:  # `dtypes` builds a series, which takes longer than converting a small frame.
+        return frozenset([block.dtype for block in native._mgr.blocks])
+    except AttributeError:
+        return frozenset(native.dtypes)
 
 
-def _coded(native: Any) -> tuple[Array, list[Any]] | None:
-    """A missing cell's position is -1."""
+class Factors(NamedTuple):
+    #: Of each cell among the distinct ones, or -1 if it is missing.
+    positions: Array
+    distinct: list[Any]
+    has_gaps: bool
+
+
+def factorised(native: Any) -> Factors | None:
+    """A series of text or categories, by its own library. None for anything else."""
     if libraries.is_pandas_series(native) and native.dtype.name in ("str", "string", "category"):
-        positions, distinct = native.array.factorize()
-        return positions, distinct.tolist()
-    if libraries.is_polars_series(native):
+        cells = native.array
+        if getattr(cells.dtype, "storage", "") == "pyarrow":
+            coded = cells.__arrow_array__().dictionary_encode()
+            if coded.num_chunks == 1 and not coded.null_count:
+                whole = coded.chunk(0)
+                return Factors(whole.indices.to_numpy(), whole.dictionary.to_pylist(), False)
+        positions, distinct = cells.factorize()
+        return Factors(positions, distinct.tolist(), positions.min(initial=0) < 0)
+    if _is_polars_text(native):
         polars = libraries.get_polars()
-        if native.dtype in (polars.String, polars.Categorical, polars.Enum):
-            distinct = native.unique().drop_nulls().cast(polars.String)
-            positions = native.cast(polars.Enum(distinct)).to_physical().cast(polars.Int32)
-            return positions.fill_null(-1).to_numpy(), distinct.to_list()
+        distinct = native.unique().drop_nulls().cast(polars.String)
+        positions = native.cast(polars.Enum(distinct)).to_physical().cast(polars.Int32)
+        return Factors(positions.fill_null(-1).to_numpy(), distinct.to_list(), native.has_nulls())
     return None
+
+
+def text_hashes(native: Any) -> Array | None:
+    """Of a Polars series of text, which takes ten times as long to be `factorised`."""
+    return native.hash().to_numpy() if _is_polars_text(native) and len(native) else None
+
+
+def _is_polars_text(native: Any) -> bool:
+    if not libraries.is_polars_series(native):
+        return False
+    polars = libraries.get_polars()
+    return isinstance(native.dtype, (polars.String, polars.Categorical, polars.Enum))
 
 
 def named_series(native: Any) -> dict[str, Series]:
@@ -200,8 +222,8 @@ def _positions(cells: Series, column: Column) -> Array:
         text = spelled(cell)
         return exact[text] if text in exact else loose.get(folded(text), unseen)
 
-    if coded := _coded(cells.to_native()):
-        return np.array([*map(position, coded[1]), np.nan])[coded[0]]
+    if coded := factorised(cells.to_native()):
+        return np.array([*map(position, coded.distinct), np.nan])[coded.positions]
     known = {cell: position(cell) for cell in present(cells).unique().to_list()}
     return np.fromiter((known.get(cell, np.nan) for cell in cells.to_list()), float, len(cells))
 

@@ -15,6 +15,8 @@ from partita.data.rows import is_frame
 NOISE = -1
 
 _FEW_ROWS = 2000
+# Among this many words, two share a 64-bit hash less than once in 10¹⁴ times.
+_MOST_HASHED = 500
 
 
 @dataclass(frozen=True)
@@ -66,21 +68,18 @@ def as_labels(
     labels: Any, n: int | None = None, *, noise: bool = True, name: str = "labels"
 ) -> Labels:
     """With `noise=False`, -1 is a label like any other."""
-    if (coded := _from_text_series(labels, noise, name)) and n in (None, len(coded.codes)):
+    if (coded := _from_series(labels, noise, name)) and n in (None, len(coded.codes)):
         return coded
     values = _flat(labels, name)
     if n is not None and len(values) != n:
         raise ValueError(f"{name} has {len(values)} entries, but there are {n} rows")
-    if values.dtype.kind in "iu" and len(values):
-        lowest, highest = int(values.min()), int(values.max())
-        if highest - lowest <= 4 * len(values) + 1024 and highest < 2**63:
-            return _from_close_integers(frozen(values, np.int64), lowest, highest, noise)
+    if values.dtype.kind in "iu" and (coded := _from_close_integers(values, noise)):
+        return coded
     if values.dtype.kind in "biufSU" and len(values) > _FEW_ROWS:
         # Only one label of each bit pattern becomes a Python object.
         patterns, firsts = _equal_bytes(values)
-        with suppress(ValueError):  # A label is missing: the slow way names its row.
-            distinct = _from_hashables(values[firsts].tolist(), noise, name)
-            return Labels(frozen(distinct.codes.take(patterns)), distinct.names)
+        if coded := _from_distinct(patterns, values[firsts].tolist(), noise, name):
+            return coded
     return _from_hashables(values.tolist(), noise, name)
 
 
@@ -109,28 +108,37 @@ def _flat(labels: Any, name: str) -> Array:
     return values
 
 
-def _from_text_series(labels: Any, noise: bool, name: str) -> Labels | None:
-    if not is_frame(labels) or len(labels) <= _FEW_ROWS // 4:
+def _from_series(labels: Any, noise: bool, name: str) -> Labels | None:
+    """Text and categories, without a Python object for each row."""
+    if not is_frame(labels):
         return None
-    from partita.data.frames import factorised
+    from partita.data.frames import factorised, text_hashes
 
-    if (found := factorised(labels)) is None:
+    if (hashes := text_hashes(labels)) is not None:
+        patterns, firsts = _equal_bytes(hashes)
+        if len(firsts) <= _MOST_HASHED:
+            return _from_distinct(patterns, [*map(labels.item, firsts.tolist())], noise, name)
+    found = factorised(labels)
+    return None if found is None or found.has_gaps else _from_distinct(*found[:2], noise, name)
+
+
+def _from_distinct(positions: Array, distinct: list[Any], noise: bool, name: str) -> Labels | None:
+    """None if a label is missing: the slow way names its row."""
+    try:
+        coded = _from_hashables(distinct, noise, name)
+    except ValueError:
         return None
-    distinct = _from_hashables(found[1], noise, name)
-    return Labels(frozen(distinct.codes.take(found[0])), distinct.names)
+    return Labels(frozen(coded.codes.take(positions)), coded.names)
 
 
-def _from_close_integers(values: Array, lowest: int, highest: int, noise: bool) -> Labels:
-    present = np.zeros(highest - lowest + 1, np.bool_)
-    _mark(values, lowest, present)
-    if noise and lowest <= NOISE <= highest:
-        present[NOISE - lowest] = False
-    offsets = np.flatnonzero(present)
-    table = np.full(len(present), NOISE, np.int32)
-    table[offsets] = np.arange(len(offsets))
-    codes = np.empty(len(values), np.int32)
-    _look_up(values, lowest, table, codes)
-    return Labels(frozen(codes), (offsets + lowest).tolist())
+def _from_close_integers(values: Array, noise: bool) -> Labels | None:
+    n = len(values)
+    if not n or (values.dtype == np.uint64 and values.max() >= 2**63):
+        return None
+    # Only the part of the table that the labels' range needs is ever touched.
+    table, codes, names = np.empty(4 * n + 1024, np.int32), np.empty(n, np.int32), np.empty(n, int)
+    k = _number_integers(frozen(values, np.int64), noise, table, codes, names)
+    return Labels(frozen(codes), names[:k].tolist()) if k >= 0 else None
 
 
 def _equal_bytes(values: Array) -> tuple[Array, Array]:
@@ -138,8 +146,9 @@ def _equal_bytes(values: Array) -> tuple[Array, Array]:
     if values.itemsize % 4:
         padded = f"S{values.itemsize + -values.itemsize % 4}"
         values = values.astype(padded if values.dtype.kind == "S" else np.float32)
-    words = frozen(values).view(np.uint32).reshape(len(values), -1)
-    patterns, firsts = np.empty((2, len(values)), np.int32)
+    word = np.uint32 if values.itemsize % 8 else np.uint64
+    words = frozen(values).view(word).reshape(len(values), -1)
+    patterns, firsts = np.empty(len(values), np.intp), np.empty(len(values), np.intp)
     table = np.zeros(1 << 12, np.int32)
     while (count := _number_patterns(words, table, patterns, firsts)) < 0:
         table = np.zeros(32 * len(table), np.int32)
@@ -178,15 +187,27 @@ def _count_backwards(codes: Array, sizes: Array, firsts: Array) -> None:
 
 
 @kernel
-def _mark(values: Array, lowest: int, present: Array) -> None:
+def _number_integers(values: Array, noise: bool, table: Array, codes: Array, names: Array) -> int:
+    """Gives the number of names, or -1 if their range outgrows the table."""
+    lowest = highest = values[0]
     for row in range(values.size):
-        present[np.uint64(values[row] - lowest)] = True
-
-
-@kernel
-def _look_up(values: Array, lowest: int, table: Array, codes: Array) -> None:
+        lowest, highest = min(lowest, values[row]), max(highest, values[row])
+    if np.uint64(highest) - np.uint64(lowest) >= np.uint64(table.size):
+        return -1
+    for offset in range(highest - lowest + 1):
+        table[offset] = NOISE
+    for row in range(values.size):
+        table[np.uint64(values[row] - lowest)] = 0
+    k = 0
+    for offset in range(highest - lowest + 1):
+        if noise and lowest + offset == NOISE:
+            table[offset] = NOISE
+        elif table[offset] == 0:
+            table[offset], names[k] = k, lowest + offset
+            k += 1
     for row in range(values.size):
         codes[row] = table[np.uint64(values[row] - lowest)]
+    return k
 
 
 @kernel
@@ -197,7 +218,8 @@ def _number_patterns(words: Array, table: Array, patterns: Array, firsts: Array)
         mixed = np.uint64(0)
         for at in range(words.shape[1]):
             mixed = (mixed + words[row, at]) * np.uint64(0x9E3779B97F4A7C15)
-        slot = (mixed >> np.uint64(32)) & mask
+            mixed ^= mixed >> np.uint64(32)
+        slot = (mixed * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
         while table[slot] and _differ(words, row, firsts[table[slot] - 1]):
             slot = (slot + np.uint64(1)) & mask
         if not table[slot]:
@@ -212,7 +234,7 @@ def _number_patterns(words: Array, table: Array, patterns: Array, firsts: Array)
 
 @kernel
 def _differ(words: Array, row: int, other: int) -> bool:
-    bits = 0
-    for at in range(words.shape[1]):
-        bits |= words[row, at] ^ words[other, at]
-    return bits != 0
+    at = 0
+    while at < words.shape[1] and words[np.uint64(row), at] == words[np.uint64(other), at]:
+        at += 1
+    return at < words.shape[1]

@@ -12,7 +12,7 @@ from partita.blocks.kernel import Array
 from partita.data.advice import Advice, Option
 from partita.data.chunked import NEEDS_MEMORY
 from partita.data.rows import Rows
-from partita.indices.registry import Index, Pass, Undefined, by_name
+from partita.indices.registry import ZERO_OVER_ZERO, Index, Pass, Undefined, by_name
 from partita.indices.sampled import SAMPLED, sampled_silhouettes
 from partita.indices.scores import Scores
 from partita.indices.streamed import can_stream, grams_for
@@ -92,7 +92,7 @@ def collect(
             try:
                 values[name] = float(compute(entry))
                 if math.isnan(values[name]):
-                    raise Undefined("its formula comes to 0/0 here")
+                    raise Undefined(ZERO_OVER_ZERO)
             except Undefined as reason:
                 values[name], reasons[name] = math.nan, str(reason)
     return Scores(values, reasons, coverage)

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from partita.indices.registry import Pass, Undefined, index
+from partita.indices.registry import ZERO_OVER_ZERO, Pass, Undefined, index
 from partita.summaries.contingency import Contingency
 
 Average = Callable[[float, float], float]
@@ -25,7 +25,7 @@ def arithmetic_mean(a: float, b: float) -> float:
 
 def _ratio(top: float, bottom: float) -> float:
     if not bottom:
-        raise Undefined("its formula comes to 0/0 here")
+        raise Undefined(ZERO_OVER_ZERO)
     return top / bottom
 
 

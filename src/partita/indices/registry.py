@@ -23,6 +23,7 @@ _FAMILIES = (
     "several",
     "external",
 )
+ZERO_OVER_ZERO = "its formula comes to 0/0 here"
 
 
 class Undefined(Exception):

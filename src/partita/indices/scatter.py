@@ -168,7 +168,7 @@ def ccc(p: Partition) -> float:
 @index("size_entropy", direction="none", needs=Pass.TABLE, one_cluster=True, any_metric=True)
 def size_entropy(p: Partition) -> float:
     """Entropy of the cluster sizes: log k when they are equal."""
-    return entropy(p.sizes)
+    return entropy(p.sizes, p.n)
 
 
 def degrees_of_freedom(p: Partition) -> float:

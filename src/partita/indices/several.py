@@ -68,7 +68,7 @@ def _first_where(words: str, holds: Callable[[Rung, float], bool], shift: int = 
 
 def _split(rung: Rung) -> _Split:
     coarse, fine = rung.here, rung.at(rung.k + 1).here
-    table = contingency(coarse.codes, fine.codes, fine.k)
+    table = contingency(coarse.codes, fine.codes, (coarse.k, fine.k))
     parent = np.bincount(table.rows).argmax()
     if len(table.cells) != fine.k or coarse.sizes[parent] <= 2:
         raise Undefined("the next partition must split one cluster of more than 2 rows")

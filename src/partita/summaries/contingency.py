@@ -1,5 +1,6 @@
 """The table of two labellings, from which every external index follows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from operator import add
@@ -43,10 +44,7 @@ class Contingency:
     #: The sizes of the reference's clusters, and of the candidate's.
     a: Array
     b: Array
-
-    @cached_property
-    def n(self) -> float:
-        return self.a.sum()
+    n: float
 
     @property
     def identical(self) -> bool:
@@ -61,22 +59,20 @@ class Contingency:
 
     @cached_property
     def entropies(self) -> tuple[float, float]:
-        return entropy(self.a), entropy(self.b)
+        return entropy(self.a, self.n), entropy(self.b, self.n)
 
     @cached_property
     def mutual_information(self) -> float:
         if self.identical:
             return self.entropies[0]
         ratios = self.cells * self.n / (self.a[self.rows] * self.b[self.columns])
-        information = (self.cells * np.log(ratios)).sum() / self.n
+        information = np.add.reduce(self.cells * np.log(ratios)) / self.n
         return min(max(information, np.float64(0)), *self.entropies)
 
     @cached_property
     def expected_information(self) -> float:
         """The mean of the mutual information over all permutations of one labelling."""
-        (a, a_repeats), (b, b_repeats) = (
-            np.unique(s, return_counts=True) for s in (self.a, self.b)
-        )
+        (a, a_repeats), (b, b_repeats) = _repeats(self.a), _repeats(self.b)
 
         def task(sizes: Array) -> Array:
             expected = np.empty((len(sizes), len(b)))
@@ -108,18 +104,20 @@ class Contingency:
         return csr_array((gains, places))[min_weight_full_bipartite_matching(costs)].sum()
 
 
-def contingency(first: Array, second: Array, k: int, weights: Array | None = None) -> Contingency:
-    """From two arrays of codes, the second below k. Rows with code -1 in either are left out."""
-    shape = int(first.max(initial=-1)) + 2, k + 1
+def contingency(
+    first: Array, second: Array, ks: tuple[int, int], weights: Array | None = None
+) -> Contingency:
+    """From two arrays of codes below `ks`. Rows with code -1 in either are left out."""
+    shape = ks[0] + 1, ks[1] + 1
     if shape[0] * shape[1] <= min(4 * len(first) + 1024, _MOST_DENSE_CELLS):
         return _from_dense_table(first, second, weights, shape)
 
     def task(first: Array, second: Array, weights: Array | None) -> Tally:
-        return tally(np.multiply(first + 1, k + 1, dtype=np.int64) + (second + 1), weights)
+        return tally(np.multiply(first + 1, shape[1], dtype=np.int64) + (second + 1), weights)
 
     # Merging sorts, so blocks are long.
     cells, totals = fold(task, [first, second, weights], Tally.merged, 1)
-    rows, columns = np.divmod(cells, k + 1)
+    rows, columns = np.divmod(cells, shape[1])
     kept = rows * columns > 0
     return from_cells(rows[kept], columns[kept], totals[kept])
 
@@ -135,18 +133,24 @@ def _from_dense_table(
     table = fold(task, [first, second, weights], add, 4)
     places, cells = np.empty((2, table.size), np.intp), np.empty(table.size)
     a, b = np.zeros(shape[0]), np.zeros(shape[1])
-    count, height, width = _compact(table, places, cells, a, b, np.empty(shape[1], np.intp))
-    return Contingency(places[0, :count], places[1, :count], cells[:count], a[:height], b[:width])
+    count, height, width, n = _compact(table, places, cells, a, b, np.empty(shape[1], np.intp))
+    listed = places[0, :count], places[1, :count], cells[:count]
+    return Contingency(*listed, a[:height], b[:width], np.float64(n))
 
 
 def from_cells(rows: Array, columns: Array, cells: Array) -> Contingency:
     (rows, a), (columns, b) = _margin(rows, cells), _margin(columns, cells)
-    return Contingency(rows, columns, cells.astype(np.float64), a, b)
+    return Contingency(rows, columns, cells.astype(np.float64), a, b, a.sum())
 
 
-def entropy(sizes: Array) -> float:
-    total = sizes.sum()
-    return (sizes / total * np.log(total / sizes)).sum()
+def entropy(sizes: Array, total: float) -> float:
+    return np.add.reduce(sizes / total * np.log(total / sizes))
+
+
+def _repeats(sizes: Array) -> tuple[Array, Array]:
+    """The distinct sizes, and how often each occurs. `np.unique` is slow to start."""
+    counted = Counter(sizes.tolist())
+    return np.array([*counted]), np.array([*counted.values()], np.float64)
 
 
 def _margin(positions: Array, cells: Array) -> tuple[Array, Array]:
@@ -159,7 +163,7 @@ def _pairs_within(sizes: Array, n: int) -> int:
     whole = sizes.astype(np.int64)
     if n >= 2**31:
         whole = whole.astype(object)
-    return (int(whole @ whole) - n) // 2
+    return (int(whole.dot(whole)) - n) // 2
 
 
 @kernel
@@ -173,9 +177,9 @@ def _add_up(first: Array, second: Array, weights: Array, table: Array) -> None:
 @kernel
 def _compact(
     table: Array, places: Array, cells: Array, a: Array, b: Array, new_columns: Array
-) -> tuple[int, int, int]:
-    """Lists the cells, rows and columns that have weight, and gives the number of each."""
-    count = height = width = 0
+) -> tuple[int, int, int, float]:
+    """Lists the cells, rows and columns that have weight. Gives the number of each, and the sum."""
+    count, height, width, n = 0, 0, 0, 0.0
     for row in range(1, table.shape[0]):
         for column in range(1, table.shape[1]):
             b[column] += table[row, column]
@@ -189,8 +193,8 @@ def _compact(
             places[0, count], places[1, count], cells[count] = height, new_columns[column], cell
             count, size = count + (cell > 0), size + cell
         a[height] = size
-        height += size > 0
-    return count, height, width
+        height, n = height + (size > 0), n + size
+    return count, height, width, n
 
 
 @kernel

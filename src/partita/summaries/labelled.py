@@ -108,11 +108,12 @@ def crossed(
     second = as_labels(labels, len(first.codes))
     weights = as_weights(weights, len(first.codes))
     a, b = (settle_noise(each, weights, noise) for each in (first, second))
-    if fractional is None:
-        counted = np.minimum(a.codes, b.codes) != NOISE
-        fractional = weights is not None and bool((weights[counted] % 1).any())
-    coverage = share_of(np.minimum(first.codes, second.codes) != NOISE, weights)
-    return contingency(a.codes, b.codes, b.k, weights), coverage, fractional
+    if fractional is None and weights is not None:
+        fractional = bool((weights[np.minimum(a.codes, b.codes) != NOISE] % 1).any())
+    coverage = a.coverage
+    if a.coverage != 1 or b.coverage != 1:
+        coverage = share_of(np.minimum(first.codes, second.codes) != NOISE, weights)
+    return contingency(a.codes, b.codes, (a.k, b.k), weights), coverage, bool(fractional)
 
 
 def _as_cells(rows: Chunked, columns: list[Any], noise: str) -> tuple[Any, Any, Array, bool]:
