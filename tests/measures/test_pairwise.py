@@ -149,6 +149,11 @@ def test_gower_rows_that_share_no_column_are_unlike():
         ([[0, 1]], {"Y": [[1, 2, 3]]}, "Y has 3 columns"),
         ([[0, 1]], {"metric": "minkowski", "p": 0}, "above 0"),
         ([[0, 1]], {"metric": "mahalanobis", "covariance": [[1, 2], [2, 1]]}, "eigenvalue"),
+        ([[0, 1]], {"metric": "mahalanobis", "covariance": [[1]]}, "must be 2 by 2"),
+        ([[0]], {"metric": "mahalanobis", "covariance": [[1]], "VI": [[1]]}, "not both"),
+        ([[0, 1]], {"metric": "mahalanobis"}, "2 or more rows"),
+        ([[0, 1], [-1, 0]], {"metric": "precomputed"}, "negative.*row 1, column 0"),
+        ([[0, 1], [np.nan, np.nan]], {"metric": "gower"}, "row 1 of X has no cells"),
         (sparse.eye(3), {"metric": "canberra"}, "dense"),
         (np.zeros(50_000), {}, "limit"),
     ],
@@ -175,3 +180,22 @@ def test_haversine_keeps_its_digits_at_every_angle():
     np.testing.assert_allclose(found, 6371.0088 * np.radians(degrees), rtol=1e-13)
     antipodes = pt.pairwise([[30, 10]], [[-30, -170]], "haversine")
     assert antipodes.item() == pytest.approx(6371.0088 * np.pi)
+
+
+def test_a_matching_similarity_is_named_when_it_refuses_a_cell():
+    with pytest.raises(ValueError, match="rao needs cells of 0 or 1, but Y has 2"):
+        pt.similarity([[0, 1]], [[2, 1]], "rao")
+
+
+def test_equal_rows_are_at_mahalanobis_distance_0():
+    assert not pt.pairwise(np.ones((3, 2)), metric="mahalanobis").any()
+
+
+@pytest.mark.parametrize("metric", ["exponential", "simple_matching"])
+def test_a_row_with_a_gap_is_measured_in_the_columns_that_it_has(metric):
+    X = rows(40, 5) if metric == "exponential" else bits(40, 5).astype(float)
+    result = pt.cluster(X, 2, "average", metric=metric, missing="place")
+    found = result.distances(np.c_[np.full(40, np.nan), X[:, 1:]])
+    pairs = pt.pairwise(X[:, 1:], metric=metric)
+    expected = [pairs[:, result.labels == label].mean(axis=1) for label in (0, 1)]
+    np.testing.assert_allclose(found, np.transpose(expected), rtol=1e-9)

@@ -125,3 +125,12 @@ def test_many_rows_against_a_few_are_measured_as_a_few_are(metric, dtype):
 @pytest.mark.parametrize("n", [3, 70_000])
 def test_no_rows_on_the_right_give_no_columns(n):
     assert pt.pairwise(np.ones((n, 9)), np.ones((0, 9))).shape == (n, 0)
+
+
+@pytest.mark.parametrize("m", [128, 131])
+def test_distances_written_straight_into_a_tall_matrix_are_those_of_tiles(m):
+    X = rows(30_001, np.float64, d=9)
+    assert grid_of_rows(Euclidean(), X, X[:m])._is_direct
+    for measure in (pt.pairwise, pt.similarity):
+        assert np.array_equal(measure(X, X[:m])[::100], measure(X[::100], X[:m]))
+    assert (pt.similarity(X, X[:m]).diagonal() == 1).all()

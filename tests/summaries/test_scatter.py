@@ -105,3 +105,10 @@ def test_wide_data_need_no_square_matrix():
 def test_no_rows_left_is_an_error():
     with pytest.raises(ValueError, match="no rows are left"):
         pt.scatter([1, 2], [-1, -1])
+
+
+@pytest.mark.parametrize("container", [np.array, csr_array])
+def test_wide_rows_have_the_eigenvalues_of_their_total_scatter(container):
+    X = np.random.default_rng(0).normal(size=(8, 300))
+    found = scatter(container(X), np.arange(8, dtype=np.int32) % 2, 2).total_eigenvalues
+    np.testing.assert_allclose(found, np.linalg.svd(X - X.mean(axis=0))[1][:7] ** 2)

@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from partita.api.features import select_features
 from partita.api.scatter import scatter
 from partita.blocks.kernel import Array
-from partita.blocks.pool import run
-from partita.blocks.runner import spans
+from partita.blocks.runner import spans, write_in_strips
 from partita.data.arguments import whole_number
 from partita.data.labels import as_labels
 from partita.data.rows import as_rows
@@ -196,13 +195,13 @@ class ScatterProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Supe
             values = validate_data(self, X, dtype=FLOATS, reset=False)
         projected = np.empty((len(values), len(self.components_)))
 
-        def project(span: slice) -> bool:
+        def project(span: slice) -> None:
             with np.errstate(invalid="ignore"):
                 block = np.matmul(values[span] - self.mean_, self.components_.T, projected[span])
-            return bool(np.isfinite(block[:, 0]).all())
+            if not np.isfinite(block[:, 0]).all():
+                as_rows(values)  # Names the bad cell.
 
-        if not all(run(project, spans(len(values), 16 * values.shape[1]))):
-            as_rows(values)  # Names the bad cell.
+        write_in_strips(project, spans(len(values), 16 * values.shape[1]), projected)
         return projected
 
     @property

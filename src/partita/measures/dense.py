@@ -110,6 +110,7 @@ class SquaredPairs(NamedTuple):
     left: Array
     right: Array
     scale: float
+    offset: float = 0.0
 
 
 class ManhattanPairs(NamedTuple):
@@ -125,10 +126,14 @@ def _add_absolute(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
     return total + absolute(x - y)
 
 
+def _scaled(total: Any, pairs: Pairs) -> Any:
+    return fma(total, splat(total, pairs.scale), splat(total, pairs.offset))
+
+
 def column_mean(total: Any, pairs: Pairs) -> Any:
     return total / splat(total, pairs.left.shape[1])
 
 
 fills_by_columns(EuclideanPairs, add_square, lambda total, _: sqrt(total))
-fills_by_columns(SquaredPairs, add_square, lambda total, pairs: total * splat(total, pairs.scale))
+fills_by_columns(SquaredPairs, add_square, _scaled)
 fills_by_columns(ManhattanPairs, _add_absolute, lambda total, _: total)

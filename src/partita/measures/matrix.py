@@ -41,7 +41,7 @@ class Grid(ABC):
         shape = left.shape[0], right.shape[0], np.dtype(dtype), metric.pair_cost(right)
         height, width = metric.tile_shape(right)
         tile_shape = height, min(width, whole_panels(max(right.shape[0], 1)))
-        return _TileGrid(*shape, metric.pairs(left, right), tile_shape)
+        return TileGrid(*shape, metric.pairs(left, right), tile_shape)
 
     @abstractmethod
     def _write(
@@ -112,7 +112,7 @@ class Grid(ABC):
 
 
 @dataclass(frozen=True)
-class _TileGrid(Grid):
+class TileGrid(Grid):
     pairs: Pairs
     tile_shape: tuple[int, int]
 
@@ -131,7 +131,9 @@ class _TileGrid(Grid):
         self, rows: slice, first: int, out: Array, corner: tuple[int, int], from_one: bool = False
     ) -> None:
         bounds = (rows.start, rows.stop, first, self.width)
-        _write_tiles(self.pairs, bounds, new_tile(*self.tile_shape), out, corner, from_one)
+        # With a low tile, the stores to `out` are under way while the next is filled.
+        tile = new_tile(8, self.tile_shape[1])
+        _write_tiles(self.pairs, bounds, tile, out, corner, from_one)
 
 
 def _panel_of(column: int) -> int:

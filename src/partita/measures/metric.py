@@ -9,7 +9,7 @@ from partita.data.advice import THE_ROWS
 from partita.data.rows import Matrix, Rows, blank_rows, dense, is_sparse, rows_with_gaps
 from partita.measures.tiles import PANEL, Pairs, whole_panels
 
-_CACHED_CELLS = 48_000
+CACHED_CELLS = 48_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,4 +96,4 @@ class Metric(ABC):
         """The tile that is fastest to fill and reduce. Its right points stay in the cache."""
         if is_sparse(points):
             return 8, 2048
-        return 32, min(128, max(PANEL, whole_panels(_CACHED_CELLS // points.shape[1])))
+        return 32, min(128, max(PANEL, whole_panels(CACHED_CELLS // points.shape[1])))

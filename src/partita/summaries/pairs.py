@@ -200,7 +200,7 @@ class _Pass:
             tile = self._tile(patch.right - patch.left)
             add_sums(self.pairs, self.runs, patch, self.mirrored, tile, sums)
             return
-        count = -(-(patch.bottom - patch.top) // (2 * _PRODUCT_SIDE))
+        count = -(-(patch.bottom - patch.top) // (4 * _PRODUCT_SIDE))
         for top, bottom in pairwise(np.linspace(patch.top, patch.bottom, count + 1, dtype=int)):
             part = Patch(int(top), int(bottom), patch.left, patch.right)
             with single_threaded_blas():
@@ -217,7 +217,10 @@ class _Pass:
 
     def mirrored_sums(self) -> Array:
         n, cost = len(self.order), self.space.pair_cost
-        side = np.clip(n / _BLOCKS, (_LEAST_WORK / cost) ** 0.5, (_MOST_WORK / cost) ** 0.5)
+        # A product measures all of a block on the diagonal, and an odd number of blocks gives each
+        # round just one of those, so that its tasks are alike.
+        blocks = _BLOCKS - bool(self.products)
+        side = np.clip(n / blocks, (_LEAST_WORK / cost) ** 0.5, (_MOST_WORK / cost) ** 0.5)
         side = whole_panels(-(-n // int(np.ceil(n / side))))
         edges = [*range(0, n, side), n]
         count = len(edges) - 1

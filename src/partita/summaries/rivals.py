@@ -21,7 +21,7 @@ from partita.summaries.space import Space, members_of_clusters
 _CLUSTER_COST, _BOUND_COST = 1 << 23, 256
 # The shares of all pairs' cost that may go to the bounds, and to the pairs that they leave.
 _MOST_FOR_BOUNDS, _MOST_FOR_PAIRS = 0.12, 0.8
-_MOST_CELLS = 1 << 27
+_MOST_CELLS, _PROBED = 1 << 27, 256
 _MARGIN = 1 + 1e-9
 
 
@@ -41,10 +41,21 @@ def widths_by_rivals(space: Space, labelling: Labelling) -> Widths | None:
     k, whole = len(sizes), np.count_nonzero(codes >= 0) ** 2 / 2 * space.pair_cost
     if k * max(n * _BOUND_COST, _CLUSTER_COST / 3) > _MOST_FOR_BOUNDS * whole:
         return None
+    means = Means(moments(space.rows.array, codes, k, space.weights))
+    counts = means.moments.counts.astype(float)
+
+    def costs_with(rival_counts: Array) -> Array:
+        return counts * (counts / 2 + rival_counts) * space.pair_cost + _CLUSTER_COST
+
+    # First a few rows, under the tightest bounds that any clusters could have.
+    few, roundest = slice(None, None, 1 + n // _PROBED), [_Shape(0.0, space.rows.d**-0.5)] * k
+    probed = _are_rivals(space.rows.array[few], codes[few], means, roundest)
+    if costs_with(n * probed.mean(axis=0)).sum() > _MOST_FOR_PAIRS * whole:
+        return None
     members = members_of_clusters(codes, k)
-    rivals = [np.flatnonzero(line) for line in _are_rivals(space, codes, members).T]
-    counts = np.array([[len(rows) for rows in lists] for lists in (members, rivals)], float)
-    costs = counts[0] * (counts[0] / 2 + counts[1]) * space.pair_cost + _CLUSTER_COST
+    shapes = run(lambda code: _shape(space, members[code], means, code), range(k))
+    rivals = [*map(np.flatnonzero, _are_rivals(space.rows.array, codes, means, shapes).T)]
+    costs = costs_with(np.array([*map(len, rivals)]))
     if costs.sum() > _MOST_FOR_PAIRS * whole:
         return None
 
@@ -73,13 +84,10 @@ def _sums_to(space: Space, members: Array, others: Array, size: float) -> tuple[
     return own, sums_to_clusters(part, cluster, np.arange(count, len(rows)))[0]
 
 
-def _are_rivals(space: Space, codes: Array, members: list[Array]) -> Array:
+def _are_rivals(values: Array, codes: Array, means: Means, shapes: list[_Shape]) -> Array:
     """Rows by clusters."""
-    values, k = space.rows.array, len(members)
-    means = Means(moments(values, codes, k, space.weights))
     variances = (means.moments.cluster_ss / means.moments.sizes)[:, None]
-    shapes = np.array(run(lambda code: _shape(space, members[code], means, code), range(k)))
-    scatters, widest = shapes.T[:, :, None]
+    scatters, widest = np.array(shapes).T[:, :, None]
     # Rows and means are rounded relative to one origin, which may be far beside a cluster's size.
     rounding = 1e-18 * (means.moments.relative_means**2).sum(axis=1).max()
 
