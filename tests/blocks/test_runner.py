@@ -158,3 +158,8 @@ def work():
 threading.Thread(target=lambda: (threading.main_thread().join(), print(work()))).start()
 """
     assert run_alone(program) == ["1"]
+
+
+def test_a_limit_of_no_threads_is_refused():
+    with pytest.raises(ValueError, match="at least 1"), thread_limit(0):
+        pass

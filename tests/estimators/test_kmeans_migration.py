@@ -97,3 +97,19 @@ def test_weights_may_be_given_by_position(kind):
     X, weights = [[0], [4], [10], [30]], [1, 1, 9, 0]
     assert kind(2, random_state=0).fit_predict(X, None, weights).tolist() == [0, 0, 1, 1]
     assert kind(2, random_state=0).fit_transform(X, None, weights)[2].min() == 0
+
+
+def test_the_search_prints_its_passes_and_checks_tol(blobs, capsys):
+    model = pt.KMeans(3, verbose=1, random_state=0).fit(blobs[0])
+    assert capsys.readouterr().out.endswith(f"inertia {model.inertia_}.\n")
+    with pytest.raises(ValueError, match="tol must be"):
+        pt.KMeans(3, tol=-1).fit(blobs[0])
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_matrix])
+def test_score_weighs_rows_across_blocks(form):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(30_000, 30)), rng.integers(3, size=30_000)
+    model = pt.KMeans(4, init=X[:4], max_iter=2).fit(form(X))
+    squares = ((X[:, None] - model.cluster_centers_) ** 2).sum(axis=2).min(axis=1)
+    assert model.score(form(X), sample_weight=weights) == pytest.approx(-weights @ squares)

@@ -216,3 +216,9 @@ def test_remembered_distances_change_nothing(monkeypatch):
     remembering = k_means(X, 20)
     monkeypatch.setattr("partita.search.kmeans.dense._MOST_MEMO_CELLS", 0)
     assert np.array_equal(k_means(X, 20).labels, remembering.labels)
+
+
+def test_sparse_rows_start_from_centres():
+    X = documents()
+    result = k_means(X, 3, init=[X[first::3].mean(axis=0) for first in range(3)])
+    assert result.labels.tolist() == [0, 1, 2] * 40

@@ -191,3 +191,14 @@ def test_slices_are_the_best_cuts_of_a_line(k):
     cuts = [np.digitize(np.arange(14), at) for at in combinations(range(1, 14), k - 1)]
     found = criterion("j_w", places, best_slices(places, weights, k), weights)
     assert found == pytest.approx(best_of("j_w", places, cuts, weights))
+
+
+def test_rows_without_a_start_label_join_the_nearest_mean(blobs):
+    X, truth = blobs
+    start = np.where(np.arange(120) % 4, -1, truth)
+    assert np.array_equal(pt.cluster(X, 3, "j4", init=start).labels, truth)
+
+
+def test_a_sparse_matrix_too_large_to_centre_is_refused():
+    with pytest.raises(ValueError, match="fill in all 20,000 × 20,000 cells"):
+        pt.cluster(sparse.eye_array(20_000), 2, "j_b")

@@ -161,3 +161,15 @@ def test_many_rows_without_shapes_take_few_passes(criterion):
     own = result.distances(X)[np.arange(len(X)), result.labels]
     assert result.value == pytest.approx(own @ own)
     assert np.mean(result.predict(X) != result.labels) < 0.01
+
+
+def test_start_centres_give_the_first_shapes():
+    angles = np.linspace(0, 6, 50)
+    ring = np.c_[np.cos(angles), np.sin(angles)]
+    result = pt.cluster(np.r_[ring, 2 * ring[:40] + 9], 2, "hypersphere", init=[[0, 1], [8, 8]])
+    assert result.labels.tolist() == [0] * 50 + [1] * 40
+
+
+def test_too_many_columns_are_refused():
+    with pytest.raises(ValueError, match="up to 256 columns"):
+        pt.cluster(np.eye(600)[:, :257], 2, "hyperplane")

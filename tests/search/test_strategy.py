@@ -63,3 +63,17 @@ def test_samples_estimate_sums_and_keep_far_rows(weighted):
         assert (sample.values[:, 0] > 1e3).sum() == 10
         assert sample.counts.sum() == pytest.approx(len(X), rel=0.1)
         assert sample.weights @ sample.values == pytest.approx(weights @ X, rel=0.05)
+
+
+@pytest.mark.parametrize(("quorum", "best"), [(2, 1), (3, 0), (0, 0)])
+def test_a_quorum_of_fresh_walks_ends_the_search(quorum, best):
+    costs = iter([1, 2, 1, 3])
+
+    class Scripted(Independent):
+        def start(self, rng):
+            return Guess(np.array([next(costs)]))
+
+        def combine(self, *_):
+            return Guess(np.zeros(1))
+
+    assert explore(Scripted(), Plan(4, 2, 1, threaded=False, quorum=quorum), 0)[0].cost == best

@@ -17,6 +17,11 @@ def address_of(array: Array) -> int:
     return addressof(c_char.from_buffer(array.data))
 
 
+def taken(values: Any, rows: Array) -> Any:
+    """`values[rows]`, dense or sparse. `take` is several times faster, where rows are short."""
+    return values.take(rows, axis=0) if isinstance(values, np.ndarray) else values[rows]
+
+
 def frozen_rows(table: Array, dtype: Any) -> Array:
     """`frozen` for a table. Blocks are small enough that a transposition stays in the cache."""
     if table.size < _FEW_CELLS or (table.flags.c_contiguous and table.dtype == dtype):

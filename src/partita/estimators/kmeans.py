@@ -18,7 +18,7 @@ from partita.blocks.pool import run
 from partita.blocks.runner import per_row, spans
 from partita.data.arguments import one_of, whole_number
 from partita.data.distinct import distinct_rows
-from partita.data.rows import Rows, as_rows, dense
+from partita.data.rows import Rows, as_rows, dense, is_sparse
 from partita.estimators.base import Clusterer, checked_weights, seed_from
 from partita.measures.geometric import Euclidean
 from partita.measures.grids import grid_of_rows
@@ -176,7 +176,7 @@ class KMeans(Clusterer):
         """
         X, rule = self._new(X), self._rule()
         out = np.empty(X.shape[0], np.int32)
-        return _filled(out, lambda rows: rule.assign(rows.values), X, rule.row_cost() / 48)
+        return _filled(out, lambda rows: rule.assign(rows.values), X, _placing_cost(rule))
 
     def transform(self, X: Any) -> Array:
         """Give the distance from each row to each centre.
@@ -221,12 +221,19 @@ class KMeans(Clusterer):
             Minus the weighted sum of squared distances to the nearest centres.
         """
         X, rule = self._new(X), self._rule()
-        rows, weights = as_rows(X, check=False), checked_weights(sample_weight, X.shape[0])
-        labels = per_row(rule.assign, [rows.values], rule.row_cost() / 48)
-        with np.errstate(invalid="ignore", over="ignore"):
-            total = inertia(rows.values, weights, labels, rule.centres)
+        weights, cost = checked_weights(sample_weight, X.shape[0]), _placing_cost(rule)
+
+        def measure(span: slice) -> float:
+            values = as_rows(X[span], check=False).values
+            labels = per_row(rule.assign, [values], cost)
+            with np.errstate(invalid="ignore", over="ignore"):
+                own = None if weights is None else weights[span]
+                return inertia(values, own, labels, rule.centres)
+
+        # Sparse rows are summed up in tables as large as the centres, so they go in one piece.
+        total = sum(run(measure, [slice(None)] if is_sparse(X) else spans(X.shape[0], cost)))
         if weights is not None or not np.isfinite(total):
-            rows.require_finite()
+            as_rows(X)  # Otherwise a bad cell would have shown in the total.
         return -total
 
     def _new(self, X: Any) -> Any:
@@ -310,6 +317,11 @@ class KMeans(Clusterer):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _placing_cost(rule: NearestCentre) -> float:
+    """A row's cost. With few centres, that of reading it."""
+    return max(rule.row_cost() / 48, 2.5 * min(rule.centres.shape[1], 1024))
 
 
 def _filled(out: Array, task: Callable[[Rows], Array], X: Any, row_cost: float) -> Array:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from partita.blocks.copying import taken
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold
 from partita.data.distinct import distinct_rows
@@ -52,11 +53,6 @@ class _Catch(NamedTuple):
 def whole(values: Array, weights: Array | None) -> Sample:
     ones = frozen(np.ones(values.shape[0]))
     return Sample(values, ones if weights is None else frozen(weights), ones)
-
-
-def taken(values: Matrix, rows: Array) -> Matrix:
-    # Several times faster than indexing, where rows are short.
-    return values.take(rows, axis=0) if isinstance(values, np.ndarray) else values[rows]
 
 
 def sample_of(problem: Problem, size: int, view: View = dense) -> Sample:

@@ -1,7 +1,5 @@
 """Greedy k-means++ on tiles: each seed is the best of a few rows drawn by squared distance."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,15 +26,8 @@ class _Progress(NamedTuple):
 
 def seeded(rows: Array, k: int, rng: Generator) -> Array:
     """Labels around k spread-out rows. Chances are capped, or stray rows would take the seeds."""
-    return seeder(rows)(k, rng)
-
-
-def seeder(rows: Array) -> Callable[[int, Generator], Array]:
-    """`seeded`, for many starts on the same rows."""
     cells = frozen(rows, np.float64)
-    return partial(
-        seeded_labels, packed(cells, lens_for(cells))[0], np.ones(len(rows)), capped=True
-    )
+    return seeded_labels(packed(cells, lens_for(cells))[0], np.ones(len(rows)), k, rng, capped=True)
 
 
 def seeded_labels(

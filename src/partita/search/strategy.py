@@ -61,6 +61,8 @@ class Plan(NamedTuple):
     negligible: float = 0.0
     #: False where a descent is too short to be worth handing to a thread.
     threaded: bool = True
+    #: Once this many fresh walks share the best optimum, none is recombined. 0 stands for all.
+    quorum: int = 0
 
 
 def explore(landscape: Landscape[Optimum], plan: Plan, seed: int) -> list[Optimum]:
@@ -75,16 +77,15 @@ def explore(landscape: Landscape[Optimum], plan: Plan, seed: int) -> list[Optimu
         return walk(landscape, landscape.start(rng), plan, rng)
 
     def child(rng: Generator) -> Optimum:
-        if len(population) == 1:
-            return founder(rng)
         first, second = rng.permutation(len(population))[:2]
         mixed = _recombined(landscape, population[first], population[second], rng)
         return walk(landscape, mixed, plan._replace(batch=1), rng)
 
-    population = _fittest(each(founder, plan.starts, 0), plan.population)
-    # If several walks all end at one optimum, there is nothing to recombine.
-    unanimous = len(population) == 1 < min(plan.starts, plan.population)
-    for generation in range(1, 1 if unanimous else plan.generations + 1):
+    founders = each(founder, plan.starts, 0)
+    population = _fittest(founders, plan.population)
+    votes = sum(found.cost <= population[0].cost * (1 + _SAME) for found in founders)
+    settled = len(population) == 1 or 0 < plan.quorum <= votes
+    for generation in range(1, 1 if settled else plan.generations + 1):
         children = each(child, plan.population, generation)
         population = _fittest(population + children, plan.population)
     announce("searching", 1.0)

@@ -68,9 +68,8 @@ class Means:
             distances = self._snapped(np.sqrt(squares)) * (1 if weights is None else weights)
             return cluster_sums(codes, k, distances)
         means, totals = (frozen(self.moments.anchors), frozen(self.moments.shifts)), np.zeros(k)
-        add_distances(
-            frozen(block), codes, kernel_weights(weights), means, self._negligible, totals
-        )
+        arrays = frozen(block), codes, kernel_weights(weights)
+        add_distances(*arrays, means, False, self._negligible, totals)
         return totals
 
     def over_gaps(self, task: Callable[[Array, Array], Array]) -> Array:

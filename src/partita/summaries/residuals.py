@@ -52,10 +52,11 @@ def add_distances(
     codes: Array,
     weights: Array,
     means: tuple[Array, Array],
+    squared: bool,
     floor: float,
     totals: Array,
 ) -> None:
-    """Adds each row's weighted distance to its own mean, if above `floor`, to its cluster."""
+    """Adds each row's weighted distance to its own mean to its cluster, unless within `floor`."""
     anchors, shifts = means
     d, step = block.shape[1], width(anchors)
     rest = d - d % step
@@ -73,8 +74,8 @@ def add_distances(
             cell = np.uint64(column)
             total += ((block[row, cell] - anchors[code, cell]) - shifts[code, cell]) ** 2
             column += 1
-        distance = np.sqrt(total)
-        if distance > floor:
+        distance = total if squared else np.sqrt(total)
+        if not distance <= floor:
             totals[code] += distance * (weights[row] if weights.size else 1.0)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from partita.blocks.copying import taken
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.runner import spans
@@ -46,8 +47,8 @@ class Space:
         """For the distances between the rows at two lists of positions."""
         if self._stored:
             return self._stored.pairs(left, right)
-        first = self._take(left)
-        return self.metric.pairs(first, first if right is left else self._take(right))
+        first = taken(self.points, left)
+        return self.metric.pairs(first, first if right is left else taken(self.points, right))
 
     def store_distances(self) -> None:
         """For callers that will read each many times: stores them, if that is the faster way."""
@@ -60,10 +61,6 @@ class Space:
 
             run(measure, spans(n, n * self.pair_cost), "measuring pairs of rows")
             self._stored, self.pair_cost = Precomputed(frozen(matrix)), _COST_OF_LOOKING_UP
-
-    def _take(self, positions: Array) -> Matrix:
-        points = self.points
-        return points.take(positions, 0) if isinstance(points, np.ndarray) else points[positions]
 
 
 def by_cluster(codes: Array, k: int) -> Array:

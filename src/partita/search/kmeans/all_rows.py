@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from partita.blocks.copying import taken
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold, per_row
 from partita.data.rows import dense
@@ -15,7 +16,7 @@ from partita.search.kmeans.dense import DensePool, averaged, blank_totals, squar
 from partita.search.kmeans.exchange import add_rows
 from partita.search.kmeans.landscape import descent
 from partita.search.kmeans.moves import Clusters, Limits
-from partita.search.sampling import taken, whole
+from partita.search.sampling import whole
 from partita.search.sizes import Costs, Sizes
 from partita.summaries.moments import UNWEIGHTED, kernel_weights
 

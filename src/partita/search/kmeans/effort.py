@@ -4,9 +4,6 @@ from typing import NamedTuple
 
 from partita.search.strategy import Plan
 
-# A descent over fewer operations than this is too short to be worth handing to a thread.
-_LEAST_THREADED_WORK = 1 << 19
-
 
 class Budget(NamedTuple):
     #: The rows to search on, and the share of the cost below which a pass's gain ends a descent.
@@ -43,11 +40,11 @@ def _normal(n: int, d: int, k: int) -> Budget:
     rows = max(min(20_000, (1 << 20) // d), 128 * k, 4096)
     work = _work(min(n, rows), d, k)
     if work < 1 << 23:
-        plan = Plan(4, 2, 2, 6 + min(k, 60) // 6, 100, 1 + k // 8)
+        plan = Plan(4, 2, 2, 6 + min(k, 60) // 6, 100, 1 + k // 8, quorum=2)
     else:
         walks = 4 if k <= 200 and d <= 1000 else 2
         plan = Plan(walks, walks, walks // 2, 6, 20, 1 + k // 8, negligible=2e-4)
-    plan = plan._replace(threaded=work > _LEAST_THREADED_WORK)
+    plan = plan._replace(threaded=_is_long(work, n))
     review = Plan(2, patience=8, relocations=16, negligible=1e-4)
     return Budget(rows, plan, 1e-4, 1e-7, min(n // 5, (1 << 20) // d), review)
 
@@ -56,11 +53,16 @@ def _thorough(n: int, d: int, k: int) -> Budget:
     rows = max(min(100_000, (1 << 22) // d), 256 * k, 20_000)
     work = _work(min(n, rows), d, k)
     if work < 1 << 23:
-        plan = Plan(16, 8, 10, 20, 400, 1 + k // 8, threaded=work > _LEAST_THREADED_WORK)
+        plan = Plan(16, 8, 10, 20, 400, 1 + k // 8, threaded=_is_long(work, n))
     else:
         plan = Plan(8, 4, 6, 12, 60, 1 + k // 8, negligible=1e-5)
     review = Plan(8, patience=12, relocations=40, negligible=1e-5)
     return Budget(rows, plan, 1e-5, 0.0, min(n // 2, (1 << 23) // d), review)
+
+
+def _is_long(work: int, n: int) -> bool:
+    """Whether a descent is worth handing to a thread. On few rows it ends within a few passes."""
+    return work > (1 << 19 if n > 500 else 1 << 22)
 
 
 def _work(n: int, d: int, k: int) -> int:

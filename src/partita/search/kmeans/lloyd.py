@@ -1,19 +1,21 @@
 """Lloyd's algorithm from given centres, step for step as scikit-learn takes it."""
 
 from collections.abc import Callable
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
+from partita.blocks.copying import taken
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import checkpoint, run
-from partita.blocks.runner import per_row, spans
+from partita.blocks.runner import fold, per_row, spans
 from partita.data.rows import Matrix, dense, is_sparse
 from partita.models.centres import NearestCentre, dense_if_cheap, squared_lengths
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for
-from partita.search.sampling import taken
-from partita.summaries.moments import moments
+from partita.summaries.moments import kernel_weights, moments
+from partita.summaries.residuals import add_distances
 
 # Beyond this share of the rows, picking some out costs more than a pass over all.
 _FEW = 0.25
@@ -56,9 +58,18 @@ def lloyd(
 
 def inertia(values: Matrix, weights: Array | None, labels: Array, centres: Array) -> float:
     """The sum of squared distances from rows to their centres, which need not be their means."""
-    summary = moments(values, frozen(labels), len(centres), weights)
-    shifts = (summary.anchors - centres) + summary.shifts
-    return float(summary.within_ss + summary.sizes @ squared_lengths(shifts))
+    if is_sparse(values):
+        summary = moments(values, frozen(labels), len(centres), weights)
+        shifts = (summary.anchors - centres) + summary.shifts
+        return float(summary.within_ss + summary.sizes @ squared_lengths(shifts))
+    means = frozen(centres, np.float64), frozen(np.zeros(centres.shape))
+
+    def task(block: Array, labels: Array, weights: Array | None) -> float:
+        totals, arrays = np.zeros(len(centres)), (frozen(block), frozen(labels))
+        add_distances(*arrays, kernel_weights(weights), means, True, 0.0, totals)
+        return float(totals.sum())
+
+    return fold(task, [values, labels, weights], add, values.shape[1])
 
 
 class _Assignment:

@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from partita.blocks.copying import taken
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import fold, per_row
 from partita.data.rows import Matrix
 from partita.search.finishing import balanced
 from partita.search.problem import Problem
 from partita.search.relocation import blank_standing
-from partita.search.sampling import Sample, taken, whole
+from partita.search.sampling import Sample, whole
 from partita.search.scatter.landscape import Descent
 from partita.search.scatter.objective import Objective, Totals, totals_of
 from partita.search.sizes import Costs, Sizes
@@ -45,7 +46,7 @@ class AllRows:
         sizes, totals = self._problem.sizes, self._totals(labels)
 
         def costs(rows: slice | Array) -> Array:
-            found = self._placing_costs(self._values[rows], totals)
+            found = self._objective.placing_costs(self._whiten(self._values[rows]), totals)
             return found if self._weights is None else found * self._weights[rows, None]
 
         def refitted(labels: Array) -> Costs:
@@ -86,9 +87,6 @@ class AllRows:
 
     def _rows(self, block: Matrix, weights: Array | None) -> Sample:
         return whole(frozen(self._whiten(block)), weights)
-
-    def _placing_costs(self, block: Matrix, totals: Totals) -> Array:
-        return self._objective.placing_costs(self._whiten(block), totals)
 
     def _totals(self, labels: Array) -> Totals:
         def add_up(block: Matrix, own: Array, weights: Array | None) -> Totals:
