@@ -197,7 +197,9 @@ def _results(
     return results | {"placed": rows.map(result.model.placeable)}
 
 
-def _with_count(result: Clustering, k: int, weights: PerRow, method: dict[str, Any]) -> Clustering:
+def _with_count(
+    result: Clustering, k: int, weights: PerRow | None, method: dict[str, Any]
+) -> Clustering:
     """The answer that was weighed for this k, if there was one."""
     if k == result.k or k in result.alternatives:
         return result.alternatives.get(k, result)

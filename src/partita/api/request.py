@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from partita.blocks.chunked import PerRow, source_of
-from partita.blocks.kernel import frozen
+from partita.blocks.kernel import Array, frozen
 from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of, whole_number
 from partita.data.chunked import (
@@ -96,10 +96,10 @@ def require_ordered_columns(rows: Rows, metric: str) -> None:
             raise ValueError(Advice(fault, remedy, Option("metric", "gower")))
 
 
-def searchable(rows: Rows, weights: PerRow) -> tuple[Rows, PerRow]:
+def searchable(rows: Rows, weights: PerRow | None) -> tuple[Rows, Array | None]:
     """A few rows are searched in memory, wherever they are stored."""
     if rows.n > _FEW_ROWS or rows.n * rows.d > _FEW_CELLS:
-        return rows, weights
+        return rows, cast("Array | None", weights)
     return Rows(rows.source.gathered(), rows.schema), source_of(weights).gathered()
 
 

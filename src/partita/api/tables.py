@@ -26,7 +26,7 @@ from partita.report.figures import counted
 class Features(NamedTuple):
     rows: Rows
     roles: Roles
-    weights: PerRow
+    weights: PerRow | None
 
 
 def features_of(
@@ -39,7 +39,7 @@ def features_of(
     return Features(rows, roles, None if weights is None else rows.map(_if_placed, weights))
 
 
-def weights_in(table: Table, name: str | None) -> PerRow:
+def weights_in(table: Table, name: str | None) -> PerRow | None:
     if name is not None and not _dtype(table, name).is_numeric():
         raise ValueError(f"the weights in column {name!r} must be numbers")
     return None if name is None else _mapped(table, name, _numbers)
@@ -61,20 +61,20 @@ def labels_in(table: Table, name: str, notify: Notify) -> PerRow:
 
 
 def judgeable(
-    rows: Rows, weights: PerRow, labels: Sequence[PerRow], judge: Any, notify: Notify
-) -> tuple[Rows, PerRow, list[PerRow]]:
+    rows: Rows, weights: PerRow | None, labels: Sequence[PerRow], judge: Any, notify: Notify
+) -> tuple[Rows, PerRow | None, list[PerRow]]:
     """The rows that have what an index needs. Says how many do not.
 
     `judge` is a metric's name, or the result whose columns they are judged in.
     """
     measurable = (metric_class(judge) if isinstance(judge, str) else judge).measurable
     kept = rows.map(partial(_complete, measurable), *labels)
-    some, weights, *labels = rows.where(kept, weights, *labels)
+    some, weights, *judged = rows.where(kept, weights, *labels)
     if not some.n:
         raise ValueError("every row lacks a label or a value. Leave out the columns with gaps")
     if some.n < rows.n:
         notify(f"Not judged: {counted(rows.n - some.n, 'row')} with a missing value or label.")
-    return some, weights, labels
+    return some, weights, judged
 
 
 def unseen_answers(table: Table, rows: Rows) -> dict[str, int]:

@@ -1,7 +1,8 @@
 """Sources of rows: a recipe for each chunk and passes over them, or one chunk that is in memory.
 
 `PerRow` data has an entry for each row of a source: an array beside `OneChunk`, and `Chunked`
-with the same lengths beside `Chunked`. Code that only hands it on serves both.
+with the same lengths beside `Chunked`. Code that only hands it on serves both. The records that
+searches in memory read, such as `Problem`, declare arrays, so chunks enter them through a `cast`.
 """
 
 import tempfile
@@ -20,7 +21,6 @@ from partita.blocks.pool import run, thread_count
 from partita.blocks.progress import announce
 
 Summary = TypeVar("Summary")
-PerRow: TypeAlias = Any
 
 _CHUNKS_PER_THREAD = 8
 
@@ -102,9 +102,9 @@ class Chunked:
         chunks = [Call(take, chunk, at - start) for chunk, at, start in parts]
         return replace(self, chunks=chunks, lengths=tuple(map(len, places)))
 
-    def where(self, kept: "Chunked") -> Callable[[Any], Any]:
+    def where(self, kept: Any) -> Callable[[Any], Any]:
         """One pass. Gives the function that narrows anything beside these rows to those `kept`."""
-        counts = iter(kept.each(np.count_nonzero, stage="counting rows"))
+        counts = kept.each(np.count_nonzero, stage="counting rows")
         lengths = tuple(int(next(counts)) if length else 0 for length in self.lengths)
 
         def narrowed(rows: Chunked) -> Chunked:
@@ -123,7 +123,7 @@ class Chunked:
         if not len(self):
             return self.blank
         with tempfile.TemporaryFile() as file:
-            for chunk in self.stream("writing"):
+            for chunk in self.each(_same, stage="writing"):
                 file.write(np.ascontiguousarray(chunk, self.dtype).data)
             file.flush()
             return np.memmap(file, self.dtype, "r+", shape=self.shape)
@@ -145,9 +145,11 @@ class Chunked:
         chunks = [joined(*ends) for ends in pairwise([0, *accumulate(lengths)])]
         return replace(self, chunks=chunks, lengths=lengths)
 
-    def each(self, task: Callable[..., Summary], *others: Any, stage: str = "") -> list[Summary]:
+    def each(
+        self, task: Callable[..., Summary], *others: Any, stage: str = ""
+    ) -> Iterator[Summary]:
         """One pass: the task's result for each chunk that has rows."""
-        return list(results(self._tasks(task, others), self.on_dask, stage))
+        return results(self._tasks(task, others), self.on_dask, stage)
 
     def fold(
         self,
@@ -175,11 +177,8 @@ class Chunked:
         pairs = ([Call(task, own, other, apart=True) for other in filled] for own in made)
         return replace(self, chunks=[merging(row, merge) for row in pairs], blank=None)
 
-    def stream(self, stage: str = "") -> Iterator[Any]:
-        return results(self._tasks(_same, ()), self.on_dask, stage)
-
     def gathered(self) -> Array:
-        return frozen(np.concatenate([np.asarray(self.blank), *self.stream()]))
+        return frozen(np.concatenate([np.asarray(self.blank), *self.each(_same)]))
 
     @property
     def _filled(self) -> list[Any]:
@@ -234,7 +233,7 @@ class OneChunk:
     def picked(self, positions: Array) -> Any:
         return self._values[positions]
 
-    def where(self, kept: Array) -> Callable[[Any], Any]:
+    def where(self, kept: Any) -> Callable[[Any], Any]:
         positions = np.flatnonzero(kept)
         return lambda rows: rows if len(positions) == len(kept) else _taken(rows, positions)
 
@@ -242,6 +241,11 @@ class OneChunk:
         return self._values
 
     delivered = gathered
+
+
+PerRow: TypeAlias = Array | Chunked
+#: What a task may be given with each chunk: also nothing, or one number such as `first_rows`.
+Beside: TypeAlias = PerRow | int | None
 
 
 def source_of(values: Any) -> Chunked | OneChunk:

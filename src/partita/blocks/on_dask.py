@@ -6,11 +6,14 @@ from typing import Any
 from uuid import uuid4
 
 import dask.array
+import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
+from scipy.sparse import issparse
 
 from partita.blocks.blas import single_threaded_blas
 from partita.blocks.calls import Call, result_of
+from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
 from partita.blocks.pool import thread_limit
 
@@ -31,7 +34,31 @@ def lazy_array(calls: Sequence[Call], lengths: Sequence[int], blank: Array) -> A
     return dask.array.Array(graph.finished(), graph.name, chunks, meta=blank)
 
 
-def in_fixed_order(frame: Any) -> list[Delayed]:
+def chunks_of(X: Any, name: str) -> Chunked:
+    """Of a Dask array, frame or series."""
+    if not hasattr(X, "chunks"):
+        return _counted(_in_fixed_order(X), X._meta)
+    # An array that was made from a frame has that frame's shuffle built in.
+    if any(isinstance(key, tuple) and str(key[0]).startswith("zpartd-") for key in X.dask):
+        raise ValueError(
+            f"{name} comes from a shuffle on disk, which gives its rows in a new order each time. "
+            "Pass the Dask frame itself, or shuffle with shuffle_method='tasks'"
+        )
+    if X.ndim == 2 and X.numblocks[1] > 1:
+        X = X.rechunk({1: -1} if np.isnan(X.shape[0]) else {0: "auto", 1: -1})
+    # Unfused, an array and the labels that come from it share their tasks.
+    chunks = X.to_delayed(optimize_graph=False).ravel().tolist()
+    blank = X._meta if issparse(X._meta) else np.empty((0, *X.shape[1:]), X.dtype)
+    if np.isnan(X.shape[0]):
+        return _counted(chunks, blank)
+    return Chunked(chunks, tuple(map(int, X.chunks[0])), True, blank)
+
+
+def _counted(chunks: list[Delayed], blank: Any) -> Chunked:
+    return Chunked(chunks, tuple(computed([Call(len, chunk) for chunk in chunks])), True, blank)
+
+
+def _in_fixed_order(frame: Any) -> list[Delayed]:
     """A frame's partitions, with their rows in the same order in every pass and every column.
 
     Dask's disk and peer-to-peer shuffles leave rows in the order in which they arrive, so they
@@ -45,12 +72,6 @@ def in_fixed_order(frame: Any) -> list[Delayed]:
         while (racing := next(plan.find_operations((DiskShuffle, P2PShuffle)), None)) is not None:
             plan = plan.substitute(racing, TaskShuffle(*racing.operands))
         return new_collection(plan).to_delayed()
-
-
-def is_shuffled_on_disk(array: Any) -> bool:
-    """An array that was made from a frame has that frame's shuffle built in."""
-    names = (key[0] for key in array.dask if isinstance(key, tuple))
-    return any(str(name).startswith("zpartd-") for name in names)
 
 
 class _Graph:

@@ -3,14 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from partita.blocks.calls import Call
-from partita.blocks.chunked import Chunked, OneChunk, PerRow, results, source_of
+from partita.blocks.chunked import Beside, Chunked, OneChunk, PerRow, source_of
 from partita.blocks.kernel import Array
 from partita.data.mapped import is_large_map, mapped_chunks
 from partita.data.positions import from_row, subsample
@@ -54,15 +53,13 @@ class InMemory:
 class Scan(ABC):
     """X, labels or weights that are read a chunk at a time."""
 
+    #: What the caller passed, if that was not this scan itself.
+    origin: Any = None
+
     @property
     def head(self) -> Any:
         """An array or a frame of no rows, with the types and columns of the chunks."""
         return self.source().blank
-
-    @property
-    def origin(self) -> object:
-        """What the caller passed."""
-        return self
 
     @abstractmethod
     def source(self, like: Schema | None = None) -> Chunked:
@@ -75,7 +72,8 @@ class Scan(ABC):
             raise TypeError(f"{name} has sparse chunks. Make them dense, or pass one sparse matrix")
         empty = as_rows(source.blank, like=like, check=False, name=name)
         convert = partial(_values, schema=empty.schema, gaps=gaps, name=name)
-        values = replace(checked(source, convert, blank=empty.values), origin=self.origin)
+        source = replace(source, origin=self if self.origin is None else self.origin)
+        values = checked(source, convert, blank=empty.values)
         return Rows(values, empty.schema)
 
     def require_memory(self, fault: Callable[[], str]) -> None:
@@ -85,9 +83,10 @@ class Scan(ABC):
         """Of a frame. The positions ascend."""
         import narwhals as nw
 
-        parts = self._frames.picked(positions, _frame_rows).stream("reading")
-        head = _frame_rows(self.head, positions[:0])
-        return nw.concat([nw.from_native(each) for each in (head, *parts)]).to_native()
+        parts = self._frames.picked(positions, _frame_rows).each(_as_frame, stage="reading")
+        return nw.concat(
+            [nw.from_native(each) for each in (_as_frame(self.head[:0]), *parts)]
+        ).to_native()
 
     def excerpt(self) -> Any:
         """Rows from all over a frame."""
@@ -114,43 +113,41 @@ class Scan(ABC):
         return self.source()
 
 
-@dataclass
 class _Chunks(Scan):
     """Chunks that are cut already, and perhaps checked too."""
 
-    given: Any
-    chunks: Chunked
-
-    @property
-    def origin(self) -> object:
-        return self.given
+    def __init__(self, origin: Any, chunks: Chunked) -> None:
+        self.origin, self._chunks = origin, chunks
 
     def source(self, like: Schema | None = None) -> Chunked:
-        return self.chunks
+        return self._chunks
 
     def rows(self, like: Schema | None, gaps: bool, categories: bool, name: str) -> Rows:
-        if isinstance(self.given, Rows):
-            return as_rows(self.given, like=like, check=False)
+        if isinstance(self.origin, Rows):
+            return as_rows(self.origin, like=like, check=False)
         return super().rows(like, gaps, categories, name)
 
 
-@dataclass
 class _Collection(Scan):
     """A Dask array, frame or series. Where Dask does not know its lengths, a pass counts them."""
 
-    given: Any
-    name: str
+    def __init__(self, origin: Any, name: str) -> None:
+        self.origin, self._name = origin, name
 
     @property
     def head(self) -> Any:
-        return getattr(self.given, "_meta", None)
-
-    @property
-    def origin(self) -> object:
-        return self.given
+        return getattr(self.origin, "_meta", None)
 
     def source(self, like: Schema | None = None) -> Chunked:
-        return _dask_chunks(self.given, self.name, like)
+        from partita.blocks.on_dask import chunks_of
+
+        X, names = self.origin, like and like.names
+        if getattr(X, "ndim", 0) not in (1, 2):
+            fault = "must be a Dask array or frame of rows, or a single column"
+            raise ValueError(f"{self._name} {fault}")
+        if names and X.ndim == 2 and set(names) <= set(getattr(X, "columns", ())):
+            X = X[names]  # So that Dask need not read the others.
+        return chunks_of(X, self._name)
 
 
 def opened(X: Any, name: str = "X", streams: bool = True) -> InMemory | Scan:
@@ -183,7 +180,7 @@ def rows_from(
     return opened(X, name, streams).rows(like, allow_missing, categories, name)
 
 
-def weights_for(weights: Any, rows: Chunked | OneChunk) -> PerRow:
+def weights_for(weights: Any, rows: Chunked | OneChunk) -> PerRow | None:
     """As `as_weights`, in chunks like the rows."""
     if weights is None:
         return None
@@ -192,66 +189,37 @@ def weights_for(weights: Any, rows: Chunked | OneChunk) -> PerRow:
 
 def alongside(column: Any, rows: Chunked | OneChunk, name: str) -> PerRow:
     """One entry for each of the rows, in chunks like theirs."""
-    return None if column is None else rows.beside(opened(column, name).source(), name)
+    return rows.beside(opened(column, name).source(), name)
 
 
-def _dask_chunks(X: Any, name: str, like: Schema | None) -> Chunked:
-    if getattr(X, "ndim", 0) not in (1, 2):
-        raise ValueError(f"{name} must be a Dask array or frame of rows, or a single column")
-    if like and like.names and X.ndim == 2 and set(like.names) <= set(getattr(X, "columns", ())):
-        X = X[like.names]  # So that Dask need not read the others.
-    from partita.blocks.on_dask import in_fixed_order, is_shuffled_on_disk
-
-    if not hasattr(X, "chunks"):
-        return _counted(in_fixed_order(X), X._meta)
-    if is_shuffled_on_disk(X):
-        raise ValueError(
-            f"{name} comes from a shuffle on disk, which gives its rows in a new order each time. "
-            "Pass the Dask frame itself, or shuffle with shuffle_method='tasks'"
-        )
-    if X.ndim == 2 and X.numblocks[1] > 1:
-        X = X.rechunk({1: -1} if np.isnan(X.shape[0]) else {0: "auto", 1: -1})
-    # Unfused, an array and the labels that come from it share their tasks.
-    chunks = X.to_delayed(optimize_graph=False).ravel().tolist()
-    blank = X._meta if is_sparse(X._meta) else np.empty((0, *X.shape[1:]), X.dtype)
-    if np.isnan(X.shape[0]):
-        return _counted(chunks, blank)
-    return Chunked(chunks, tuple(map(int, X.chunks[0])), True, blank)
-
-
-def checked(first: PerRow, task: Callable[..., Any], *others: PerRow, blank: Any = None) -> PerRow:
+def checked(first: Any, task: Callable[..., Any], *others: Beside, blank: Any = None) -> Any:
     """Maps the task over the chunks. A row that its error names is counted among all rows."""
     starts = source_of(source_of(first).first_rows())
     return starts.map(partial(from_row, task), first, *others, blank=blank)
 
 
-def vetted(rows: Rows, check: Callable[..., object], *beside: PerRow) -> Rows:
+def vetted(rows: Rows, check: Callable[..., object], *beside: Beside) -> Rows:
     """The same rows, with `check(rows, *beside)` run on each chunk as it is read."""
-    source, task = rows.source, partial(_vetted, check, rows.schema)
-    values: PerRow = source.map(task, source.first_rows(), *beside, blank=source.blank)
-    return Rows(values, rows.schema)
+    task = partial(_vetted, check, rows.schema)
+    return Rows(checked(rows.values, task, *beside, blank=rows.source.blank), rows.schema)
 
 
 def delivered(result: PerRow) -> Any:
     return source_of(result).delivered()
 
 
-def _counted(chunks: list[Any], blank: Any) -> Chunked:
-    lengths = results([Call(len, chunk) for chunk in chunks], on_dask=True)
-    return Chunked(chunks, tuple(lengths), True, blank)
-
-
 def _frame_rows(frame: Any, positions: Array) -> Any:
-    some = getattr(frame, "iloc", frame)[positions]
-    return some.to_frame() if len(some.shape) == 1 else some
+    return getattr(frame, "iloc", frame)[positions]
+
+
+def _as_frame(cells: Any) -> Any:
+    return cells.to_frame() if len(cells.shape) == 1 else cells
 
 
 def _values(chunk: Any, schema: Schema, gaps: bool, name: str) -> Array:
     return as_rows(chunk, like=schema, allow_missing=gaps, name=name).array
 
 
-def _vetted(
-    check: Callable[..., object], schema: Schema, values: Array, first: int, *others: Any
-) -> Array:
-    from_row(check, first, Rows(values, schema), *others)
+def _vetted(check: Callable[..., object], schema: Schema, values: Array, *others: Any) -> Array:
+    check(Rows(values, schema), *others)
     return values

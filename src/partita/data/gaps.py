@@ -1,7 +1,6 @@
 """Rows with missing cells: which of them a search learns from, and which have gaps alike."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from operator import add, or_
 from typing import NamedTuple
@@ -53,7 +52,7 @@ def learnable(rows: Rows, usable: PerRow, fill: bool = False) -> tuple[Rows, Per
         )
     usable = rows.map(partial(_usable_if, complete=False), usable)
     known = rows.where(usable)[0].sample(_MOST_KNOWN_ROWS).values
-    return replace(rows, values=rows.map(_filler(dense(known)))), usable
+    return rows.changed(_filler(dense(known))), usable
 
 
 class _Extent(NamedTuple):

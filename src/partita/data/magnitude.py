@@ -1,7 +1,6 @@
 """Cells too small or large to square are multiplied by a power of two, which rounds nothing."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -41,7 +40,7 @@ def magnified(exponents: Array, values: Matrix) -> Matrix:
 
 
 def scaled(rows: Rows, exponents: Array) -> Rows:
-    return replace(rows, values=rows.map(partial(magnified, exponents)))
+    return rows.changed(partial(magnified, exponents))
 
 
 def at_any_scale(measure: Callable[..., Array], *tables: Rows) -> Array:

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar, TypeVarTuple, cast
 
 import numpy as np
 
-from partita.blocks.chunked import Chunked, OneChunk, PerRow, source_of
+from partita.blocks.chunked import Beside, Chunked, OneChunk, PerRow, source_of
 from partita.blocks.copying import frozen_rows
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold, per_row
@@ -61,6 +61,7 @@ _QUANTISED_COLUMNS, _BYTES = 64, {"int8", "uint8"}
 _unnamed = lru_cache(maxsize=16)(Schema)
 
 Summary = TypeVar("Summary")
+Others = TypeVarTuple("Others")
 
 
 @dataclass(frozen=True)
@@ -101,21 +102,26 @@ class Rows:
         self,
         task: Callable[..., Summary],
         merge: Callable[[Summary, Summary], Summary],
-        *beside: PerRow,
+        *beside: Beside,
         stage: str = "",
     ) -> Summary:
         """One pass: merges `task(cells, *beside)` over the chunks, in order."""
         return self.source.fold(task, merge, *beside, stage=stage)
 
-    def map(self, task: Callable[..., Any], *beside: PerRow) -> PerRow:
+    def map(self, task: Callable[..., Any], *beside: Beside) -> PerRow:
         """`task(cells, *beside)`, which has an entry per row. Chunks are mapped when next read."""
         return self.source.stacked(task, *beside)
 
-    def where(self, kept: PerRow, *beside: PerRow) -> tuple["Rows", *tuple[PerRow, ...]]:
+    def changed(self, task: Callable[..., Matrix], renamed: bool = False) -> "Rows":
+        """With `task(cells)` for cells. If `renamed`, these are other columns, without names."""
+        values: Any = self.source.stacked(task)
+        return Rows.of(values) if renamed else Rows(values, self.schema)
+
+    def where(self, kept: PerRow, *beside: *Others) -> tuple["Rows", *Others]:
         """The rows that are `kept`, and the same part of all that is `beside` them."""
         narrowed = self.source.where(kept)
-        others = (None if each is None else narrowed(each) for each in beside)
-        return replace(self, values=narrowed(self.values)), *others
+        others = tuple(None if each is None else narrowed(each) for each in beside)
+        return Rows(narrowed(self.values), self.schema), *cast("tuple[*Others]", others)
 
     def head(self, count: int = 8) -> Matrix:
         """The cells of the first few rows."""
@@ -179,11 +185,6 @@ def as_rows(
         rows = X
     elif type(X) is np.ndarray:
         rows = Rows.of(_dense_values(X, name))
-    elif is_dask(X):
-        raise TypeError(
-            f"{name} is a Dask collection, and this call needs its rows in memory. Pass a part of "
-            f"it, or {name}.compute(). cluster, predict, score and scatter take it as it is"
-        )
     elif is_frame(X):
         from partita.data.frames import frame_values
 
@@ -191,6 +192,7 @@ def as_rows(
         rows = Rows(frozen(values), schema)
         like = schema if like and like.columns else like  # It may have gained units.
     else:
+        refuse_dask(X, name)
         rows = Rows.of(_sparse_values(X, name) if is_sparse(X) else _dense_values(X, name))
     if rows.d == 0:
         raise ValueError(f"{name} has no columns")
@@ -203,7 +205,7 @@ def as_rows(
         if like.has_missing_codes:
             allow_missing = True
             if not (is_frame(X) or rows.sparse):
-                rows = Rows(rows.map(partial(_without_codes, like)), like)
+                rows = rows.changed(partial(_without_codes, like))
     if check:
         rows.require_finite(allow_missing, name)
     return rows
@@ -222,6 +224,15 @@ def is_sparse(X: object) -> "TypeIs[Sparse]":
 
 def is_dask(X: Any) -> bool:
     return type(X).__module__.startswith("dask")
+
+
+def refuse_dask(X: Any, name: str = "X") -> None:
+    """For calls that would load it whole."""
+    if is_dask(X):
+        raise TypeError(
+            f"{name} is a Dask collection, and this call needs its rows in memory. Pass a part of "
+            f"it, or {name}.compute(). partita.cluster, predict, score and scatter take it as it is"
+        )
 
 
 def is_frame(X: Any) -> bool:

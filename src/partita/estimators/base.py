@@ -18,7 +18,7 @@ from partita.api.cluster import cluster
 from partita.api.clustering import Clustering
 from partita.blocks.kernel import Array
 from partita.data.frames import named_series, plain_values
-from partita.data.rows import is_dask, is_frame
+from partita.data.rows import is_frame, refuse_dask
 from partita.data.weights import as_weights
 from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
@@ -37,11 +37,7 @@ def plain_rows(estimator: Any, X: Any, reset: bool, least_rows: int = 2) -> Arra
 
     Whether the cells are finite is left to the caller.
     """
-    if is_dask(X):
-        raise TypeError(
-            f"{type(estimator).__name__} would load a Dask collection into memory. Pass it to "
-            "partita.cluster or partita.scatter, which stream it, or pass X.compute()"
-        )
+    refuse_dask(X)
     if type(X) is np.ndarray:
         values, names = X if X.ndim == 2 and X.dtype in FLOATS else None, []
     else:

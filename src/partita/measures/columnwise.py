@@ -132,7 +132,7 @@ def _add_relative(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
     return total + absolute(x - y) / maximum(absolute(x) + absolute(y), splat(x, _TINY))
 
 
-def _add_whole_power(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+def _add_whole_power(total: Any, x: Any, y: Any, pairs: WholePowerPairs, column: int) -> Any:
     gap = absolute(x - y)
     term = gap * gap * gap
     for _ in range(3, pairs.p):
@@ -140,17 +140,17 @@ def _add_whole_power(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> A
     return total + term
 
 
-def _add_power(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+def _add_power(total: Any, x: Any, y: Any, pairs: PowerPairs, column: int) -> Any:
     gap, zero = absolute(x - y), splat(x, 0)
     return total + select_less(zero, gap, exp2(splat(x, pairs.p) * log2(gap)), zero)
 
 
-def _root(total: Any, pairs: Pairs) -> Any:
+def _root(total: Any, pairs: PowerPairs | WholePowerPairs) -> Any:
     zero = splat(total, 0)
     return select_less(zero, total, exp2(log2(total) / splat(total, pairs.p)), zero)
 
 
-def _add_unlikeness(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+def _add_unlikeness(total: Any, x: Any, y: Any, pairs: ExponentialPairs, column: int) -> Any:
     return total + (splat(x, 1) - exp2(splat(x, pairs.rates[column]) * (x - y) * (x - y)))
 
 

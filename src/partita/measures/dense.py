@@ -40,7 +40,9 @@ def _transpose(rows: Array, panels: Array) -> None:
             panels[row // PANEL, column, row % PANEL] = rows[row, column]
 
 
-def fills_by_columns(layout: type, step: Callable[..., Any], finish: Callable[..., Any]) -> None:
+def fills_by_columns(
+    layout: type[Pairs], step: Callable[..., Any], finish: Callable[..., Any]
+) -> None:
     """Gives a kernel to a class of pairs with float64 rows in `left` and `in_panels` in `right`.
 
     `step(total, x, y, pairs, column)` adds one column's term, and `finish(total, pairs)` turns the

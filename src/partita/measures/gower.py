@@ -67,7 +67,9 @@ class Gower(Metric):
         return 8 + 2 * points.shape[1]
 
 
-def _add_unlikeness(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
+def _add_unlikeness(
+    total: Any, x: Any, y: Any, pairs: GowerPairs | GappedPairs, column: int
+) -> Any:
     return total + minimum(absolute(x - y) * splat(x, pairs.scales[column]), splat(x, 1))
 
 

@@ -160,7 +160,7 @@ def _add_bits(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
     return add_counts(total, x, y)
 
 
-def _ratio(total: Any, pairs: Pairs) -> Any:
+def _ratio(total: Any, pairs: BitPairs) -> Any:
     both, one = counts(total)
     (a, b, c), (d, e, f) = pairs.above, pairs.below
     above = fma(both, splat(one, a), fma(one, splat(one, b), splat(one, c)))

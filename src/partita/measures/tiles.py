@@ -7,7 +7,7 @@ written once, and is compiled and cached for each metric that it meets.
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numba import config
@@ -17,7 +17,6 @@ from partita.blocks.copying import address_of
 from partita.blocks.kernel import OVERLOAD_OPTIONS, Array, kernel
 from partita.blocks.simd import VECTOR_BYTES
 
-Pairs: TypeAlias = Any
 _Filler = TypeVar("_Filler", bound=Callable[..., None])
 
 #: Columns are filled this many at a time: two vector registers of float64.
@@ -26,7 +25,16 @@ PANEL = 2 * VECTOR_BYTES // 8
 _FILLERS: dict[type, Callable[..., None]] = {}
 
 
-def fills(layout: type) -> Callable[[_Filler], _Filler]:
+class Pairs(Protocol):
+    """Two sets of rows as one metric lays them out, and whatever else its kernel needs."""
+
+    @property
+    def left(self) -> Any: ...
+    @property
+    def right(self) -> Any: ...
+
+
+def fills(layout: type[Pairs]) -> Callable[[_Filler], _Filler]:
     """Registers a plain function as the kernel for a class of pairs. It has `fill`'s arguments."""
 
     def register(filler: _Filler) -> _Filler:

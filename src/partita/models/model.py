@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
@@ -29,7 +30,7 @@ class Model:
         return replace(self, steps=self._to_space).rule_inputs(rows)
 
     def rule_inputs(self, rows: Rows) -> Rows:
-        return Rows.of(rows.map(self._transformed_chunk)) if self.steps else rows
+        return rows.changed(self._transformed_chunk, renamed=True) if self.steps else rows
 
     @property
     def spans_gaps(self) -> bool:
@@ -89,7 +90,7 @@ class Model:
         """Which rows are farther from each cluster than its entry of `reaches`."""
         return per_row(partial(self._beyond, reaches), [rows.values], self._row_cost)
 
-    def certainty(self, rows: Rows, labels: Array) -> Array:
+    def certainty(self, rows: Rows, labels: PerRow) -> Array:
         return per_row(self._certainty, [rows.values, labels], self._row_cost)
 
     def probabilities(self, rows: Rows) -> Array:

@@ -43,7 +43,7 @@ class Problem:
     min_size: int = 1
     max_size: int | None = None
     outliers: bool = False
-    start_labels: PerRow = None
+    start_labels: Array | None = None
     start_centres: Array | None = None
     effort: str = "normal"
     seed: int = 0
@@ -86,7 +86,7 @@ class Problem:
     def where(self, kept: PerRow) -> "Problem":
         """The same problem on the rows that are `kept`, which stay where they are stored."""
         if self.metric_class.is_matrix:
-            return self if kept.all() else self.among(np.flatnonzero(kept))
+            return self if np.all(kept) else self.among(np.flatnonzero(kept))
         rows, weights, start = self.rows.where(kept, self.weights, self.start_labels)
         return replace(self, rows=rows, weights=weights, start_labels=start)
 
@@ -103,7 +103,7 @@ class Solution:
     they are rows. Lazy labels may bring their `headcount`, which saves a pass.
     """
 
-    labels: PerRow
+    labels: Array
     value: float
     rule: Rule
     history: tuple[float, ...] = ()

@@ -14,6 +14,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen, strict_kernel
 from partita.blocks.pool import checkpoint, run
 from partita.blocks.runner import spans
+from partita.data.positions import subsample
 
 #: From a slice of the rows, or their positions: what each would cost in each cluster.
 Costs: TypeAlias = Callable[[slice | Array], Array]
@@ -82,7 +83,7 @@ def transported_in_blocks(
     labels, margins, network = _at_prices(costs, n, prices, lows, highs)
     if n > 64 * k and _to_move(network) ** 2 > _THINNING * n * k:
         # Each move costs a scan of the border, so a sample first brings the prices close.
-        some = np.sort(np.random.default_rng(0).choice(n, n // _THINNING, replace=False))
+        some = subsample(n, n // _THINNING)
         share = len(some) / n
         limits = np.floor(lows * share), np.ceil(highs * share)
         transported_in_blocks(lambda rows: costs(some[rows]), len(some), k, *limits, prices)

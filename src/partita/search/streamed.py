@@ -7,7 +7,7 @@ merge are sampled again, so far and small clusters stay in view wherever their r
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -84,14 +84,15 @@ def taken_stock(
     """One pass: the sums of the labels in the `measured` rows, and a solution without a value."""
     rows, k = problem.rows, model.k
     if problem.metric_class.spherical:
-        measured = Rows.of(measured.map(unit_rows))
-    others = rows.values if model.steps else None, labels, problem.weights, rows.source.first_rows()
+        measured = measured.changed(unit_rows, renamed=True)
+    given = cast(PerRow, rows.values) if model.steps else None
+    others = given, labels, problem.weights, rows.source.first_rows()
     census, original, counts = measured.fold(
         partial(_take_stock, k, grams), _merged, *others, stage="finishing on all rows"
     )
     partition = StreamedPartition(Space(measured, Euclidean(), problem.weights), labels, census)
-    means = original.settled().moments.means
-    return Solution(labels, math.nan, model.rule, centres=means, headcount=counts), partition
+    means, lazy = original.settled().moments.means, cast(Array, labels)
+    return Solution(lazy, math.nan, model.rule, centres=means, headcount=counts), partition
 
 
 def require_sizes(problem: Problem, sizes: Array) -> None:

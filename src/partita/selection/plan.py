@@ -41,7 +41,7 @@ def partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[Ch
     if exponents is None:
         return _partitioned(whole, counts, may_have_gaps)
     step = Magnify(exponents)
-    rows = replace(rows, values=rows.map(step.apply))
+    rows = rows.changed(step.apply)
     starts = None if whole.start_centres is None else np.ldexp(whole.start_centres, exponents)
     larger = replace(whole, rows=rows, start_centres=starts)
     choice, headcount = _partitioned(larger, counts, may_have_gaps)
@@ -77,14 +77,14 @@ def _partitioned(whole: Problem, counts: Counts, may_have_gaps: bool) -> tuple[C
     if solution.centres is None:
         means = moments(problem.rows.values, solution.labels, choice.k, problem.weights).means
         solution = replace(solution, centres=means)
-    if problem.rows.n < rows.n:
+    if used is not None and problem.rows.n < rows.n:
         if whole.metric_class.is_matrix:
             choice = replace(choice, steps=(Select(np.flatnonzero(used)), *choice.steps))
         if solution.centre_rows is not None:
             solution = replace(solution, centre_rows=np.flatnonzero(used)[solution.centre_rows])
         model = Model(choice.k, rows.schema, choice.steps, solution.rule)
         task = partial(_with_the_rest, model, whole.max_size)
-        labels = rows.source.map(task, used, solution.labels, blank=np.empty(0, np.int32))
+        labels: Any = rows.source.map(task, used, solution.labels, blank=np.empty(0, np.int32))
         solution = replace(solution, labels=labels, headcount=None)
     if 2 * problem.rows.n < rows.n:
         notice = f"It learnt from only {problem.rows.n:,} rows: the others have gaps or no weight."
@@ -153,7 +153,7 @@ def solved_again(problem: Problem, rule: Rule) -> Array:
     return choose(problem, Counts((k,), False)).solution.labels
 
 
-def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, PerRow]:
+def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, PerRow | None]:
     """The problem that a search sees, and which rows it has. None stands for all."""
     rows, metric, usable = whole.rows, whole.metric_class, None
     if whole.weights is not None or may_have_gaps:
@@ -165,6 +165,7 @@ def _to_learn_from(whole: Problem, may_have_gaps: bool) -> tuple[Problem, PerRow
         usable = rows.map(_has_cells, usable)
     elif may_have_gaps and not metric.is_matrix:
         # Rows with gaps count towards the sizes, so then the search must see them.
+        assert usable is not None
         rows, usable = learnable(rows, usable, fill=whole.sizes != Sizes())
     # Here an error can still name a row by its place in X.
     if not (metric.is_euclidean or metric.takes_mixed or (metric.is_matrix and usable is None)):

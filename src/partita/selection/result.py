@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import add
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Result:
     weights: Array | None = None
     saved_reaches: Array | None = None
     #: `labels` as passes over `rows` read them.
-    row_labels: PerRow = None
+    row_labels: PerRow = field(default_factory=lambda: np.empty(0, np.int32))
     #: For a result that was parted from its rows: some labels, and those rows' own distances.
     own_distances: tuple[Array, Array] | None = None
     offer: Offer | None = None
@@ -71,7 +71,7 @@ class Result:
     def of(
         cls,
         rows: Rows,
-        weights: PerRow,
+        weights: PerRow | None,
         choice: Choice,
         headcount: Headcount,
         settings: dict[str, Any],
@@ -100,7 +100,7 @@ class Result:
             settings=settings,
             labels=labels,
             rows=rows,
-            weights=weights,
+            weights=cast("Array | None", weights),
             offer=offer,
             one_population=choice.one_population,
             # Labels that are on disk need not be assigned again by each later pass.
@@ -180,7 +180,7 @@ class Result:
         with single_threaded_blas():
             return self.model.assign(rows, complete=not self._allows_missing)
 
-    def labels_and_weights(self, rows: Rows) -> tuple[PerRow, PerRow]:
+    def labels_and_weights(self, rows: Rows) -> tuple[PerRow, PerRow | None]:
         """Those of the fit if these are the clustered rows, and otherwise predicted labels."""
         if self.rows and _are_equal(self.rows.values, rows.values):
             return self.row_labels, self.weights
@@ -190,11 +190,11 @@ class Result:
         """The same model, with these rows for its own."""
         if self.rows and _are_equal(self.rows.values, rows.values):
             return self
-        labels = self.assigned(rows)
+        labels = cast(Array, self.assigned(rows))
         sizes = tuple(Headcount.of_all(labels, self.k).sizes.tolist())
         return replace(self, rows=rows, weights=None, labels=labels, row_labels=labels, sizes=sizes)
 
-    def as_judged(self, rows: Rows) -> tuple[Rows, PerRow, PerRow]:
+    def as_judged(self, rows: Rows) -> tuple[Rows, PerRow, PerRow | None]:
         """The rows that the metric can measure, as they were clustered; labels; and weights."""
         labels, weights = self.labels_and_weights(rows)
         if self.metric_class.is_matrix:

@@ -1,7 +1,5 @@
 """The columns' units: standardising them on request, and saying when they mislead."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from partita.blocks.chunked import PerRow
@@ -17,7 +15,7 @@ _RUNS, _RUN_ROWS, _MOST_GLANCED_COLUMNS = 32, 4, 256
 _DECIDING_SHARE = 0.9
 
 
-def standardiser(rows: Rows, weights: PerRow, metric: type[Metric]) -> Standardise | None:
+def standardiser(rows: Rows, weights: PerRow | None, metric: type[Metric]) -> Standardise | None:
     """Gives each column mean 0 and variance 1. None if the metric scales the columns itself.
 
     Sparse rows are not centred, which would fill them.
@@ -32,7 +30,7 @@ def standardiser(rows: Rows, weights: PerRow, metric: type[Metric]) -> Standardi
 
 
 def standardised(rows: Rows, step: Standardise | None) -> Rows:
-    return rows if step is None else replace(rows, values=rows.map(step.apply))
+    return rows if step is None else rows.changed(step.apply)
 
 
 def advice_on_units(rows: Rows, metric: type[Metric], in_raw_units: bool) -> tuple[str, ...]:

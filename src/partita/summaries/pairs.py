@@ -182,7 +182,8 @@ class _Pass:
             targets = self.order if self.mirrored else np.sort(self.order)
         self.targets = targets
         self.products = self._by_products() if only_sums else None
-        self.pairs = None if self.products else space.pairs(self.order, targets)
+        if not self.products:
+            self.pairs = space.pairs(self.order, targets)
 
     def _by_products(self) -> ProductGrid | None:
         space, least = self.space, _PRODUCT_SIDE * (_BLOCKS if self.mirrored else 1)

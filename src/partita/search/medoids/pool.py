@@ -14,6 +14,7 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import checkpoint, run
+from partita.data.positions import subsample
 from partita.data.rows import Matrix
 from partita.measures.matrix import Grid
 from partita.measures.metric import Metric
@@ -135,7 +136,7 @@ class Swapper:
     def _priorities(self, rng: Generator) -> tuple[Array, Array]:
         """Each row's chance to be drawn, which is greater if it is remote, and a draw."""
         n = len(self.weights)
-        landmarks = rng.choice(n, min(4 * self.k, 256, n), replace=False)
+        landmarks = subsample(n, min(4 * self.k, 256), rng)
         remoteness = self._grid(landmarks).reduced(lambda gaps: gaps.min(axis=1))
         chances = self.weights * (
             2 + remoteness / (np.average(remoteness, weights=self.weights) or 1)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from partita.blocks.kernel import frozen
-from partita.data.rows import Rows
 from partita.models.transforms import Normalise
 from partita.search.problem import Problem
 from partita.search.solve import solve
@@ -16,7 +15,7 @@ _MOST_INDEXED_COLUMNS, _MOST_UNINDEXED_ROWS = 10, 50_000
 
 def choose(problem: Problem, counts: Counts) -> Choice:
     if problem.metric_class.spherical:
-        rows = Rows.of(problem.rows.map(lambda cells: frozen(Normalise().apply(cells))))
+        rows = problem.rows.changed(lambda cells: frozen(Normalise().apply(cells)), renamed=True)
         choice = choose(replace(problem, rows=rows, metric="euclidean"), counts)
         solution = replace(choice.solution, centres=None)
         return replace(choice, solution=solution, steps=(Normalise(), *choice.steps))

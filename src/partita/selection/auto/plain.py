@@ -7,7 +7,6 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.data.distinct import distinct_rows
-from partita.data.rows import Rows
 from partita.search.kmeans import J_W
 from partita.search.problem import Problem
 from partita.search.solve import solve
@@ -30,7 +29,7 @@ def plain_choice(
     (k, why), view = found, View("", (), np.ones(0, bool))
     if len(drawn.useful):
         view = views_of(drawn.rows[:3000], drawn.useful, max(2, k - 1)).plain
-    rows = Rows.of(problem.rows.map(partial(_seen, view)))
+    rows = problem.rows.changed(partial(_seen, view), renamed=True)
     if not view.steps or distinct_rows(rows, k) < k:
         rows, view = problem.rows, replace(view, steps=())
     centres = None if problem.start_centres is None else frozen(view.apply(problem.start_centres))

@@ -41,7 +41,7 @@ def remote_groups(problem: Problem, sample: Array, labels: Array) -> tuple[Array
     def beyond(block: Matrix) -> list[Array]:
         return [dense(block[np.flatnonzero(reaches(block) > edge)])]
 
-    values: PerRow = problem.rows.values
+    values: Matrix | PerRow = problem.rows.values
     rng = np.random.default_rng([problem.seed, 2])
     if n > _SCREENED_ROWS:
         drawn = np.unique(rng.integers(n, size=_SCREENED_ROWS))

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array
 from partita.blocks.runner import fold
 from partita.data.labels import Headcount
@@ -28,10 +29,12 @@ def on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
     )
     require_sizes(replace(problem, k=k), headcount.sizes)
     value, centres = _value(problem, model, labels, criterion), sums.centres(rows.schema)
-    return Solution(labels, value, model.rule, (value,), centres=centres, headcount=headcount)
+    return Solution(
+        cast(Array, labels), value, model.rule, (value,), centres=centres, headcount=headcount
+    )
 
 
-def _value(problem: Problem, model: Model, labels: Array, criterion: str) -> float:
+def _value(problem: Problem, model: Model, labels: PerRow, criterion: str) -> float:
     chosen = {criterion: by_name()[criterion]}
     if not can_stream(chosen[criterion]):
         problem, labels = for_neighbours(problem, model, labels)
