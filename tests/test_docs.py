@@ -1,10 +1,13 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links and benchmarks' commands lead somewhere."""
 
 import re
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import pytest
 
+from benchmarks import suites
 from benchmarks.pictures import with_output
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -40,3 +43,13 @@ def test_a_tutorial_prints_and_draws_what_it_shows(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_benchmark_loads_and_the_manual_names_only_those():
+    parts = {
+        each.name: import_module(f"benchmarks.suites.{each.name}").PARTS
+        for each in iter_modules(suites.__path__)
+    }
+    known = {*parts, *(f"{suite}.{part}" for suite in parts for part in parts[suite])}
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    assert {*" ".join(re.findall(r"python -m benchmarks ([a-z][\w. ]*)", text)).split()} <= known

@@ -1,7 +1,6 @@
-"""The processor's own limits, and how near the three headline jobs come to them."""
+"""The processor's own limits, and how near the silhouette and k-means come to them."""
 
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from benchmarks.harness import blobs, header, row, timed
 from partita.blocks.kernel import strict_kernel
 from partita.blocks.pool import run, thread_count
 from partita.blocks.simd import VECTOR_BYTES, fma, lane_sum, load, splat, sqrt, width
-from partita.search.mixture import fit
-from partita.search.mixture.kernels import FULL
 
 _STEPS = 5_000_000
 
@@ -60,26 +57,6 @@ def _limits():
     )
 
 
-def _counted(module, name, cost, call):
-    """The total of `cost(*arguments)` over the calls that a job makes to one function."""
-    costs, original = [], getattr(module, name)
-
-    def counting(*arguments):
-        costs.append(cost(*arguments))
-        return original(*arguments)
-
-    with patch.object(module, name, counting):
-        call()
-    return sum(costs)
-
-
-def _products_in_em(columns, _weights, _background, state, form, pooling, _dof, rounds):
-    """For the means, the covariances, whitening the rows, and their squared distances."""
-    (d, n), k = columns.shape, len(state.means)
-    covariances = 1 if pooling == np.inf else k
-    return rounds * n * (2 * k * d + covariances * (d * (d + 1) if form == FULL else 2 * d))
-
-
 def headline(_):
     products, roots, stream = _limits()
     header("float64 multiply-adds, 10⁹/s", "square roots, 10⁹/s", "reading memory, GB/s")
@@ -105,10 +82,6 @@ def headline(_):
         result = pt.cluster(X, k, "j_w")
         report(f"k-means, {n:,} × {d}, k = {k}", bound, partial(pt.cluster, X, k, "j_w"), least)
         report("its `predict`", bound, partial(result.predict, X), least)
-    for n, d in [(200, 6), (20_000, 24), (1_000_000, 16)]:
-        call = partial(pt.cluster, blobs(n, d, 8)[0])
-        least = _counted(fit, "em_rounds", _products_in_em, call) / products
-        report(f"`cluster(X)`, {n:,} × {d}", "multiply-adds of its EM rounds", call, least)
 
 
 PARTS = {"headline": headline}
