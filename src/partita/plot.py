@@ -10,6 +10,7 @@ from partita.api.clustering import Clustering
 from partita.data.labels import as_labels
 from partita.report import plots
 from partita.report.examination import Examination
+from partita.report.findings import is_scored
 from partita.report.lineage import lineage
 from partita.report.profiles import Profile
 
@@ -77,7 +78,7 @@ def evidence(result: Clustering, ax: Axes | None = None) -> Axes:
     >>> X = load_iris().data
     >>> ax = pt.plot.evidence(pt.cluster(X, range(2, 6), "kmeans"))
     """
-    _had(result.candidates or None, "k was given, so no candidates were weighed")
+    _had(any(map(is_scored, result.candidates)) or None, "no candidates were weighed")
     plots.evidence(ax := _axes(ax), result.candidates, result.runner_up)
     return ax
 

@@ -1,6 +1,7 @@
 import warnings
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import polars as pl
 import pytest
@@ -62,6 +63,16 @@ def test_answers_in_other_shares_are_a_shift():
     result = pt.cluster(frame, 2, "medoid", metric="gower")
     drift = result.drift(frame.with_columns(plan=np.where(np.arange(600) % 4, "gold", "basic")))
     assert drift.notices[0] == "Column 'plan' has shifted: its answers come in other shares."
+
+
+def test_streamed_rows_give_a_baseline_that_does_not_favour_small_clusters():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200_000, 2)) + 20 * (rng.random((200_000, 1)) < 0.002)
+    result = pt.cluster(da.from_array(X, (50_000, 2)), 2, "j_w")
+    assert result.baseline.cuts == pytest.approx(
+        np.quantile(X, np.linspace(0.1, 0.9, 9), axis=0).T, abs=0.1
+    )
+    assert result.drift(X[:5000] * [1, 1000]).columns == {1: "scale"}
 
 
 def test_moved_shares_are_said(model):

@@ -14,6 +14,7 @@ from sklearn.metrics import silhouette_samples
 import partita as pt
 from partita.report import figures, marks, plots, words
 from partita.report.examination import Examination, gather_findings
+from partita.report.naming import renamed_page
 
 NAMES = ["</text><script>alert(1)</script>", "$\\frac{a$ & 客户年龄", "very_long_" * 15]
 
@@ -116,6 +117,8 @@ def test_with_no_clusters_the_page_offers_the_most_repeatable_slicing(page):
     k = next(iter(result.alternatives))
     assert f"a cut into {k} slices is the most repeatable: use k={k}." in page(result)
     assert "agrees at" not in page(result)
+    assert "failed the test" in page(result)
+    assert 1 not in pt.plot.evidence(result, Figure().subplots()).lines[0].get_xdata()
     assert "If you need segments" not in page(pt.cluster(noise, 1))
 
 
@@ -191,6 +194,19 @@ def test_rows_without_a_cluster_are_counted_and_shapes_still_drawn(page):
     assert "1 row fits no cluster (label -1). 1 row has no values, and so no label." in text
     assert "1 row had no values, and got no label. 1 row fitted no cluster" in text
     assert "circles are the fitted models" in text
+
+
+def test_a_page_of_another_run_is_not_renamed(page, blobs, tmp_path):
+    page(pt.cluster(blobs[0], 3, "j_w"))
+    with pytest.raises(ValueError, match="of another run"):
+        renamed_page(tmp_path / "report.html", ["a", "b"])
+
+
+def test_many_clusters_are_abridged(page):
+    result = pt.cluster(many_blobs(2000, 310, 13), 310, "j_w", effort="quick")
+    assert "Only the first clusters and columns" in result._repr_html_()
+    rest = sum(result.sizes[300:])
+    assert f"Not listed: 10 smaller clusters, with {rest} rows." in page(result)
 
 
 def test_a_loaded_model_has_a_notebook_table_but_no_report(tmp_path, blobs):

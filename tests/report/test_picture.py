@@ -5,7 +5,10 @@ from sklearn.datasets import make_circles, make_moons
 from sklearn.neighbors import NearestNeighbors
 
 import partita as pt
+from partita.data.rows import as_rows
 from partita.report.examination import Examination, gather_findings
+from partita.report.picture import best_view
+from partita.report.projection import Projection
 from partita.report.style import colour
 
 
@@ -106,6 +109,16 @@ def test_the_methods_paragraph_says_how_the_columns_were_reduced():
     axes = result.transform(vectors).shape[1]
     assert f"each row length 1; then projected on {axes} axes." in result.methods()
     assert "own units" not in result.methods()
+
+
+def test_columns_with_long_tails_are_drawn_as_logarithms():
+    rng = np.random.default_rng(0)
+    labels = np.arange(600, dtype=np.int32) % 2
+    X = np.c_[rng.lognormal(9 * labels, 1.2), rng.normal(size=(600, 2))]
+    flat = Projection(X[:, 1:], labels, ("", ""), "principal")
+    picture = best_view(as_rows(X), X, flat, curved=False)
+    assert (picture.kind, picture.axes[0]) == ("logged columns", "column 0 (log)")
+    assert fidelity(picture) > 0.95
 
 
 def test_no_new_cluster_takes_the_colour_of_a_chosen_one():

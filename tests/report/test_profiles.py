@@ -220,7 +220,7 @@ def test_a_column_with_no_say_is_an_aside_and_no_mark(blobs, tmp_path):
     assert idle not in {mark.phrase.split()[1] for mark in portrait.marks}
     result.report(tmp_path / "r")
     page = (tmp_path / "r").read_text("utf-8")
-    assert f"no say to some of these: {idle}." in page
+    assert f"no use for some of these: {idle}." in page
     assert page.count('class="bar aside"') == 1
 
 

@@ -17,6 +17,11 @@ from partita.selection.choice import Candidate
 from partita.selection.verdict import Verdict
 
 
+def is_scored(candidate: Candidate) -> bool:
+    """The automatic rule chooses one population by a test, and its 1 only puts it first."""
+    return (candidate.k, candidate.score) != (1, 1)
+
+
 class Silhouettes(NamedTuple):
     """`curves` has a row per cluster: its rows' widths at evenly spaced ranks, falling."""
 

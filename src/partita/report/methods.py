@@ -35,7 +35,7 @@ _FITTED = {
     "mixture": _METHODS["mixture"],
     "mixed_mixture": "a latent class mixture of the numbers and answers together, fitted by EM",
 }
-#: The part of a candidate's description that `_preparation` has given more exactly.
+#: The part of a candidate's description that `_preparation` gives, unless it is of axes.
 _VIEW = re.compile(r", on .*?(?=, and \d+ more split off|$)")
 _UNIT_ROWS = "scaled to give each row length 1"
 _DISTANCES = {"euclidean": "Euclidean", "gower": "Gower", "haversine": "great-circle"}
@@ -104,7 +104,8 @@ def _preparation(result: Result) -> Iterator[str]:
         elif step.kind == "join_dummies":
             said.append("joined where they coded one category")
         elif step.kind == "mixed_embedding":
-            said.append(f"coded as {parts['number_axes'].shape[1]} numeric axes")
+            said.append("coded as standardised numbers and indicators of levels")
+            said.append(f"reduced to {parts['number_axes'].shape[1]} principal axes")
     kept = result.model.sources()
     if _kind(result) == "mixed_mixture" and 0 < len(kept) < result.model.schema.width:
         said.append(f"narrowed to {_some(names, kept)}")
@@ -139,7 +140,9 @@ def _fit(result: Result) -> Iterator[str]:
         if "true groups" in measure:
             yield "That is an estimate from the rows and the partitions: no known groups were used."
     chosen = candidates[0].description if candidates and result.k > 1 else ""
-    if ", on " in chosen and (_kind(result) == "mixture" or "split off" in chosen):
+    if ", on " in chosen and any(step.kind == "project" for step in result.model.steps):
+        yield f"The chosen model has {chosen}."
+    elif ", on " in chosen and (_kind(result) == "mixture" or "split off" in chosen):
         yield f"The chosen model has {_VIEW.sub('', chosen)}."
     if (least := result.settings["min_size"]) > 1:
         yield f"Each cluster had to have at least {least:,} rows."

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from partita.indices.registry import by_name
 from partita.report import plots, style, words
 from partita.report.figures import counted, joined, percent, rounded, shortened
-from partita.report.findings import Findings
+from partita.report.findings import Findings, is_scored
 from partita.report.marks import figure_of
 from partita.report.naming import name_element
 from partita.report.profiles import LEAST_ROWS, Profile
@@ -150,7 +150,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=words, style=style, shade=_shade)
+    environment.globals.update(words=words, style=style, is_scored=is_scored, shade=_shade)
     environment.globals.update(figure_of=figure_of, name_element=name_element, counted=counted)
     environment.globals.update(least_rows=LEAST_ROWS, alpha=ALPHA, most_compared=_MOST_COMPARED)
     environment.filters.update(percent=percent, joined=joined, rounded=rounded, short=shortened)

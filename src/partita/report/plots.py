@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from partita.blocks.kernel import Array
 from partita.models.shapes import Sphere
 from partita.report.figures import counted
-from partita.report.findings import Silhouettes
+from partita.report.findings import Silhouettes, is_scored
 from partita.report.lineage import Answer
 from partita.report.marks import figure_of
 from partita.report.profiles import MEAN, Line, Profile
@@ -104,11 +104,13 @@ def evidence(ax: Axes, candidates: Sequence[Candidate], runner_up: Candidate | N
     """The best score at each k, over the scores of the other candidates."""
     chosen = candidates[0]
     alike = [c for c in candidates if c.scored_by == chosen.scored_by and np.isfinite(c.score)]
+    alike = [*filter(is_scored, alike)]
     best = {c.k: c.score for c in sorted(alike, key=lambda c: c.score)}
     ks = sorted(best)
     ax.plot([c.k for c in alike], [c.score for c in alike], ".", color=GREY, alpha=0.4, mew=0)
     ax.plot(ks, [best[k] for k in ks], "o-", color=GREY, markersize=4, linewidth=1.2)
-    ax.plot(chosen.k, chosen.score, "o", color=INK, markersize=9, label=f"chosen: {chosen.k}")
+    if is_scored(chosen):
+        ax.plot(chosen.k, chosen.score, "o", color=INK, markersize=9, label=f"chosen: {chosen.k}")
     if runner_up in alike and runner_up is not None:
         ring: dict[str, Any] = {"color": INK, "mfc": "white", "markersize": 9}
         ax.plot(runner_up.k, runner_up.score, "o", label=f"runner-up: {runner_up.k}", **ring)
@@ -116,7 +118,7 @@ def evidence(ax: Axes, candidates: Sequence[Candidate], runner_up: Candidate | N
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(5))
     ax.set_xlabel("Number of clusters")
-    if min(c.score for c in alike) >= 0 > ax.get_ylim()[0]:
+    if min((c.score for c in alike), default=0) >= 0 > ax.get_ylim()[0]:
         ax.set_ylim(bottom=0)
     ax.set_ylabel(plain(chosen.scored_by[:1].upper() + chosen.scored_by[1:], 40), **literally())
     tidy(ax)
