@@ -128,7 +128,7 @@ def _add_absolute(total: Any, x: Any, y: Any, pairs: Pairs, column: int) -> Any:
     return total + absolute(x - y)
 
 
-def _scaled(total: Any, pairs: Pairs) -> Any:
+def _scaled(total: Any, pairs: SquaredPairs) -> Any:
     return fma(total, splat(total, pairs.scale), splat(total, pairs.offset))
 
 

@@ -29,7 +29,8 @@ class BlockwiseGrid(TileGrid):
         self, rows: slice, first: int, out: Array, corner: tuple[int, int], from_one: bool = False
     ) -> None:
         left = frozen(dense(self.metric.points(self.rows[rows])), np.float64)
-        pairs, top = self.pairs._replace(left=left), rows.start - corner[0]
+        layout: Any = self.pairs
+        pairs, top = layout._replace(left=left), rows.start - corner[0]
         if from_one:
             pairs = pairs._replace(scale=-pairs.scale, offset=1.0)
         lines = out[top : top + len(left)]
