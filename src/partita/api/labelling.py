@@ -153,8 +153,7 @@ def rows_for(schema: Schema, table: Table, name: str) -> Any:
     if not len(table):
         raise ValueError(f"too few rows: {name} has none")
     # A model fitted to an array knows its columns by position alone.
-    numeric = [each for each, origin in table.plan.origins.items() if origin.dtype.is_numeric()]
-    cells = table.values() if schema.columns else table.frames(numeric)
+    cells = table.values() if schema.columns else table.frames(table.plan.numeric)
     return rows_from(cells, allow_missing=True, like=schema, name=name)
 
 

@@ -12,7 +12,7 @@ from partita.api.source import Choosing, Notify, listed
 from partita.blocks.chunked import PerRow, source_of
 from partita.blocks.kernel import Array
 from partita.data.arguments import one_of
-from partita.data.chunked import rows_from
+from partita.data.chunked import opened, rows_from
 from partita.data.files.table import Table
 from partita.data.frames import folded
 from partita.data.labels import NOISE
@@ -99,24 +99,19 @@ def _roles_of(table: Table, choosing: Choosing, labels: Collection[str], words: 
     excluded, metric = _named(table, choosing.exclude), metric_class(choosing.metric)
     if chosen is None and metric.is_matrix:
         # Distances can look like anything, and only an index column comes before them.
-        numeric = (name for name, origin in table.plan.origins.items() if origin.dtype.is_numeric())
-        chosen = [name for name in numeric if name not in {*reserved, *excluded}][-len(table) :]
+        taken = {*reserved, *excluded}
+        chosen = [name for name in table.plan.numeric if name not in taken][-len(table) :]
     if chosen is None and metric.geographic and (places := coordinates_among(table.columns)):
         chosen = [table.columns[at] for at in places]
     choices = {"columns": chosen, "exclude": excluded, "reserved": reserved}
-    return table.roles(choosing.roles, answers=metric.takes_mixed or words, **choices)
+    given = opened(table.values())
+    return given.roles(choosing.roles, answers=metric.takes_mixed or words, **choices)
 
 
 def _named(table: Table, typed: list[str] | None) -> list[str]:
     """A column of vectors stands for all its places."""
-    origins, vectors = table.plan.origins, table.plan.vectors
-    groups = (
-        [each for each, origin in origins.items() if origin.column == name]
-        if name in vectors
-        else [name]
-        for name in listed(typed, origins)
-    )
-    return [name for group in groups for name in group]
+    plan, names = table.plan, listed(typed, table.plan.origins)
+    return [each for n in names for each in (plan.places(n) if n in plan.vectors else [n])]
 
 
 def _dtype(table: Table, name: str) -> pl.DataType:

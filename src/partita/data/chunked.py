@@ -59,7 +59,7 @@ class Scan(ABC):
     @property
     def head(self) -> Any:
         """An array or a frame of no rows, with the types and columns of the chunks."""
-        return self.source().blank
+        return self._frames.blank
 
     @abstractmethod
     def source(self, like: Schema | None = None) -> Chunked:

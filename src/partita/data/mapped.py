@@ -1,7 +1,6 @@
 """Memory-mapped arrays, read so that resident memory does not grow with the file."""
 
 import mmap
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,15 +21,15 @@ def is_large_map(X: Any) -> bool:
     return mapped and _mapping_of(X) is not None
 
 
-def chunk_lengths(n: int, d: int) -> tuple[int, ...]:
+def chunk_ranges(n: int, d: int) -> list[range]:
     most = min(max(CHUNK_CELLS // max(d, 1), 1), _MOST_CHUNK_ROWS)
-    return tuple(min(most, n - start) for start in range(0, n, most))
+    return [range(start, min(start + most, n)) for start in range(0, n, most)]
 
 
 def mapped_chunks(array: Array) -> Chunked:
-    lengths = chunk_lengths(len(array), array[:1].size)
-    chunks = [Call(_lent, array[slice(*ends)]) for ends in pairwise([0, *accumulate(lengths)])]
-    return Chunked(chunks, lengths, False, np.asarray(array[:0]))
+    ranges = chunk_ranges(len(array), array[:1].size)
+    chunks = [Call(_lent, array[rows.start : rows.stop]) for rows in ranges]
+    return Chunked(chunks, tuple(map(len, ranges)), False, np.asarray(array[:0]))
 
 
 def _mapping_of(array: Any) -> mmap.mmap | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -33,102 +33,93 @@ class About(NamedTuple):
 
 
 class Slice(NamedTuple):
-    """Some rows of a file. Whichever process runs a task reads them for itself."""
+    """Rows of Parquet or of an array. Whichever process runs a task reads them for itself."""
 
-    path: Path
-    is_array: bool
-    start: int
-    length: int
+    content: Content
+    is_array: bool = False
+    start: int = 0
+    length: int | None = None
 
     def array(self) -> Array:
-        return np.load(self.path, mmap_mode="r")[self.start : self.start + self.length]
+        held = self.content.held
+        with _faults("damaged, or holds Python objects"):
+            array = np.load(held, "r") if isinstance(held, Path) else np.load(self.content.stored())
+        if array.dtype.kind not in "biuf" or array.ndim not in (1, 2):
+            fault = f"it holds {array.dtype} of shape {array.shape}, not a table of numbers"
+            raise ValueError(fault)
+        return array[self.start :][: self.length]
 
-    def columns(self, names: Sequence[str]) -> dict[str, pl.Series]:
+    def frame(self, names: Sequence[str] | None = None) -> pl.DataFrame:
         require_live_polars()
         if self.is_array:
-            return frame_of_array(self.array()).to_dict()
-        wanted = pl.selectors.by_name(names, require_all=False)
-        with _parquet_faults():
-            return scan(self.path).slice(self.start, self.length).select(wanted).collect().to_dict()
+            return _frame_of_array(self.array())
+        wanted = pl.all() if names is None else pl.selectors.by_name(names, require_all=False)
+        with _faults(), self.content.stored() as stream:
+            return scan(stream).slice(self.start, self.length).select(wanted).collect()
+
+    def measured(self) -> tuple[int, int, pl.Schema]:
+        """The file's rows, the cells in each with all those of its vectors, and their types."""
+        schema = self._replace(length=0).frame().schema
+        if self.is_array:
+            return len(self.array()), len(schema), schema
+        lists = [name for name, kind in schema.items() if isinstance(kind, pl.List | pl.Array)]
+        first = self._replace(length=1).frame(lists).rows() if lists else []
+        width = len(schema) + sum(len(cell or ()) for row in first for cell in row)
+        with _faults(), self.content.stored() as stream:
+            return scan(stream).select(pl.len()).collect().item(), width, schema
 
 
 def scan(file: Any) -> pl.LazyFrame:
     return pl.scan_parquet(file, glob=False, hive_partitioning=False)
 
 
-def about_parquet(content: Content) -> About:
-    with _parquet_faults(), content.stored() as stream:
+def about(content: Content, kind: str) -> About:
+    if kind == "npy":
+        return About()
+    with _faults(f"damaged {kind.title()}"), content.stored() as stream:
+        if kind == "feather":
+            return About(_index(_by_arrow(stream, kind)[0].pandas_metadata or {}), None, True)
         keys = pl.read_parquet_metadata(stream)
         pandas = json.loads(keys.get("pandas", "{}"))
         ordered = any((c.get("metadata") or {}).get("ordered") for c in pandas.get("columns", ()))
         odd = _BEYOND_POLARS.search(base64.b64decode(keys.get("ARROW:schema", "")))
-    return About(_index(pandas), keys.get(DECIMAL_KEY), bool(ordered or odd))
+        return About(_index(pandas), keys.get(DECIMAL_KEY), bool(ordered or odd))
 
 
-def shape_of(content: Content, kind: str) -> tuple[int, pl.Schema]:
-    if kind == "npy":
-        array = _array(content)
-        return len(array), frame_of_array(array[:0]).schema
-    with _parquet_faults(), content.stored() as stream:
-        return scan(stream).select(pl.len()).collect().item(), scan(stream).collect_schema()
-
-
-def read_whole(content: Content, kind: str) -> pl.DataFrame:
-    rows, schema = shape_of(content, kind)
-    check_size(rows=rows, columns=len(schema))
-    if kind == "npy":
-        return frame_of_array(_array(content))
-    with _parquet_faults(), content.stored() as stream:
-        return scan(stream).collect()
-
-
-def arrow_frames(content: Content, kind: str) -> Iterator[tuple[pl.DataFrame, About]]:
+def arrow_frames(content: Content, kind: str) -> Iterator[pl.DataFrame]:
     """By PyArrow, a batch at a time. It alone knows the order of pandas' categories."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with content.stored() as stream:
-            if kind == "feather":
-                file = pa.ipc.open_file(stream)
-                schema, batches = file.schema, map(file.get_batch, range(file.num_record_batches))
-            else:
-                file = pq.ParquetFile(stream)
-                schema, batches = file.schema_arrow, file.iter_batches()
-            about = About(_index(schema.pandas_metadata or {}))
-            for batch in batches:
-                columns = map(_from_arrow, batch.columns, schema)
-                yield pl.DataFrame(dict(zip(schema.names, columns, strict=True))), about
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, TypeError) as error:
-        raise ValueError(f"it is damaged {kind.title()} ({str(error).splitlines()[0]})") from None
+    with _faults(f"damaged {kind.title()}"), content.stored() as stream:
+        schema, batches = _by_arrow(stream, kind)
+        for batch in batches:
+            columns = map(_from_arrow, batch.columns, schema)
+            yield pl.DataFrame(dict(zip(schema.names, columns, strict=True)))
 
 
-def frame_of_array(array: Array) -> pl.DataFrame:
+def _by_arrow(stream: BinaryIO, kind: str) -> tuple[Any, Iterator[Any]]:
+    from pyarrow import ipc, parquet
+
+    if kind == "feather":
+        file = ipc.open_file(stream)
+        return file.schema, map(file.get_batch, range(file.num_record_batches))
+    file = parquet.ParquetFile(stream)
+    return file.schema_arrow, file.iter_batches()
+
+
+def _frame_of_array(array: Array) -> pl.DataFrame:
     array = array[:, None] if array.ndim == 1 else array
-    check_size(rows=array.shape[0], columns=array.shape[1])
+    check_size(columns=array.shape[1])
     # Polars has neither the other byte order nor the odd sizes of floats.
     kind = {"?": "B", "e": "f", "g": "d"}.get(array.dtype.char, array.dtype.char)
     columns = np.array(array.T, kind, order="C")
     return pl.DataFrame({f"column_{at + 1}": column for at, column in enumerate(columns)})
 
 
-def _array(content: Content) -> Array:
-    try:
-        held = content.held
-        array = np.load(held, "r") if isinstance(held, Path) else np.load(content.stored())
-    except (ValueError, EOFError, MemoryError) as error:
-        raise ValueError(f"it is damaged, or holds Python objects ({error})") from None
-    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2):
-        raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not a table of numbers")
-    return array
-
-
 @contextmanager
-def _parquet_faults() -> Iterator[None]:
+def _faults(state: str = "damaged Parquet") -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise ValueError(f"it is damaged Parquet ({str(error).splitlines()[0]})") from None
+    except (Exception, pl.exceptions.PanicException) as error:  # Parsers raise nearly anything.
+        raise ValueError(f"it is {state} ({(str(error) or repr(error)).splitlines()[0]})") from None
 
 
 def _index(pandas: dict[str, Any]) -> list[str]:

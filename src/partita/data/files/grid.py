@@ -17,6 +17,10 @@ MOST_COLUMNS = 100_000
 TYPED = "\x1f"
 
 
+#: By name. The series themselves are `nameless`.
+Columns = dict[str, pl.Series]
+
+
 @dataclass(frozen=True)
 class Options:
     """What the caller said about a table. None is told from the cells."""
@@ -59,6 +63,11 @@ class Grid(NamedTuple):
     #: How many cells each of a text file's first rows was written with.
     widths: Sequence[int] = ()
     notices: Sequence[Notice] = ()
+
+
+def nameless(frame: pl.DataFrame) -> Columns:
+    """Polars would take a series' own name for a pattern, if it were * or ^x$."""
+    return {cells.name: cells.alias("") for cells in frame}
 
 
 def text_schema(width: int) -> dict[str, pl.DataType]:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +14,10 @@ from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array
 from partita.data.chunked import alongside
 from partita.data.files.columnar import DECIMAL_KEY, scan
-from partita.data.files.parts import Columns, Part
+from partita.data.files.grid import Columns
+from partita.data.files.parts import Part
 from partita.data.files.plan import Plan
-from partita.data.files.spelling import FORMULA, apart, in_batches
+from partita.data.files.spelling import FORMULA, cell_by_cell
 from partita.data.files.table import Table
 from partita.data.labels import NOISE, cluster_sums
 
@@ -42,10 +43,8 @@ def write_labelled(
     One with an entry for each cluster becomes a column for each. `names` are the clusters'.
     """
     # Each part is written by whichever process reads it, and the pieces are joined afterwards.
-    parts, task = (
-        table.each_part(),
-        partial(_write_piece, path.resolve(), table.plan, k, [*results], names),
-    )
+    parts = table.each_part()
+    task = partial(_write_piece, path.resolve(), table.plan, k, [*results], names)
     beside = parts.first_rows(), *(alongside(each, parts, "labels") for each in results.values())
     (first, *later), counts = zip(*parts.each(task, *beside, stage="writing"), strict=True)
     if later and path.suffix == ".parquet":
@@ -104,10 +103,7 @@ def copy_with_names(source: Path, target: Path, names: Sequence[str], has_names:
     if "cluster" not in (columns := table.collect_schema().names()):
         raise ValueError(f"{source} has no column 'cluster'")
     if NAME in columns and not has_names:
-        spare = NAME
-        while spare in columns:
-            spare += "_input"
-        table = table.rename({NAME: spare})
+        table = table.rename({NAME: _spare(NAME, columns)})
     table = table.with_columns(_named(pl.col("cluster"), names, target).alias(NAME))
     with target.open("wb") as file:
         if is_parquet:
@@ -130,23 +126,23 @@ def _beside(cells: Columns, names: Sequence[str], results: Mapping[str, pl.Serie
     taken, kept = {*names, *results}, {}
     for name, (given, column) in zip(names, cells.items(), strict=True):
         if name in results or (name != given and name in cells):
-            while name in taken:
-                name += "_input"
-            taken.add(name)
+            taken.add(name := _spare(name, taken))
         kept[name] = column
     return pl.DataFrame({**kept, **results})
+
+
+def _spare(name: str, taken: Container[str]) -> str:
+    return _spare(name + "_input", taken) if name in taken else name
 
 
 def _inert(cells: Columns, plan: Plan) -> Columns:
     """The cells in a form that CSV can hold, and that no spreadsheet would run."""
     cells = {n: c if n in plan.bare or c.dtype.is_numeric() else _flat(c) for n, c in cells.items()}
     text = {n: c for n, c in cells.items() if c.dtype == pl.String and n not in plan.bare}
-    batches = in_batches(lambda all, at: apart(_defused(all), at.stop - at.start), [*text.values()])
-    return cells | dict(zip(text, (each for batch in batches for each in batch), strict=True))
+    return cells | cell_by_cell(_defused, text)
 
 
 def _flat(cells: pl.Series) -> pl.Series:
-    cells = cells.alias("")
     if cells.dtype.is_nested():
         texts = [c if c is None else json.dumps(c, default=str) for c in cells.to_list()]
         return pl.Series(texts, dtype=pl.String)

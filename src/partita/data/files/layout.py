@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +90,7 @@ def filled_rows(columns: Sequence[pl.Series]) -> Array:
             return filled
         filled |= column.is_not_null().to_numpy() if column.has_nulls() else True
     at = np.flatnonzero(~filled)
-    filled[at] = (first.alias("")[at].str.strip_chars(" \t`").fill_null("") != "").to_numpy()
+    filled[at] = (first[at].str.strip_chars(" \t`").fill_null("") != "").to_numpy()
     return filled
 
 
@@ -111,13 +111,10 @@ class _Head:
             if _mostly([_is_amount(cell) for cell in column if not is_missing(cell)])
         ]
 
-    def row_of(self, headings: Collection[str]) -> int | None:
-        wanted = {*headings} - {""}
-        for at, row in enumerate(self.rows[:_MOST_TITLE_ROWS] if wanted else ()):
-            cells = {*map(undefused, row)} - {""}
-            if wanted <= cells or (len(wanted) > _HEAD_COLUMNS and cells and cells <= wanted):
-                return at
-        return None
+    def row_of(self, headings: Row) -> int | None:
+        wanted = {*headings[:_HEAD_COLUMNS]} - {""}
+        rows = enumerate(self.rows[:_MOST_TITLE_ROWS] if wanted else ())
+        return next((at for at, row in rows if wanted <= {*map(undefused, row)}), None)
 
     def import_tags(self) -> int | None:
         """The row that Qualtrics puts under its names and its questions."""
@@ -169,7 +166,7 @@ class _Head:
         corner = not row[0] and all(row[1:]) and 0 in odd
         # Numbers as headings: the row also breaks the pattern of the columns that hold words.
         named = bool(words) and (words == [0] or bool(odd))
-        named |= 0 in odd and bool(row[0]) and row[0].isalpha() and hint(row[0]) is not None
+        named |= 0 in odd and row[0].isalpha() and hint(row[0]) is not None
         return corner or named
 
     def chance_of_data(self, at: int) -> float:

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from partita.blocks.kernel import Array
+from partita.data.files.grid import Columns
 from partita.data.files.readings import Reading
-from partita.data.files.spelling import NO_ANSWER, apart, bare_numbers, in_batches, parsed, tidied
+from partita.data.files.spelling import bare_numbers, in_batches, parsed
 from partita.data.files.tally import BARE, Cast
 
 
@@ -23,41 +24,23 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(
-    columns: Mapping[str, pl.Series], readings: Mapping[str, Reading], casts: Mapping[str, Cast]
+    columns: Columns, readings: Mapping[str, Reading], casts: Mapping[str, Cast]
 ) -> dict[str, Numbers]:
     found: dict[str, Numbers] = {}
-    alike = defaultdict(list)
-    for name in columns:
-        reading, cast = readings[name], casts.get(name)
-        if (
-            cast
-            and cast[0] in ("", reading.mark)
-            and reading.kind != "ticks"
-            and not reading.limits
-        ):
+    alike: defaultdict[Reading, Columns] = defaultdict(dict)
+    for name, cells in columns.items():
+        how, cast = readings[name], casts.get(name)
+        if cast and cast[0] in ("", how.mark) and how.kind != "ticks" and not how.limits:
             found[name] = Numbers(cast[1])
         else:
-            alike[reading].append(name)
-    for reading, names in alike.items():
-        batches = in_batches(partial(_numbers, reading), [columns[name] for name in names])
-        found |= zip(names, (each for batch in batches for each in batch), strict=True)
+            alike[how][name] = cells
+    for how, some in alike.items():
+        found |= in_batches(partial(_numbers, how), some)
     return found
 
 
-def read_words(columns: Mapping[str, pl.Series], keep_na: bool) -> dict[str, pl.Series]:
-    gap = "|".join(pl.escape_regex(word) for word in NO_ANSWER if word != "na" or not keep_na)
-
-    def words(text: pl.Series, span: slice) -> list[pl.Series]:
-        tidy = tidied(text)
-        gaps = tidy.str.contains(f"(?i)^({gap})$")
-        return apart(tidy.set(gaps.fill_null(False), None), span.stop - span.start)
-
-    batches = in_batches(words, list(columns.values()))
-    return dict(zip(columns, (column for batch in batches for column in batch), strict=True))
-
-
-def _numbers(reading: Reading, text: pl.Series, span: slice) -> list[Numbers]:
-    width, filled = span.stop - span.start, text.is_not_null().to_numpy()
+def _numbers(reading: Reading, text: pl.Series, names: list[str]) -> list[Numbers]:
+    width, filled = len(names), text.is_not_null().to_numpy()
     if reading.kind == "ticks":
         return [*map(Numbers, filled.astype(float).reshape(width, -1))]
     values = np.full(len(text), np.nan)

@@ -5,28 +5,29 @@ import shutil
 import tempfile
 import unicodedata
 import weakref
-from collections import Counter
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import accumulate, chain, count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from partita.blocks.kernel import Array
 from partita.blocks.progress import announce
 from partita.data.advice import Advice, Option, listed, message_of
 from partita.data.files import columnar
-from partita.data.files.columnar import About, Slice
+from partita.data.files.columnar import Slice
 from partita.data.files.content import Content
 from partita.data.files.delimited import encoding_of, text_grids
-from partita.data.files.grid import TYPED, Grid, Notice, Options, check_size
+from partita.data.files.grid import TYPED, Columns, Grid, Notice, Options, check_size, nameless
 from partita.data.files.layout import HEAD_ROWS, Layout, filled_rows, find_layout, turned
-from partita.data.mapped import LEAST_STREAMED_BYTES, chunk_lengths
+from partita.data.mapped import LEAST_STREAMED_BYTES, chunk_ranges
 
-Columns = dict[str, pl.Series]
 Stored = Columns | Slice
 
 _BYTES_AT_ONCE = 1 << 23
@@ -53,19 +54,17 @@ class Scratch:
     def __getstate__(self) -> dict[str, Path]:
         return {"path": self.path}
 
-    def kept(self, columns: Columns) -> Stored:
-        if not columns:
-            return columns
-        path, frame = self.path / f"{next(self._numbers)}.parquet", pl.DataFrame(columns)
-        frame.write_parquet(path, compression="lz4", statistics=False)
-        return Slice(path, False, 0, frame.height)
+    def kept(self, columns: Columns) -> Slice:
+        path = self.path / f"{next(self._numbers)}.parquet"
+        pl.DataFrame(columns).write_parquet(path, compression="lz4", statistics=False)
+        return Slice(Content(path))
 
 
 @dataclass(frozen=True)
 class Part:
     file: str
     #: Each row's number in its file, from 1 at the top as a spreadsheet counts.
-    rows: Any
+    rows: Sequence[int] | Array
     cells: Stored
     constants: Mapping[str, str | None]
     scratch: Scratch | None
@@ -86,13 +85,16 @@ class Part:
             for name, kind in types.items()
         }
 
-    def kept(self, columns: Columns) -> Stored:
-        return self.scratch.kept(columns) if self.scratch else columns
+    def blanked(self, columns: Columns) -> Columns:
+        """With nothing in the rows that are set aside."""
+        if not len(self.aside):
+            return columns
+        kept = pl.int_range(len(self), eager=True).scatter(self.aside, None)
+        return {name: cells.gather(kept) for name, cells in columns.items()}
 
 
 def _cast(cells: pl.Series, kind: pl.DataType) -> pl.Series:
     """Where other files have text, a stored number's point must stay a decimal point."""
-    cells = cells.alias("")
     if kind == pl.String and (cells.dtype.is_float() or cells.dtype.is_decimal()):
         return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(kind) + TYPED
     return cells.cast(kind)
@@ -100,7 +102,7 @@ def _cast(cells: pl.Series, kind: pl.DataType) -> pl.Series:
 
 def loaded(stored: Stored, names: Sequence[str]) -> Columns:
     if isinstance(stored, Slice):
-        return stored.columns(names) if names else {}
+        return nameless(stored.frame(names)) if names else {}
     return {name: stored[name] for name in names}
 
 
@@ -122,11 +124,22 @@ class Parts:
         self.decimal: str | None = None
         self._layout: Layout | None = None
         self._names: list[str] = []
-        self._files, self._rows, self._code_page = files, 0, ""
+        #: Each part's first position, and then the number of rows.
+        self.starts = [0]
+        self._files, self._code_page = files, ""
         for done, file in enumerate(files):
             announce("reading", done / len(files))
             with blaming(file.name):
                 self._add(file)
+
+    def place(self, position: int) -> str:
+        """Tells people where a row is."""
+        part = self.all[at := bisect_right(self.starts, position) - 1]
+        file = f" of {Path(part.file).name}" * (self.all[0].file != self.all[-1].file)
+        return f"row {part.rows[position - self.starts[at]]}{file}"
+
+    def kept(self, columns: Columns) -> Stored:
+        return self._scratch.kept(columns) if self._scratch and columns else columns
 
     def _encoding(self, content: Content) -> str:
         """The first code page that is found stands for all, since a short file tells little."""
@@ -182,7 +195,7 @@ class Parts:
             self.notices.setdefault(notice.fact, notice._replace(detail=detail))
         self._agree(file, dict.fromkeys(names, pl.String()))
         for rows, columns in _data_rows(chain([first], grids), layout.start):
-            self._keep(file, rows, dict(zip(names, columns, strict=True)))
+            self._keep(file, rows, self.kept(dict(zip(names, columns, strict=True))))
 
     def _named(self, headings: list[str], cells: pl.DataFrame) -> list[str]:
         """Columns without a heading are numbered, and those that start empty come last."""
@@ -200,42 +213,35 @@ class Parts:
         return names
 
     def _add_columnar(self, file: File, content: Content, kind: str) -> None:
-        about = columnar.about_parquet(content) if kind == "parquet" else About()
+        about = columnar.about(content, kind)
         self.decimal = self.decimal or about.decimal
         self.index |= {*about.indexed_by}
-        if kind == "feather" or about.needs_arrow:
+        if about.needs_arrow:
             frames = columnar.arrow_frames(content, kind)
-        elif self._scratch and isinstance(content.held, Path):
-            n, schema = columnar.shape_of(content, kind)
-            self._agree(file, schema)
-            path = content.held.resolve()
-            lengths = chunk_lengths(n, _width(Slice(path, kind == "npy", 0, 1), schema))
-            for start, length in zip([0, *accumulate(lengths)], lengths, strict=False):
-                rows, cells = (
-                    range(start + 1, start + length + 1),
-                    Slice(path, kind == "npy", start, length),
-                )
-                self.all.append(Part(file.name, rows, cells, file.constants, self._scratch))
-            return
         else:
-            frames = iter([(columnar.read_whole(content, kind), about)])
-        if self.options.transpose:
-            frames = iter([(_turned(pl.concat(frame for frame, _ in frames)), about)])
+            n, width, schema = (whole := Slice(content, kind == "npy")).measured()
+            if self._scratch and isinstance(content.held, Path):
+                self._agree(file, schema)
+                whole = whole._replace(content=Content(content.held.resolve()))
+                for rows in chunk_ranges(n, width):
+                    cells = whole._replace(start=rows.start, length=len(rows))
+                    self._keep(file, range(rows.start + 1, rows.stop + 1), cells)
+                return
+            check_size(rows=n, columns=len(schema))
+            frames = iter([whole.frame()])
         row = 1
-        for frame, about in frames:
-            self.index |= {*about.indexed_by}
+        for frame in [_turned(pl.concat(frames))] if self.options.transpose else frames:
             # A column that is empty in one file says nothing of its type.
-            columns = frame.to_dict()
+            columns = nameless(frame)
             self._agree(file, {n: c.dtype if c.count() else pl.Null() for n, c in columns.items()})
-            self._keep(file, range(row, row + frame.height), columns)
+            self._keep(file, range(row, row + frame.height), self.kept(columns))
             row += frame.height
 
-    def _keep(self, file: File, rows: Any, columns: Columns) -> None:
-        self._rows += len(rows)
-        check_size(rows=0 if self._scratch else self._rows)
+    def _keep(self, file: File, rows: Sequence[int] | Array, cells: Stored) -> None:
         if len(rows):
-            cells = self._scratch.kept(columns) if self._scratch else columns
             self.all.append(Part(file.name, rows, cells, file.constants, self._scratch))
+            self.starts.append(self.starts[-1] + len(rows))
+        check_size(rows=0 if self._scratch else self.starts[-1])
 
     def _agree(self, file: File, own: Mapping[str, pl.DataType]) -> None:
         """Keeps, for each column, a type that holds its cells in every file."""
@@ -260,10 +266,10 @@ def _data_rows(grids: Iterator[Grid], start: int) -> Iterator[tuple[Any, list[pl
             low, high = int(kept.argmax()), len(kept) - 1 - int(kept[::-1].argmax())
         low = -1 if begun else low
         kept[unknown[(low < unknown) & (unknown < high)]] = True
-        if filled:
-            blank = pl.repeat(None, len(waiting), dtype=pl.String, eager=True)
-            yield waiting, [blank] * len(columns)
-            begun, waiting = True, waiting[:0]
+        if filled and len(waiting):
+            yield waiting, grid.cells.clear(len(waiting)).get_columns()
+            waiting = waiting[:0]
+        begun |= bool(filled)
         if kept.all():
             yield rows, columns
         else:
@@ -280,9 +286,9 @@ def are_large(files: Sequence[File], alone: bool) -> bool:
             stored, kind = stream.seek(0, os.SEEK_END), file.content.kind()
             if file.content.compression():
                 size += _COMPRESSION * stored
-            elif kind == "parquet" and not columnar.about_parquet(file.content).needs_arrow:
-                n, schema = columnar.shape_of(file.content, kind)
-                size += 8 * n * _width(Slice(Path(file.name), False, 0, 1), schema)
+            elif kind == "parquet" and not columnar.about(file.content, kind).needs_arrow:
+                n, width, _ = Slice(file.content).measured()
+                size += 8 * n * width
             elif kind == "npy" and stored >= LEAST_STREAMED_BYTES:
                 return True
             else:
@@ -301,21 +307,13 @@ def blaming(name: str) -> Iterator[None]:
 def unique_names(names: list[str]) -> tuple[list[str], list[str]]:
     """Numbers the unnamed and the repeated, and says which of the new names are for repeats."""
     names = [unicodedata.normalize("NFC", n) or f"column_{at + 1}" for at, n in enumerate(names)]
-    taken = set(names)
-    if len(taken) == len(names):
-        return names, []
-    seen: Counter[str] = Counter()
-    unique, renamed = [], []
-    for name in names:
-        seen[name] += 1
-        if seen[name] > 1:
-            while f"{name}_{seen[name]}" in taken:
-                seen[name] += 1
-            name = f"{name}_{seen[name]}"
-            renamed.append(name)
-            taken.add(name)
-        unique.append(name)
-    return unique, renamed
+    taken, seen = set(names), set()
+    numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(2))
+    for at, name in enumerate(names):
+        while name in seen and names[at] in taken:
+            names[at] = f"{name}_{next(numbers[name])}"
+        seen.add(name)
+    return names, [name for name in names if name not in taken]
 
 
 def _holding(name: str, first: pl.DataType, second: pl.DataType) -> pl.DataType:
@@ -329,12 +327,6 @@ def _holding(name: str, first: pl.DataType, second: pl.DataType) -> pl.DataType:
         return pl.concat(blanks, how="vertical_relaxed").dtypes[0]
     except pl.exceptions.PolarsError:
         raise ValueError(f"column {name!r} holds {second} here, and {first} before") from None
-
-
-def _width(first_row: Slice, schema: pl.Schema) -> int:
-    lists = [name for name, kind in schema.items() if isinstance(kind, pl.List | pl.Array)]
-    cells = (column[0] for column in loaded(first_row, lists).values() if len(column))
-    return len(schema) + sum(len(cell) for cell in cells if cell is not None)
 
 
 def _turned(cells: pl.DataFrame) -> pl.DataFrame:

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from partita.data.files.grid import TYPED
-from partita.data.files.numbers import read_words
-from partita.data.files.parts import Columns, Part, loaded
-from partita.data.files.readings import Reading
+from partita.data.files.grid import TYPED, Columns
+from partita.data.files.parts import Part, loaded
+from partita.data.files.readings import NUMERIC, Reading
+from partita.data.files.spelling import cell_by_cell, words
 from partita.data.frames import record_units
 
 
@@ -39,26 +39,30 @@ class Plan:
     decimal: str
     has_typed: bool
 
+    @property
+    def numeric(self) -> list[str]:
+        return [name for name, origin in self.origins.items() if origin.dtype.is_numeric()]
+
+    def places(self, column: str) -> list[str]:
+        """The columns of the frame that a column of vectors becomes."""
+        return [name for name, origin in self.origins.items() if origin.column == column]
+
     def frame(self, part: Part, names: Collection[str]) -> pl.DataFrame:
         origins = {name: self.origins[name] for name in names}
-        kinds = {
-            o.column: getattr(self.readings.get(o.column), "kind", "") for o in origins.values()
-        }
-        numeric = [name for name, kind in kinds.items() if kind in ("numbers", "ticks")]
-        columns = loaded(part.numbers, numeric)
-        columns |= self.cells(part, [name for name in kinds if name not in columns])
-        for words in ("words", "initials"):
-            chosen = {name: columns[name] for name, kind in kinds.items() if kind == words}
-            columns |= read_words(chosen, keep_na=words == "initials")
-        matrices = {
-            name: self._matrix(columns[name], name) for name in kinds if name in self.vectors
-        }
+        wanted = {origin.column: None for origin in origins.values()}
+        kinds = {name: self.readings[name].kind for name in wanted if name in self.readings}
+        columns = loaded(part.numbers, [name for name in kinds if kinds[name] in NUMERIC])
+        columns |= self.cells(part, [name for name in wanted if name not in columns])
+        for kind in ("words", "initials"):
+            chosen = {name: columns[name] for name in kinds if kinds[name] == kind}
+            columns |= cell_by_cell(partial(words, keep_na=kind == "initials"), chosen)
+        matrices = {n: self._matrix(columns[n], n) for n in wanted if n in self.vectors}
         found = {}
         for name, (column, dtype, place) in origins.items():
             cells = columns[column] if place is None else matrices[column][place]
-            cells = cells if cells.dtype == dtype else cells.alias("").cast(dtype)
+            cells = cells if cells.dtype == dtype else cells.cast(dtype)
             found[name] = _without(self.missing, cells) if self.missing else cells
-        return self.with_units(pl.DataFrame(blanked(found, part)))
+        return self.with_units(pl.DataFrame(part.blanked(found)))
 
     def with_units(self, frame: pl.DataFrame) -> pl.DataFrame:
         record_units(frame, self._units)
@@ -74,7 +78,7 @@ class Plan:
         for name, cells in columns.items() if self.has_typed else ():
             if cells.dtype == pl.String:
                 typed = rf"^([^.]*)\.(.*){TYPED}$"
-                text = cells.alias("").str.replace(typed, f"${{1}}{self.decimal}${{2}}")
+                text = cells.str.replace(typed, f"${{1}}{self.decimal}${{2}}")
                 columns[name] = text.str.strip_suffix(TYPED)
         return columns
 
@@ -82,37 +86,25 @@ class Plan:
         """The cells, with numbers as numbers wherever nothing is lost by it."""
         columns = self.cells(part, [name for name in self.types if name not in self.bare])
         for name, cells in loaded(part.numbers, list(self.bare)).items():
-            columns[name] = cells.alias("").cast(self.bare[name])
+            columns[name] = cells.cast(self.bare[name])
         return {name: columns[name] for name in self.types}
 
     def spread(self, part: Part) -> Columns:
         """The cells, with a column for each place in a vector."""
         found: Columns = {}
         for name, cells in self.cells(part, self.types).items():
-            places = (
-                [n for n, o in self.origins.items() if o.column == name]
-                if name in self.vectors
-                else ()
-            )
-            found |= (
-                zip(places, self._matrix(cells, name), strict=True) if places else {name: cells}
-            )
+            if name in self.vectors:
+                found |= zip(self.places(name), self._matrix(cells, name), strict=True)
+            else:
+                found[name] = cells
         return found
 
     def _matrix(self, cells: pl.Series, name: str) -> list[pl.Series]:
         kind = self.types[name]
         assert isinstance(kind, pl.List | pl.Array)
-        rows = cells.alias("").cast(pl.Array(kind.inner, self.vectors[name]))
+        rows = cells.cast(pl.Array(kind.inner, self.vectors[name]))
         values = np.ascontiguousarray(rows.to_numpy().reshape(len(rows), self.vectors[name]).T)
         return [pl.Series(column, nan_to_null=True) for column in values]
-
-
-def blanked(columns: Columns, part: Part) -> Columns:
-    """With nothing in the rows that are set aside."""
-    if not len(part.aside):
-        return columns
-    kept = pl.int_range(len(part), eager=True).scatter(part.aside, None)
-    return {name: cells.alias("").gather(kept) for name, cells in columns.items()}
 
 
 def as_number(code: str) -> float | None:
@@ -122,14 +114,17 @@ def as_number(code: str) -> float | None:
         return None
 
 
+def spelled_as(codes: Sequence[str], text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().is_in(list(codes)).fill_null(False)
+
+
 def _without(missing: Sequence[str], cells: pl.Series) -> pl.Series:
-    cells = cells.alias("")
     if cells.dtype.is_numeric():
         codes = [number for number in map(as_number, missing) if number is not None]
         values = cells.cast(pl.Float32 if cells.dtype == pl.Float32 else pl.Float64).to_numpy()
         gaps = pl.Series(np.isin(values, np.array(codes, values.dtype)))
     elif cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-        gaps = cells.cast(pl.String).str.strip_chars().is_in(list(missing)).fill_null(False)
+        gaps = spelled_as(missing, cells.cast(pl.String))
     else:
         return cells
     return cells.gather(pl.int_range(len(cells), eager=True).set(gaps, None))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from partita.data.advice import Advice, Option, listed
@@ -25,6 +25,18 @@ _MOST_BOXES = 30
 # Without its unit, a number this many times beyond those that have it may be in another.
 _LEEWAY = 3
 
+_COMMA, _POINT = Option("decimal", ","), Option("decimal", ".")
+_SAY_THE_MARK = Advice(
+    " could mark decimals or thousands. Say which mark is the decimal one: ", _COMMA, " or ", _POINT
+)
+_DECIMAL_POINTS = Notice(
+    "Took the points in {} for decimal points.", Advice("If they mark thousands, use ", _COMMA, ".")
+)
+_GROUPING_POINTS = Notice(
+    "Took the points in {} to mark thousands.",
+    Advice("Other columns have decimal commas. ", Option("decimal"), " overrides."),
+)
+
 
 class Reading(NamedTuple):
     kind: Literal["numbers", "ticks", "words", "initials"]
@@ -39,23 +51,13 @@ class Reading(NamedTuple):
 
 
 PLAIN, WORDS = Reading("numbers"), Reading("words")
-
-
-class Decision(NamedTuple):
-    readings: dict[str, Reading]
-    #: A comma, if some column's numbers are right only when that is known to be the decimal mark.
-    decimal: str
-    notices: list[Notice]
+NUMERIC = "numbers", "ticks"
 
 
 def decide(
-    tallies: Mapping[str, Tally],
-    rows: int,
-    roles: Mapping[str, str],
-    files: Parts,
-    place: Callable[[int], str],
-) -> Decision:
-    """`place` tells people where a row is."""
+    tallies: Mapping[str, Tally], rows: int, roles: Mapping[str, str], files: Parts
+) -> tuple[dict[str, Reading], str, list[Notice]]:
+    """With the mark that outputs must state: a comma, if some numbers are right only by it."""
     decimal, points_may_group = files.options.decimal, files.separator == ";"
     said: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     boxes = _boxes(tallies, rows, roles)
@@ -76,26 +78,17 @@ def decide(
         if tally.doubt and not (decimal or tally.marks):
             at, example = tally.doubt
             if not mark and "," in example:
-                fault = (
-                    f"in column {name!r}, {place(at)}, the comma of {example!r} could mark "
-                    "decimals or thousands. Say which mark is the decimal one: "
-                )
-                raise ValueError(
-                    Advice(fault, Option("decimal", ","), " or ", Option("decimal", "."))
-                )
+                where = f"in column {name!r}, {files.place(at)}, the comma of {example!r}"
+                raise ValueError(Advice(where, _SAY_THE_MARK))
             if not mark and (points_may_group or any("," in t.marks for t in numeric.values())):
-                remark = Advice("If they mark thousands, use ", Option("decimal", ","), ".")
-                said["Took the points in {} for decimal points.", remark].append(name)
+                said[_DECIMAL_POINTS].append(name)
             elif mark == "," and "." in example:
-                remark = Advice(
-                    "Other columns have decimal commas. ", Option("decimal"), " overrides."
-                )
-                said["Took the points in {} to mark thousands.", remark].append(name)
+                said[_GROUPING_POINTS].append(name)
         grouped |= mark == "," and tally.doubt is not None and "," not in tally.marks
         if mark not in ("", "."):
             readings[name] = readings[name]._replace(mark="," if mark == "," else "")
     notices = [Notice(fact.format(listed(names)), more) for (fact, more), names in said.items()]
-    return Decision(readings, "," if grouped else ".", notices)
+    return readings, "," if grouped else ".", notices
 
 
 def _proven_mark(tallies: Mapping[str, Tally]) -> str:
@@ -191,13 +184,13 @@ def _by_affixes(forms: Mapping[Form, Span], flagged: bool, abridged: bool) -> tu
 
 
 def _is_flag(suffix: str) -> bool:
-    return bool(suffix and re.fullmatch(FLAGS, suffix)) and suffix not in _UNITS_LIKE_FLAGS
+    return bool(re.fullmatch(FLAGS, suffix)) and suffix not in _UNITS_LIKE_FLAGS
 
 
 def _magnitudes(forms: Mapping[Form, Span], suffixes: set[str], expected: bool) -> set[str]:
     """All of the suffixes or none. K may be kelvin, m metres and B bytes, so they need company."""
     letters = {suffix.strip() for suffix in suffixes}
-    if not letters or not letters <= _POWERS.keys():
+    if not letters <= _POWERS.keys():
         return set()
     sure = expected or any(currency for currency, _ in forms)
     ladder = len({_POWERS[letter] for letter in letters}) > 1 and letters & {"k", "K", "M"}

@@ -1,24 +1,21 @@
 """Settles what each column is, from all parts of a table, and reads their numbers."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from partita.blocks.progress import announce
 from partita.data.advice import BY_ROLES, Advice, listed
-from partita.data.files.grid import Notice, check_size
+from partita.data.files.grid import Columns, Notice, check_size
 from partita.data.files.numbers import read_numbers
-from partita.data.files.parts import Columns, Part, Parts, loaded
-from partita.data.files.plan import Origin, Plan, as_number, blanked
-from partita.data.files.readings import PLAIN, decide
+from partita.data.files.parts import Part, Parts, loaded
+from partita.data.files.plan import Origin, Plan, as_number, spelled_as
+from partita.data.files.readings import NUMERIC, PLAIN, decide
 from partita.data.files.spelling import looks_numeric
 from partita.data.files.tally import Cast, Tally, count_cells
 from partita.data.files.totals import Rows, find_totals
@@ -30,10 +27,8 @@ _LABEL_COLUMNS, _SCREENED_COLUMNS, _SUMMED_COLUMNS, _MOST_NOTES = 4, 4, 40, 12
 _WHOLE, _REAL = pl.Int64(), pl.Float64()
 
 
-class Settled(NamedTuple):
-    parts: list[Part]
-    plan: Plan
-    notices: list[Notice]
+#: The parts with their numbers, how each becomes a frame, and what was decided.
+Settled = tuple[list[Part], Plan, list[Notice]]
 
 
 def settle(files: Parts, roles: Mapping[str, str], missing: Sequence[str]) -> Settled:
@@ -43,20 +38,20 @@ def settle(files: Parts, roles: Mapping[str, str], missing: Sequence[str]) -> Se
     if files.decimal or files.kinds & {"text", "workbook"}:
         # With no words to point to a total, a few columns mostly show that there is none.
         screened = len(plan.bare) == len(plan.types) > _SCREENED_COLUMNS
-        possible = not screened or find_totals(_for_totals(parts, plan, _SCREENED_COLUMNS))[0]
-        totals, doubtful = find_totals(
-            _for_totals(parts, plan, _SUMMED_COLUMNS) if possible else ()
-        )
+        for most in (_SCREENED_COLUMNS, _SUMMED_COLUMNS) if screened else (_SUMMED_COLUMNS,):
+            totals, doubtful = find_totals(_for_totals(parts, plan, most))
+            if not totals:
+                break
         if totals:
             # The words and the fractions in those rows said nothing about the columns.
             parts, plan, notices = reader.read(_set_aside(parts, totals, plan))
-            fact = f"R{reader.place(totals[0])[1:]} holds totals, so it is not clustered."
+            fact = f"R{files.place(totals[0])[1:]} holds totals, so it is not clustered."
             more = f" Nor are {len(totals) - 1:,} more of totals or other summaries."
             notices.insert(0, Notice(fact + more * (len(totals) > 1)))
         if doubtful:
             fact = "is named like a summary, but is no sum or mean, so it is clustered."
-            notices.append(Notice(f"The last row {fact}", f"See {reader.place(doubtful[0])}."))
-    return Settled(parts, plan, [*files.notices.values(), *notices])
+            notices.append(Notice(f"The last row {fact}", f"See {files.place(doubtful[0])}."))
+    return parts, plan, [*files.notices.values(), *notices]
 
 
 class _Reader:
@@ -69,35 +64,26 @@ class _Reader:
         absent = {folded(name): name for name in roles if name not in files.types}
         self.names = {n: absent.pop(folded(n), n) if absent else n for n in files.types}
         self.roles = {name: roles[new] for name, new in self.names.items() if new in roles}
-        self.starts = [0, *accumulate(map(len, files.all))]
-
-    def place(self, position: int) -> str:
-        parts, at = self.files.all, bisect_right(self.starts, position) - 1
-        file = f" of {Path(parts[at].file).name}" * (parts[0].file != parts[-1].file)
-        return f"row {parts[at].rows[position - self.starts[at]]}{file}"
 
     def read(self, parts: list[Part]) -> Settled:
         """One pass counts what the cells spell, and a second converts them."""
-        files = self.files
+        files, starts = self.files, self.files.starts
         tallies = {name: Tally() for name in self.text}
         casts: list[dict[str, Cast]] = []
-        for part, start in zip(parts, self.starts, strict=False):
-            announce("reading", start / self.starts[-1])
-            columns = self._text(part, self.text)
-            found = count_cells([*columns.values()], [*tallies.values()], start)
-            casts.append({} if part.scratch else dict(zip(columns, found, strict=True)))
+        for part, start in zip(parts, starts, strict=False):
+            announce("reading", start / starts[-1])
+            found = count_cells(self._text(part, self.text), tallies, start)
+            casts.append({} if part.scratch else found)
         empty = {name for name in files.unnamed if name in tallies and not tallies[name].filled}
         types = {name: kind for name, kind in files.types.items() if name not in empty}
-        rows = self.starts[-1] - sum(len(part.aside) for part in parts)
-        readings, mark, notices = decide(tallies, rows, self.roles, files, self.place)
-        numeric = {
-            n: self.text[n] for n, how in readings.items() if how.kind in ("numbers", "ticks")
-        }
+        rows = starts[-1] - sum(len(part.aside) for part in parts)
+        readings, mark, notices = decide(tallies, rows, self.roles, files)
+        numeric = {n: self.text[n] for n, how in readings.items() if how.kind in NUMERIC}
         fractional: set[str] = set()
         strays: Counter[str] = Counter()
         examples: dict[str, str] = {}
         done = []
-        for part, start, known in zip(parts, self.starts, casts, strict=False):
+        for part, start, known in zip(parts, starts, casts, strict=False):
             columns, numbers = self._text(part, numeric), {}
             for name, (values, odd) in read_numbers(columns, readings, known).items():
                 if name not in fractional and not _are_whole(values):
@@ -105,10 +91,10 @@ class _Reader:
                 if len(odd):
                     strays[name] += len(odd)
                     cell = columns[name][int(odd[0])][:40]
-                    examples.setdefault(name, f"{cell!r} in {self.place(start + int(odd[0]))}")
-                gaps = bool(len(odd)) or tallies[name].numbers < self.starts[-1]
-                numbers[name] = pl.Series(name, values, nan_to_null=gaps)
-            done.append(replace(part, numbers=part.kept(numbers)))
+                    examples.setdefault(name, f"{cell!r} in {files.place(start + int(odd[0]))}")
+                gaps = bool(len(odd)) or tallies[name].numbers < starts[-1]
+                numbers[name] = pl.Series(values, nan_to_null=gaps)
+            done.append(replace(part, numbers=files.kept(numbers)))
         for name, count in strays.items():
             if count > 1 and count == tallies[name].filled - tallies[name].gaps:
                 raise ValueError(f"column {name!r} should hold numbers, but has {examples[name]}")
@@ -125,14 +111,12 @@ class _Reader:
         vectors = _vector_lengths(parts, types)
         origins = self._origins(types | {n: read[n] for n in read if n in types}, vectors, notices)
         plan = Plan(types, origins, readings, bare, vectors, self.missing, mark, files.has_typed)
-        return Settled(done, plan, notices)
+        return done, plan, notices
 
     def _text(self, part: Part, types: Mapping[str, pl.DataType]) -> Columns:
-        columns = blanked(part.load(types), part)
-        if self.worded_codes:
-            for name, cells in columns.items():
-                gaps = cells.alias("").str.strip_chars().is_in(self.worded_codes).fill_null(False)
-                columns[name] = cells.alias("").set(gaps, "NA") if gaps.any() else cells
+        columns = part.blanked(part.load(types))
+        for name, cells in columns.items() if self.worded_codes else ():
+            columns[name] = cells.set(spelled_as(self.worded_codes, cells), "NA")
         return columns
 
     def _origins(
@@ -178,7 +162,7 @@ def _vector_lengths(parts: Sequence[Part], types: Mapping[str, pl.DataType]) -> 
         if isinstance(kind, pl.Array) and kind.inner.is_numeric():
             found[name] = kind.size
         elif isinstance(kind, pl.List) and kind.inner.is_numeric():
-            lists = (part.load({name: kind})[name].alias("") for part in parts)
+            lists = (part.load({name: kind})[name] for part in parts)
             lengths = {n for cells in lists for n in cells.list.len().drop_nulls().unique()}
             found[name] = lengths.pop() if len(lengths) == 1 else 0
     return {name: length for name, length in found.items() if length}
@@ -194,7 +178,7 @@ def _for_totals(parts: Sequence[Part], plan: Plan, most: int) -> Iterator[Rows]:
         numbers = loaded(part.numbers, numeric)
         values = [numbers[name].to_numpy() for name in numeric]
         ends_file = following is None or following.file != part.file
-        yield Rows([cells.alias("") for cells in part.load(labelling).values()], values, ends_file)
+        yield Rows([*part.load(labelling).values()], values, ends_file)
 
 
 def _set_aside(parts: Sequence[Part], totals: Sequence[int], plan: Plan) -> list[Part]:

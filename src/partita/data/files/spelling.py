@@ -1,13 +1,15 @@
 """What one cell can spell: a number as people write it, or a gap."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TypeVar
 
 import polars as pl
 
+from partita.blocks.calls import groups
 from partita.blocks.pool import run
-from partita.data.files.grid import TYPED
+from partita.data.files.grid import TYPED, Columns
 
 Result = TypeVar("Result")
 
@@ -66,6 +68,13 @@ def tidied(text: pl.Series) -> pl.Series:
     return text.str.strip_chars()
 
 
+def words(text: pl.Series, keep_na: bool) -> pl.Series:
+    """Tidied, with nulls for gaps."""
+    gap = "|".join(pl.escape_regex(word) for word in NO_ANSWER if word != "na" or not keep_na)
+    tidy = tidied(text)
+    return tidy.set(tidy.str.contains(f"(?i)^({gap})$").fill_null(False), None)
+
+
 def bare_numbers(text: pl.Series, mark: str) -> pl.Series:
     """The cells that hold digits, a sign and this decimal mark alone, by one quick cast."""
     if mark == ",":  # A point spoils its cell, since it may group digits.
@@ -99,17 +108,23 @@ def parsed(text: pl.Series) -> pl.DataFrame:
 
 
 def in_batches(
-    task: Callable[[pl.Series, slice], Result], columns: Sequence[pl.Series]
-) -> list[Result]:
-    """Gives the task several columns end to end, and says which.
+    task: Callable[[pl.Series, list[str]], Iterable[Result]], columns: Columns
+) -> dict[str, Result]:
+    """Gives the task several columns end to end, and their names. It gives a result for each.
 
     A call to Polars costs as much as ten thousand cells, so a wide table cannot afford one each.
     """
-    step = max(_CELLS_AT_ONCE // max(len(columns[0]), 1), 1) if columns else 1
-    spans = [slice(at, min(at + step, len(columns))) for at in range(0, len(columns), step)]
-    return run(lambda span: task(pl.concat(columns[span], rechunk=step > 1).alias(""), span), spans)
+    step = max(_CELLS_AT_ONCE // max(len(next(iter(columns.values()), "")), 1), 1)
+
+    def results(names: list[str]) -> Iterable[Result]:
+        return task(pl.concat([columns[name] for name in names], rechunk=step > 1), names)
+
+    return dict(zip(columns, chain(*run(results, [*groups(columns, step)])), strict=True))
 
 
-def apart(stacked: pl.Series, count: int) -> list[pl.Series]:
-    height = len(stacked) // count
-    return [stacked.slice(at * height, height) for at in range(count)]
+def cell_by_cell(change: Callable[[pl.Series], pl.Series], columns: Columns) -> Columns:
+    def apart(stacked: pl.Series, names: list[str]) -> list[pl.Series]:
+        changed, height = change(stacked), len(stacked) // len(names)
+        return [changed.slice(at * height, height) for at in range(len(names))]
+
+    return in_batches(apart, columns)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
@@ -19,11 +19,11 @@ from partita.data.files.columnar import Slice
 from partita.data.files.content import Content, content_of
 from partita.data.files.folders import files_of, partition_values, root_of
 from partita.data.files.forks import require_live_polars
-from partita.data.files.grid import Options
-from partita.data.files.parts import File, Parts, Scratch, blaming
-from partita.data.files.settle import Settled, settle
+from partita.data.files.grid import Notice, Options
+from partita.data.files.parts import File, Part, Parts, Scratch, blaming
+from partita.data.files.plan import Plan
+from partita.data.files.settle import settle
 from partita.data.frames import spelled
-from partita.data.roles import Roles, assign_roles
 from partita.data.schema import Schema
 
 Source = str | os.PathLike[str] | BinaryIO
@@ -51,9 +51,10 @@ class Table:
     ([3, 5], ['$3', '$5'])
     """
 
-    def __init__(self, settled: Settled, on_dask: bool = False) -> None:
-        self.parts, self.plan, self.notices = settled.parts, settled.plan, tuple(settled.notices)
-        self.on_dask = on_dask
+    def __init__(
+        self, parts: list[Part], plan: Plan, notices: Iterable[Notice], on_dask: bool = False
+    ) -> None:
+        self.parts, self.plan, self.notices, self.on_dask = parts, plan, tuple(notices), on_dask
 
     @property
     def columns(self) -> list[str]:
@@ -85,10 +86,6 @@ class Table:
 
     def each_part(self) -> Chunked:
         return Chunked(self.parts, tuple(map(len, self.parts)), self.on_dask)
-
-    def roles(self, overrides: Mapping[str, str] | None, **choices: Any) -> Roles:
-        """As `assign_roles`."""
-        return assign_roles(self.frame, overrides, **choices)
 
     def rows_at(self, positions: Array) -> pl.DataFrame:
         """The positions ascend."""
@@ -122,31 +119,23 @@ class ScannedTable(Scan, Table):
             frames = self.frames([key])
             return frames.map(_entries, blank=_entries(frames.blank))
         plan = replace(self.plan, origins={name: self.plan.origins[name] for name in key})
-        return ScannedTable(Settled(self.parts, plan, list(self.notices)), self.on_dask)
+        return ScannedTable(self.parts, plan, self.notices, self.on_dask)
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("this needs all rows in memory, and a scan is not. Give its .frame")
 
-    @property
-    def head(self) -> pl.DataFrame:
-        return self._frames.blank
-
     def source(self, like: Schema | None = None) -> Chunked:
-        names = self.columns
-        if like is not None:
-            wanted = like.names or [n for n in names if self.plan.origins[n].dtype.is_numeric()]
-            names = [name for name in wanted if name in self.plan.origins]
+        wanted = self.columns if like is None else like.names or self.plan.numeric
+        names = [name for name in wanted if name in self.plan.origins]
         frames = self.frames(names)
         arrays = [p.cells for p in self.parts if isinstance(p.cells, Slice) and p.cells.is_array]
         whole = len(arrays) == len(self.parts) and names == list(self.plan.types)
         # Whole rows of a stored array stay an array.
-        plain = whole and not self.plan.missing and len({each.path for each in arrays}) == 1
+        plain = whole and not self.plan.missing and len({each.content for each in arrays}) == 1
         return replace(frames, chunks=[Call(each.array) for each in arrays]) if plain else frames
 
     def frames(self, names: Sequence[str]) -> Chunked:
-        parts = self.each_part()
-        calls = [Call(self.plan.frame, part, names) for part in self.parts]
-        return replace(parts, chunks=calls, blank=self._blank(names))
+        return self.each_part().map(partial(self.plan.frame, names=names), blank=self._blank(names))
 
     def values(self) -> Any:
         return self
@@ -284,7 +273,7 @@ def table_of(
     parts = Parts(files, options, scratch)
     with blaming(files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)):
         settled = settle(parts, roles or {}, [spelled(code).strip() for code in codes])
-    return ScannedTable(settled, on_dask) if scratch else Table(settled)
+    return ScannedTable(*settled, on_dask) if scratch else Table(*settled)
 
 
 def _entries(frame: pl.DataFrame) -> Array:

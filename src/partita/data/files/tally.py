@@ -1,6 +1,6 @@
 """Counts what the cells of text columns spell. The counts are the same however the rows are cut."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from partita.blocks.kernel import Array
-from partita.data.files.grid import TYPED
+from partita.data.files.grid import TYPED, Columns
 from partita.data.files.spelling import NUMBER_OR_GAP, bare_numbers, in_batches, parsed, tidied
 
 #: A currency sign before the digits, and whatever follows them.
@@ -28,6 +28,8 @@ _BY_HAND = r"^(\+[0-9]+|[0-9]+E[0-9]+)$"
 _PROVES = {
     mark: rf"^-?([0-9]+[{mark}]([0-9]{{1,2}}|[0-9]{{4,}})|0[{mark}][0-9]+)$" for mark in ".,"
 }
+# Unless the mark is proven, these need more than a cast.
+_UNSURE = r"[.eE+]|^0[0-9]|[0-9]{16}"
 _TELLING = f"{NUMBER_OR_GAP}|{WORDED_STEP}|{_CODE}"
 _GLANCE = 16
 _LONGEST_NUMBER = 400
@@ -37,9 +39,6 @@ class Span(NamedTuple):
     cells: int
     low: float
     high: float
-
-    def merged(self, other: "Span") -> "Span":
-        return Span(self.cells + other.cells, min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(slots=True)
@@ -67,7 +66,12 @@ class Tally:
     distinct: tuple[str, ...] = ()
 
     def add(self, form: Form, span: Span) -> None:
-        self.forms[form] = self.forms[form].merged(span) if form in self.forms else span
+        if old := self.forms.get(form):
+            span = Span(old.cells + span.cells, min(old.low, span.low), max(old.high, span.high))
+        self.forms[form] = span
+
+    def saw(self, *cells: str) -> None:
+        self.distinct = (*{*self.distinct, *cells},)[:2]
 
     @property
     def numbers(self) -> int:
@@ -78,62 +82,54 @@ class Tally:
 Cast = tuple[str, Array] | None
 
 
-def count_cells(columns: Sequence[pl.Series], tallies: Sequence[Tally], start: int) -> list[Cast]:
+def count_cells(columns: Columns, tallies: Mapping[str, Tally], start: int) -> dict[str, Cast]:
     """Adds a chunk that begins at row `start`, and hands on what it had to convert to do so."""
-    batches = in_batches(lambda text, span: _count(text, tallies[span], start), columns)
-    return [cast for batch in batches for cast in batch]
+    return in_batches(lambda text, names: _count(text, [tallies[n] for n in names], start), columns)
 
 
 def _count(text: pl.Series, tallies: Sequence[Tally], start: int) -> list[Cast]:
     shape = width, height = len(tallies), len(text) // len(tallies)
 
-    def cells_of(chosen: Any, rows: int = height) -> pl.Series:
-        if chosen.all() and rows >= height:
-            return text
-        return text[(height * np.flatnonzero(chosen)[:, None] + np.arange(height)[:rows]).ravel()]
+    def matching(pattern: str, chosen: Array, rows: int = height) -> Array:
+        """For the first rows of the chosen columns."""
+        found, cells = np.zeros((width, rows), bool), text
+        if rows < height or not chosen.all():
+            cells = text[np.add.outer(height * np.flatnonzero(chosen), np.arange(rows)).ravel()]
+        found[chosen] = cells.str.contains(pattern).fill_null(False).to_numpy().reshape(-1, rows)
+        return found
 
-    def matching(cells: pl.Series, pattern: str) -> Array:
-        return cells.str.contains(pattern).fill_null(False).to_numpy()
+    def cast(mark: str) -> Array:
+        return bare_numbers(text, mark).to_numpy().reshape(shape)
 
     # Once a column's first cells prove its mark, a cast is all that its bare numbers need.
-    glance = cells_of(np.ones(width, bool), _GLANCE)
-    point, comma = (matching(glance, _PROVES[mark]).reshape(width, -1).any(1) for mark in ".,")
-    comma, unproven = comma & ~point, ~(comma | point)
+    point: Any = matching(_PROVES["."], np.ones(width, bool), min(_GLANCE, height)).any(axis=1)
+    comma: Any = matching(_PROVES[","], ~point, min(_GLANCE, height)).any(axis=1)
+    values = cast("," if comma.all() else ".")
     if comma.any() and not comma.all():
-        values = np.empty(shape)
-        for mark, chosen in ((".", ~comma), (",", comma)):
-            values[chosen] = bare_numbers(cells_of(chosen), mark).to_numpy().reshape(-1, height)
-    else:
-        values = bare_numbers(text, "," if comma.all() else ".").to_numpy().reshape(shape)
-    if unproven.any():
-        unsure = np.zeros(shape, bool)
-        unsure[unproven] = matching(cells_of(unproven), r"[.eE+]|^0[0-9]|[0-9]{16}").reshape(
-            -1, height
-        )
-        values = np.where(unsure, np.nan, values) if unsure.any() else values
+        values = np.where(comma[:, None], cast(","), values)
+    if (unproven := ~(comma | point)).any() and (unsure := matching(_UNSURE, unproven)).any():
+        values = np.where(unsure, np.nan, values)
     lows, highs = values.min(axis=1), values.max(axis=1)
-    counts, odds, odd = [height] * width, [0] * width, np.zeros((width, 0), bool)
+    counts, odds = [height] * width, [0] * width
     if np.isnan(lows).any():
         filled = text.is_not_null().to_numpy().reshape(shape)
         odd = filled & np.isnan(values)
         counts, odds = filled.sum(axis=1).tolist(), odd.sum(axis=1).tolist()
         lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     marks = np.where(point, ".", np.where(comma, ",", "")).tolist()
-    for at, (tally, low, high) in enumerate(
-        zip(tallies, lows.tolist(), highs.tolist(), strict=True)
+    for tally, mark, cells, others, low, high in zip(
+        tallies, marks, counts, odds, lows.tolist(), highs.tolist(), strict=True
     ):
-        tally.filled += counts[at]
-        if counts[at] > odds[at]:
-            tally.add(BARE, Span(counts[at] - odds[at], low, high))
-            tally.distinct = (*{*tally.distinct, f"{low:.15g}", f"{high:.15g}"},)[:2]
-        if marks[at]:
-            tally.marks += marks[at] * (marks[at] not in tally.marks)
-            tally.decorated |= marks[at] == ","
-    if (worded := odd.any(axis=1)).any():
-        plain = np.zeros(shape, bool)
-        plain[worded] = ~matching(cells_of(worded), _TELLING).reshape(-1, height)
-        _count_words(text, odd & plain, tallies)
-        _count_odd(text, np.flatnonzero(odd & ~plain), tallies, height, start)
+        tally.filled += cells
+        tally.marks += mark * (mark not in tally.marks)
+        tally.decorated |= mark == ","
+        if cells > others:
+            tally.add(BARE, Span(cells - others, low, high))
+            tally.saw(f"{low:.15g}", f"{high:.15g}")
+    if any(odds):
+        telling = matching(_TELLING, odd.any(axis=1))
+        _count_words(text, odd & ~telling, tallies)
+        _count_odd(text, np.flatnonzero(odd & telling), tallies, height, start)
     return [None if odds[at] else (marks[at], values[at]) for at in range(width)]
 
 
@@ -147,7 +143,7 @@ def _count_words(text: pl.Series, words: Array, tallies: Sequence[Tally]) -> Non
             found = pl.DataFrame({"column": columns, "cell": cells})
             ends = found.group_by("column").agg(low=pl.min("cell"), high=pl.max("cell"))
             for column, *more in ends.iter_rows():
-                tallies[column].distinct = (*{*tallies[column].distinct, *more},)[:2]
+                tallies[column].saw(*more)
 
 
 def _count_odd(
@@ -169,30 +165,28 @@ def _count_odd(
     ):
         tallies[column].add((currency, suffix), Span(*span))
     as_program = pl.col("text").str.strip_suffix(TYPED).cast(pl.Float64, strict=False)
-    facts = found.with_columns(
-        gaps=cells * pl.col("gap"),
-        initials=cells * cell.str.contains("^[A-Z]{2}$"),
-        dashes=cells * (low.is_not_null() & cell.str.ends_with("-")),
-        points=point.is_not_null() & comma.is_null(),
-        commas=comma.is_not_null() & point.is_null(),
-        fractions=(low % 1 > 0) | (low != high),
-        codes=cell.str.contains(_CODE),
-        decorated=low.is_not_null() & (as_program.is_null() | cell.str.contains(_BY_HAND)),
+    facts = found.group_by("column").agg(
+        gaps=(cells * pl.col("gap")).sum(),
+        initials=(cells * cell.str.contains("^[A-Z]{2}$")).sum(),
+        dashes=(cells * (low.is_not_null() & cell.str.ends_with("-"))).sum(),
+        fractions=((low % 1 > 0) | (low != high)).any(),
+        codes=cell.str.contains(_CODE).any(),
+        decorated=(low.is_not_null() & (as_program.is_null() | cell.str.contains(_BY_HAND))).any(),
+        points=(point.is_not_null() & comma.is_null()).any(),
+        commas=(comma.is_not_null() & point.is_null()).any(),
+        least=cell.min(),
+        most=cell.max(),
     )
-    flags = pl.col("points", "commas", "fractions", "codes", "decorated").any()
-    summary = facts.group_by("column").agg(
-        pl.col("gaps", "initials", "dashes").sum(), flags, least=cell.min(), most=cell.max()
-    )
-    for more in summary.iter_rows(named=True):
+    for more in facts.iter_rows(named=True):
         tally = tallies[more["column"]]
         tally.gaps += more["gaps"]
         tally.dashes += more["dashes"]
         tally.initials += more["initials"]
-        tally.marks = "".join({*tally.marks, *"." * more["points"], *"," * more["commas"]})
         tally.fractions |= more["fractions"]
         tally.codes |= more["codes"]
         tally.decorated |= more["decorated"]
-        tally.distinct = (*{*tally.distinct, more["least"], more["most"]},)[:2]
+        tally.marks = "".join({*tally.marks, *"." * more["points"], *"," * more["commas"]})
+        tally.saw(more["least"], more["most"])
     doubts = found.filter(point != comma).sort("row").unique("column", keep="first")
     for column, row, example in doubts.select("column", "row", cell).iter_rows():
         tallies[column].doubt = tallies[column].doubt or (start + row, example)
