@@ -27,7 +27,7 @@ from partita.report.figures import counted
 from partita.selection.criteria import criterion_named
 from partita.selection.units import advice_on_units
 
-__all__ = ["Judged", "Scores", "Sweep", "all_indices", "by_name", "score_file", "sweep_file"]
+__all__ = ["Judged", "all_indices", "by_name", "score_file", "sweep_file"]
 
 #: An empty list asks for nothing.
 Request = str | list[str] | None
@@ -90,7 +90,7 @@ def score_file(
             elif not fitted:
                 _advise(rows, metric, not method.get("standardise"), notify)
         if truth and external != []:
-            both: Any = source_of(given[0]).stacked(_both_known, given[1])
+            both = source_of(given[0]).stacked(_both_known, given[1])
             narrowed = source_of(both).where(both)
             own, reference = map(narrowed, given)
             if lacking := len(table) - len(own):
@@ -114,13 +114,12 @@ def sweep_file(
     request, found = _requested(indices), source.located(can_stream=False)
     with found.opened(choosing.reading_roles(listed(labels)), notify) as table:
         names, metric = listed(labels, table.columns), choosing.metric
-        own = not names and has_own_columns(clusterer := method.get("clusterer"))
+        own = has_own_columns(clusterer := method.get("clusterer"))
         words = own and takes_words(criterion_named(str(clusterer)), metric)
         features = features_of(table, choosing, names, words)
         given = [labels_in(table, name, notify) for name in names]
         rows, weights, given = judgeable(features.rows, features.weights, given, metric, notify)
-        scaled = has_own_columns(method.get("clusterer")) or method.get("standardise")
-        _advise(rows, metric, not scaled, notify)
+        _advise(rows, metric, not (own or method.get("standardise")), notify)
         if given:
             method["clusterer"] = dict(zip(names, given, strict=True))
         return sweep(rows, indices=request, metric=metric, weights=weights, **method), features

@@ -15,8 +15,6 @@ from partita.data.magnitude import at_any_scale
 from partita.data.rows import Rows, as_rows
 from partita.measures.grids import grid_of_rows
 from partita.measures.matching import SIMILARITIES, Likeness
-from partita.measures.matrix import Grid
-from partita.measures.metric import Metric
 from partita.measures.precomputed import warn_if_distances
 from partita.measures.registry import fit_metric, learn_metric, metric_class, rows_for
 from partita.models import sets
@@ -107,7 +105,7 @@ def similarity(X: Any, Y: Any = None, measure: str = "cosine") -> Array:
     likeness.check(rows)
     if others is not None:
         likeness.check(others, name="Y")
-    return _between(likeness, rows, others).matrix(symmetric=Y is None)
+    return grid_of_rows(likeness, rows.values, (others or rows).values).matrix(symmetric=Y is None)
 
 
 def point_to_set(
@@ -144,12 +142,8 @@ def point_to_set(
     if one_of("model", model, sets.MODELS) in GEOMETRIES:
         sets.require_euclidean(model, metric)
     group = _some_rows(metric, members, "members")
-    if (
-        group.d > 1
-        and isinstance(points, list | tuple | np.ndarray)
-        and np.shape(points[:1]) == (1,)
-    ):
-        points = [points]
+    flat = isinstance(points, list | tuple | np.ndarray) and np.shape(points[:1]) == (1,)
+    points = [points] if flat and group.d > 1 else points
     rows = _other_rows(metric, points, "points", group)
     if model == "mean" and (group.schema.categories or group.incomplete().any()):
         raise ValueError("members with categories or missing cells have no mean. Use medoid")
@@ -314,7 +308,7 @@ def _matrix(X: Any, Y: Any, metric: str, options: dict[str, Any], from_one: bool
             fitted.check(others, name="Y")
             if fitted.takes_mixed:
                 fitted = fit_metric(metric, _stacked(rows, others))
-        grid = _between(fitted, rows, others, dtype)
+        grid = grid_of_rows(fitted, rows.values, (others or rows).values, dtype)
         return grid.matrix(symmetric=others is None, from_one=from_one)
 
     rows = _some_rows(metric, X, "X")
@@ -334,9 +328,3 @@ def _precision(metric: str, *tables: tuple[Any, Rows]) -> type:
 def _holds_integers(X: Any) -> bool:
     kinds = [X.dtype] if hasattr(X, "dtype") else set(getattr(X, "dtypes", ()))
     return any("int" in str(kind).lower() for kind in kinds)
-
-
-def _between(
-    metric: Metric, rows: Rows, others: Rows | None = None, dtype: type = np.float64
-) -> Grid:
-    return grid_of_rows(metric, rows.values, (others or rows).values, dtype)

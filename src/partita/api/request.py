@@ -11,10 +11,7 @@ from partita.blocks.chunked import PerRow, source_of
 from partita.blocks.kernel import Array, frozen
 from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of, whole_number
-from partita.data.chunked import (
-    NEEDS_MEMORY,
-    opened,
-)
+from partita.data.chunked import NEEDS_MEMORY, opened
 from partita.data.rows import Rows, as_rows, dense, is_frame
 from partita.measures.metric import Metric
 from partita.measures.registry import metric_class

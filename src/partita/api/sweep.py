@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -205,24 +206,21 @@ def sweep(
     if standardise:
         rows = standardised(rows, standardiser(rows, weights, metric_class(metric)))
         X = X if metric_class(metric).takes_mixed else rows.values
+    options = {"metric": metric, "weights": weights, "seed": seed, **metric_options}
     if isinstance(clusterer, Mapping):
         labellings, reference_sets = _ready_made(clusterer, k), None
     elif has_own_columns(clusterer):
-        ks, options = (
-            _possible_counts(k, rows),
-            {"metric": metric, "weights": weights, "seed": seed},
-        )
-        result = cluster(rows, ks, clusterer, missing="place", **options, **metric_options)
+        ks = _possible_counts(k, rows)
+        result = cluster(rows, ks, clusterer, missing="place", **options)
         labellings = {each: result.alternatives.get(each, result).labels for each in ks}
         rows, metric = result.model.transformed_rows(rows), result.metric
         chosen = requested(indices, default_indices(metric, rows.n), "internal", "several")
-        cluster_uniform = for_each_count(clusterer, ks, effort="quick", **options, **metric_options)
+        cluster_uniform = for_each_count(clusterer, ks, effort="quick", **options)
         reference_sets = References(cluster_uniform, draws, seed, concurrent=True)
     else:
         if clusterer is None:
             clusterer = "j_w" if criterion_named("j_w").takes(metric) else "medoid"
         ks, is_ours = _possible_counts(k, rows), isinstance(clusterer, str)
-        options = {"metric": metric, "weights": weights, "seed": seed, **metric_options}
         cluster_all = for_each_count(clusterer, ks, **options)
         labellings = dict(zip(ks, cluster_all(rows if is_ours else X), strict=True))
         # Uniform rows have no deep optimum for a longer search to find.
@@ -249,9 +247,7 @@ def sweep(
         scores, votes, winner = judge(partitions, chosen, reference_sets)
         if exponent is not None:
             doubled = judge(partitions_of(scaled(rows, exponent + 1)), chosen, reference_sets)
-            scores = [
-                at_true_scale(*both, exponent) for both in zip(scores, doubled.scores, strict=True)
-            ]
+            scores = [*map(partial(at_true_scale, exponent=exponent), scores, doubled.scores)]
     keys = list(labellings)
     return Sweep(
         scores=dict(zip(keys, scores, strict=True)),

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -59,7 +59,7 @@ def cluster(
         ),
     ] = "auto",
     metric: o.Metric = "euclidean",
-    order: o.Order = None,
+    p: o.Order = None,
     standardise: o.Standardise = False,
     outliers: Annotated[
         bool, option("--outliers", None, METHOD, "Give -1 to rows that fit no cluster.")
@@ -119,18 +119,19 @@ def cluster(
     """  # noqa: E501
     if (file is None) == (example is None):
         raise ValueError("give either a FILE or --example iris")
-    method = {"k": o.cluster_counts(k), "criterion": criterion, "outliers": outliers, "seed": seed}
-    method |= {"min_size": min_size, "max_size": max_size}
-    method |= {"effort": effort, "standardise": standardise}
-    method |= o.metric_options(order)
-    from partita.api.labelling import Delivery
-    from partita.cli.clustering import run_cluster
-
+    method, source, choosing = o.method_in(context), o.source_in(context), o.choosing_in(context)
     command, kept = _repeatable(context, file), o.counts_to_keep(keep)
+    from partita.api.labelling import Delivery, cluster_file
+    from partita.api.rehearsals import FOR_THE_COMMAND
+    from partita.api.warming import compiling_beside
+    from partita.cli.answers import say_clusters
+
     delivery = Delivery(
         out, overwrite, details, command, as_flag, probabilities, kept, owns_the_process()
     )
-    run_cluster(o.source_in(context), o.choosing_in(context), method, delivery, json)
+    with working(), compiling_beside(FOR_THE_COMMAND):
+        clustered = cluster_file(source, choosing, delivery, note, **method)
+    say_clusters(clustered, json)
 
 
 @app.command(epilog="Example: partita score results.csv --labels segment --indices all")
@@ -147,7 +148,7 @@ def score(
         option("--model", "MODEL", METHOD, "Judge in the columns as this model.npz clusters them."),
     ] = None,
     metric: o.Metric = "euclidean",
-    order: o.Order = None,
+    p: o.Order = None,
     standardise: o.Standardise = False,
     noise: o.Noise = "drop",
     sample: Annotated[
@@ -170,16 +171,9 @@ def score(
 ) -> None:
     """Judge a column of labels, from any clusterer, on the other columns as given."""
     from partita.api.judging import score_file
-    from partita.cli.scoring import say_scores
+    from partita.cli.answers import say_scores
 
-    source, choosing = o.source_in(context), o.choosing_in(context)
-    method: dict[str, Any] = {
-        "noise": noise,
-        "sample": sample,
-        "seed": seed,
-        **o.metric_options(order),
-    }
-    method["standardise"] = standardise
+    method, source, choosing = o.method_in(context), o.source_in(context), o.choosing_in(context)
     with working():
         judged = score_file(source, choosing, labels, truth, indices, model, note, **method)
     say_scores(judged, json)
@@ -207,11 +201,13 @@ def predict(
 
     Matches columns by name, and writes labels.csv with a flag on rows far from every cluster. Says which shares and columns have changed since the fit.
     """  # noqa: E501
-    from partita.api.labelling import Delivery
-    from partita.cli.predicting import run_predict
+    from partita.api.labelling import Delivery, predict_file
+    from partita.cli.answers import say_predictions
 
-    delivery = Delivery(out, overwrite, probabilities=probabilities)
-    run_predict(model, o.source_in(context), delivery, json)
+    source, delivery = o.source_in(context), Delivery(out, overwrite, probabilities=probabilities)
+    with working():
+        predicted = predict_file(model, source, delivery, note)
+    say_predictions(predicted, source.name, json)
 
 
 @app.command(epilog='Example: partita rename segments 0=Savers "2=Young families"')
@@ -221,9 +217,11 @@ def rename(
     json: o.Json = False,
 ) -> None:
     """Name the clusters in the labels, report, profiles and model, without clustering again."""
-    from partita.cli.renaming import run_rename
+    from partita.api.renaming import rename_folder
+    from partita.cli.answers import say_names
 
-    run_rename(folder, o.new_names(names), json)
+    result, files = rename_folder(folder, new := o.new_names(names))
+    say_names(result, new, files, json)
 
 
 @app.command(epilog="Example: partita sweep measurements.csv -k 2-8 --indices all")
@@ -240,11 +238,9 @@ def sweep(
     ] = None,
     indices: o.Indices = None,
     metric: o.Metric = "euclidean",
-    order: o.Order = None,
+    p: o.Order = None,
     standardise: o.Standardise = False,
-    noise: Annotated[
-        str | None, option("--noise", "RULE", METHOD, "What becomes of rows labelled -1.")
-    ] = None,
+    noise: o.Noise = "drop",
     seed: o.Seed = 0,
     columns: o.Columns = None,
     exclude: o.Exclude = None,
@@ -262,29 +258,22 @@ def sweep(
     """Tabulate indices over several numbers of clusters, and let them vote."""
     if labels and (k or criterion):
         raise ValueError("--labels gives ready-made clusters, so -k and --criterion do not apply")
-    counts = o.cluster_counts(k)
-    method: dict[str, Any] = {
-        "k": [counts] if isinstance(counts, int) else counts,
-        "clusterer": criterion,
-    }
-    method |= {"noise": noise, "seed": seed, **o.metric_options(order)}
-    method["standardise"] = standardise
+    method, source, choosing = o.method_in(context), o.source_in(context), o.choosing_in(context)
+    method["clusterer"] = method.pop("criterion", None)
     from partita.api.judging import sweep_file
-    from partita.cli.sweeping import say_sweep
+    from partita.cli.answers import say_sweep
 
-    source, choosing = o.source_in(context), o.choosing_in(context)
-    given = {name: value for name, value in method.items() if value is not None}
     with working():
-        swept, features = sweep_file(source, choosing, labels, indices, note, **given)
+        swept, features = sweep_file(source, choosing, labels, indices, note, **method)
     say_sweep(swept, features, bool(labels), json)
 
 
 @app.command()
 def indices(json: o.Json = False) -> None:
     """List every index, with its direction, cost and meaning."""
-    from partita.cli.scoring import list_indices
+    from partita.cli.answers import say_indices
 
-    list_indices(json)
+    say_indices(json)
 
 
 @app.command()

@@ -10,6 +10,8 @@ from partita.api.source import Choosing, Source, listed
 
 MOST_CLUSTERS = 10_000
 _READER_KEYWORDS = "sheet", "encoding", "separator", "decimal", "header", "transpose"
+_METHOD_KEYWORDS = ["criterion", "outliers", "min_size", "max_size", "effort", "noise", "sample"]
+_METHOD_KEYWORDS += ["standardise", "seed", "p"]
 
 READING = "Reading the file"
 COLUMNS = "Choosing columns"
@@ -122,18 +124,16 @@ def counts_to_keep(typed: list[str] | None) -> list[int]:
 
 
 def new_names(typed: list[str]) -> dict[int, str]:
-    pairs = [text.partition("=") for text in typed]
-    if faulty := [
-        t
-        for t, (n, sign, _) in zip(typed, pairs, strict=True)
-        if not (sign and n.strip().isdecimal())
-    ]:
+    if faulty := [text for text in typed if not re.match(r"\s*\d+\s*=", text)]:
         raise ValueError(f"a new name is given as NUMBER=NAME, such as 0=Savers, not {faulty[0]!r}")
-    return {int(number): name for number, _, name in pairs}
+    return {int(number): name for number, name in (text.split("=", 1) for text in typed)}
 
 
-def metric_options(order: float | None) -> dict[str, Any]:
-    return {} if order is None else {"p": order}
+def method_in(context: typer.Context) -> dict[str, Any]:
+    """Keywords for the call behind the command. What was not given keeps that call's default."""
+    given = {name: context.params.get(name) for name in _METHOD_KEYWORDS}
+    given["k"] = cluster_counts(context.params.get("k"))
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def source_in(context: typer.Context) -> Source:
