@@ -1,10 +1,12 @@
 import re
+import sys
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import partita as pt
+from partita.cli import terminal
 from partita.indices.registry import all_indices
 
 without_kind = pytest.mark.parametrize(
@@ -100,3 +102,35 @@ def test_indices_lists_the_registry(run):
     names = {entry.name for entry in all_indices()}
     assert set(run("indices --json").json["indices"]) == names
     assert names <= {line.split()[0] for line in run("indices").out.splitlines() if line}
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("score t.csv --labels kind --weights zip --as zip=code", "must be numbers"),
+        ("score t.csv --labels kind --indices adjusted_rand", "--truth"),
+        ("score t.csv --labels kind --model out/model.npz --standardise", "--model settles"),
+        ("cluster --example iris --separator tab", "do not apply to --example"),
+        ("score lists.parquet --labels tags", "lists or records"),
+        ("score gaps.csv --labels kind", "every row lacks"),
+    ],
+)
+def test_options_that_cannot_be_met_are_named(run, table, model, command, cause):
+    table.with_columns(tags=pl.concat_list("kind")).write_parquet("lists.parquet")
+    rows = [f"{at % 7},,a" if at % 2 else f",{at % 5},b" for at in range(20)]
+    Path("gaps.csv").write_text("\n".join(["x,y,kind", *rows]))
+    outcome = run(command)
+    assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+
+
+def test_an_estimate_is_shown_with_its_interval(run, table):
+    assert "95% interval" in run("score t.csv --labels kind --indices silhouette --sample 30").out
+
+
+def test_a_terminal_is_shown_how_far_long_work_has_come(run, table, monkeypatch):
+    monkeypatch.setattr(terminal, "_SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    outcome = run("score t.csv --labels kind --json")
+    assert "silhouette" in outcome.json["scores"]
+    assert "\x1b[" in outcome.err

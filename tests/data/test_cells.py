@@ -381,3 +381,75 @@ def test_arrays_of_any_real_type(tmp_path, reader, dtype):
     np.save(tmp_path / "a.npy", np.eye(2, dtype=dtype))
     assert reader(tmp_path / "a.npy").frame.to_numpy().tolist() == [[1, 0], [0, 1]]
     assert all(kind.is_numeric() for kind in reader(tmp_path / "a.npy").frame.dtypes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        ("1.2K|3.5M|2.5B", [1200, 3.5e6, 2.5e9]),
+        ("$150m|$300m|$20m", [1.5e8, 3e8, 2e7]),
+        ("2500000|300K|310K", [None, 300, 310]),
+        ("007|1.5|12", [7, 1.5, 12]),
+    ],
+)
+def test_a_spelling_is_settled_by_its_company(cells, numbers):
+    assert column(cells.split("|")) == numbers
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1 - Never|2.5|5 - Always",
+        "1 - Never|1 - Rarely|3|5 - Always",
+        "1 - Never|1|5|5 - Always",
+        "1 - Never|40|80 - Always",
+    ],
+)
+def test_worded_steps_that_complete_no_scale_stay_text(cells):
+    assert column(cells.split("|")) == cells.split("|")
+
+
+def test_a_nearly_full_column_of_ticks_is_a_constant_with_gaps():
+    assert set(column(["x"] * 19 + [""])) == {"x", None}
+
+
+def test_points_that_could_group_digits_get_a_notice():
+    table = read("x;y\n1.125;1\n2.375;4\n")
+    assert table.frame["x"].to_list() == [1.125, 2.375]
+    assert "decimal=','" in str(*table.notices)
+    assert not read("x,y\n1.125,1\n2.375,4\n").notices
+
+
+def test_a_workbooks_booleans_and_errors():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["x", "ok"], [1.5, True], [2.5, False], [None, True]]):
+            sheet.write_row(at, 0, row)
+        sheet.write_formula(3, 0, "=1/0", None, "#DIV/0!")
+    table = read(file.getvalue())
+    assert table.frame.rows() == [(1.5, "TRUE"), (2.5, "FALSE"), (None, "TRUE")]
+    assert table.cells[2, 0] == "#DIV/0!"
+
+
+def test_a_named_index_is_left_out_of_feather_too():
+    frame = pd.DataFrame({"x": [0.5, 1.5]}, index=pd.Index([7, 7], name="batch"))
+    assert read(saved(frame.to_feather)).columns == ["x"]
+
+
+def test_quarters_and_rare_periods():
+    periods = {unit: pd.period_range("1970-01-01", periods=2, freq=unit) for unit in ("Q", "ms")}
+    cells = read(pd.DataFrame(periods).to_parquet()).cells
+    assert cells.rows() == [("1970-Q1", "ms 0"), ("1970-Q2", "ms 1")]
+
+
+def test_codes_for_a_gap_leave_other_types_alone():
+    frame = pl.DataFrame({"x": [1, 99], "ok": [True, False]})
+    assert read(saved(frame.write_parquet), missing_values=99).frame.rows() == [
+        (1, True),
+        (None, False),
+    ]
+
+
+def test_vectors_take_no_other_columns_names():
+    frame = pl.DataFrame({"v": [[1.0, 2.0], [3.0, 5.0]], "v_1": [7, 9]})
+    assert read(saved(frame.write_parquet)).columns == ["v__0", "v__1", "v_1"]

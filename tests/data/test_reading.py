@@ -255,8 +255,13 @@ def test_another_encoding_is_named_by_the_caller():
         (FORMS["workbook"], {"sheet": "dat"}, "Did you mean 'data'"),
         (text(), {"sheet": "data"}, "sheet= does not apply"),
         (text(), {"encoding": "klingon"}, "not an encoding"),
+        (text(), {"separator": "::"}, "separator= must be one plain character"),
+        (text(), {"decimal": "point"}, "decimal= must be"),
+        ("\n" * 200 + text(), {}, "starts with a gap"),
+        (saved(pl.DataFrame({"x": [1]}).write_ipc)[:-9], {}, "damaged Feather"),
+        (saved(lambda file: np.save(file, np.ones((2, 2, 2)))), {}, "not a table of numbers"),
     ],
-    ids=range(14),
+    ids=range(19),
 )
 def test_faults_name_their_cause(content, options, cause):
     with pytest.raises(ValueError, match=cause):

@@ -3,6 +3,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import partita as pt
@@ -249,3 +250,44 @@ def test_a_measurement_that_reaches_a_code_keeps_it(frame, cells):
 def test_a_wide_table_is_judged_as_a_narrow_one(frame):
     cells = {f"g{at}": whole(0, 50) for at in range(300)} | {"flat": cycle(1), "n": np.arange(N)}
     assert list(assign_roles(frame(cells)).left_out) == ["flat", "n"]
+
+
+def test_any_frame_gets_the_same_roles():
+    cells = MEASURED | {"id": np.arange(N), "answer": cycle(*LIKERT)}
+    assert assign_roles(pa.table(cells)) == assign_roles(pl.DataFrame(cells))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "columns", "cause"),
+    [
+        ({"kind": "category:a,b"}, None, "only an ordinal takes an order"),
+        ({"kind": "number"}, None, "cannot be a number"),
+        ({}, ["text"], "holds identifiers or free text"),
+    ],
+)
+def test_a_role_that_the_cells_cannot_take(frame, overrides, columns, cause):
+    cells = MEASURED | {"kind": cycle("ash", "oak"), "text": [f"w{at}" for at in range(N)]}
+    with pytest.raises(ValueError, match=cause):
+        assign_roles(frame(cells), overrides, columns=columns)
+
+
+def test_columns_with_no_cells_are_left_out():
+    blank = {"c": pl.Series([None] * N, dtype=float), "d": pl.Series([None] * N, dtype=str)}
+    assert assign_roles(pl.DataFrame(MEASURED | blank)).left_out == {"c": "empty", "d": "empty"}
+
+
+def test_a_declared_order_stands(frame):
+    order = ["yew", "oak", "ash"]
+    cells = pd.DataFrame({"grade": pd.Categorical(cycle(*order), order, ordered=True)})
+    cells = (
+        cells
+        if frame is pd.DataFrame
+        else pl.DataFrame({"grade": cycle(*order)}, {"grade": pl.Enum(order)})
+    )
+    assert assign_roles(cells).columns[0].levels == tuple(order)
+
+
+def test_many_scales_share_a_last_notice():
+    bands = {f"q{at}": cycle(f"{at}-9", "10-19", "20+") for at in range(7)}
+    notices = assign_roles(pl.DataFrame(bands)).schema.notices()
+    assert notices[5:] == ("2 more scales are in order too.",)

@@ -3,12 +3,14 @@
 import gc
 import io
 
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.sparse import csr_array
 
 import partita as pt
 from partita.data import chunked
@@ -148,3 +150,47 @@ def test_a_scans_column_labels_rows_in_memory(blobs):
     X, labels = blobs
     scan = pt.scan_table(io.BytesIO("\n".join(["y", *map(str, labels)]).encode()))
     assert dict(pt.score(X, scan["y"])) == dict(pt.score(X, labels))
+
+
+@pytest.mark.parametrize("read", [pt.read_table, pt.scan_table])
+def test_files_whose_types_differ(read, tmp_path):
+    def write(name, cells, kind):
+        pl.DataFrame({"c": pl.Series(cells, dtype=kind)}).write_parquet(tmp_path / name)
+
+    write("a.parquet", ["low"], pl.Enum(["low"]))
+    write("b.parquet", ["high"], sizes := pl.Enum(["low", "high"]))
+    assert (
+        read(tmp_path).frame["c"].equals(pl.Series(["low", "high"], dtype=sizes), check_dtypes=True)
+    )
+    write("c.parquet", [{"x": 1}], pl.Struct({"x": pl.Int64}))
+    write("d.parquet", [[1]], pl.List(pl.Int64))
+    with pytest.raises(ValueError, match=r"\.parquet: column 'c' holds"):
+        read(tmp_path)
+
+
+def test_a_scan_says_what_it_is_and_is_never_loaded_by_accident():
+    scan = pt.scan_table(io.BytesIO(b"x,y\n1,2\n3,5\n"))
+    assert repr(scan) == "ScannedTable(2 rows, 2 columns)"
+    for rows in (scan, scan["x"]):
+        with pytest.raises(TypeError, match="needs all rows in memory"):
+            pt.pairwise(rows)
+    with pytest.raises(TypeError, match="roles must map"):
+        pt.scan_table(io.BytesIO(b"x\n1\n"), roles="auto")
+
+
+def test_rows_in_memory_and_in_chunks_give_the_same_picks():
+    X, positions = np.arange(40.0).reshape(20, 2), np.array([0, 6, 7, 19])
+    for given in (X, da.from_array(X, chunks=(7, 2))):
+        picked = chunked.rows_from(given).source.picked(positions)
+        np.testing.assert_array_equal(picked[:], X[positions])
+
+
+def test_what_dask_cannot_pair_or_stream_is_refused(blobs):
+    X, labels = blobs
+    scan = pt.scan_table(io.BytesIO(pl.DataFrame(X).write_csv().encode()))
+    with pytest.raises(TypeError, match="labels is a Dask collection, so X must be one too"):
+        pt.score(scan, da.from_array(labels))
+    with pytest.raises(TypeError, match="sparse chunks"):
+        pt.score(da.from_array(X).map_blocks(csr_array), labels)
+    with pytest.raises(ValueError, match="array or frame of rows"):
+        pt.score(da.from_array(X[None]), labels)

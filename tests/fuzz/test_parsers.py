@@ -209,12 +209,11 @@ def test_changes_that_once_crashed(model, key, value):
 def use_or_refuse(content, rows):
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         (path := Path(folder, "m")).write_bytes(content)
-        try:
+        with suppress(ValueError):
             model = pt.load(path)
+            if model.columns is None and isinstance(rows, pl.DataFrame):
+                # Without names it is a sound model of an array, which has codes for words.
+                rows = rows.with_columns(pl.col(pl.String).rank("dense") - 1).to_numpy()
             assert set(model.predict(rows).tolist()) <= {*range(-1, model.k)}
             assert model.probabilities(rows).shape == (len(rows), model.k)
             model.is_far(rows), model.drift(rows), repr(model), model.names, model.carrying
-        except (ValueError, TypeError) as error:
-            # A column without its levels is one of numbers, which these rows do not have.
-            if isinstance(error, TypeError) and "not numbers" not in str(error):
-                raise

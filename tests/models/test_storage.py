@@ -88,6 +88,25 @@ def test_stored_shapes_and_names_are_not_trusted(saved, change):
         pt.load(saved)
 
 
+@pytest.mark.parametrize(
+    ("at", "fields"),
+    [
+        (1, {"levels": []}),
+        (1, {"role": "number"}),
+        (0, {"role": "category"}),
+        (0, {"role": "date"}),
+        (0, {"missing": ["none"]}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*holds those rows")
+def test_a_column_whose_fields_disagree_is_refused_on_loading(blobs, tmp_path, at, fields):
+    frame = pd.DataFrame({"x": blobs[0][:, 0], "kind": [*"uvw"] * 40})
+    pt.cluster(frame, 2, "medoid", metric="gower").save(path := tmp_path / "model.npz")
+    rewrite(path, lambda _, about: about["schema"]["columns"][at].update(fields))
+    with pytest.raises(ValueError, match=r"model\.npz is damaged"):
+        pt.load(path)
+
+
 def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
     before, result = saved.read_bytes(), pt.load(saved)
 

@@ -125,11 +125,22 @@ def _seal(body: bytes) -> bytes:
 def _model_in(archive: Any) -> tuple[Model, dict[str, Any]]:
     stored = _unpacked(json.loads(str(archive["description"])), archive)
     columns = stored["schema"]["columns"]
-    columns = columns and tuple(built(Column, each) for each in columns)
+    columns = columns and tuple(map(_column, columns))
     schema = built(Schema, {"width": stored["schema"]["width"], "columns": columns})
     model = built(Model, {"schema": schema, **{key: stored[key] for key in ("k", "steps", "rule")}})
     model.check()
     return model, stored["facts"]
+
+
+def _column(fields: Mapping[str, Any]) -> Column:
+    """If its fields disagreed, the blame would fall on the first rows that it is given."""
+    column = built(Column, fields)
+    roles = ("ordinal", "category") if column.levels else ("ordinal", "number")
+    if column.role not in roles:
+        raise ValueError(f"its column {column.name!r} has levels that do not suit a {column.role}")
+    for code in () if column.levels else column.missing:
+        float(code)
+    return column
 
 
 def _packed(value: Any, arrays: dict[str, Array]) -> Any:

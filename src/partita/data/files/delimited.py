@@ -81,8 +81,10 @@ def _grids(
     for piece in [content] if whole else map(Content, _pieces(content, encoding, size)):
         if len(head := _head(piece)) == 1 and "\r" in head[0][:-1]:
             head = _head(piece := Content(piece.read().replace(b"\r", b"\n")))
-        if head == [""] and not width:
-            return
+        if not (width or "".join(head).strip()):
+            if len(head) < _HEAD_LINES:
+                return
+            raise ValueError("it starts with a gap")
         notices = [_ONE_COLUMN] * (not (separator or usual) and _is_one_column(head))
         separator = separator or (";" if notices else _find_separator(head, usual))
         if separator == " " and b'"' not in (data := piece.read()):
