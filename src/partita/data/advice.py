@@ -30,8 +30,8 @@ class Advice(str):
         return advice
 
 
-def listed(names: Collection[str], most: int = 8) -> str:
-    shown = ", ".join(map(repr, islice(names, most)))
+def listed(names: Collection[str], most: int = 8, spell: Callable[[str], str] = repr) -> str:
+    shown = ", ".join(map(spell, islice(names, most)))
     return shown + f" and {len(names) - most:,} more" * (len(names) > most)
 
 

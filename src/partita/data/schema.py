@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from partita.data.advice import listed
+
 Role = Literal["number", "ordinal", "category", "code", "date"]
 #: The unit of a box that is ticked or left blank, and stored as 1 or 0.
 TICKS = "ticks"
@@ -64,9 +66,8 @@ class Schema:
         """Positions of the columns that are not `present`. Raises ValueError if one must be."""
         absent = {at: each for at, each in enumerate(self.names or ()) if each not in present}
         if needed := [absent[at] for at in sorted(absent.keys() - self.absent)]:
-            more = f" and {len(needed) - _MOST_LISTED:,} more" * (len(needed) > _MOST_LISTED)
-            listed = ", ".join(needed[:_MOST_LISTED])
-            raise ValueError(f"{name} lacks columns that the model needs: {listed}{more}")
+            lacked = listed(needed, _MOST_LISTED, str)
+            raise ValueError(f"{name} lacks columns that the model needs: {lacked}")
         return tuple(absent)
 
     def notices(self) -> tuple[str, ...]:
