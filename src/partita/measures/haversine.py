@@ -84,6 +84,13 @@ class Haversine(Metric):
             np.column_stack([across * np.cos(east), across * np.sin(east), np.sin(north)])
         )
 
+    def on_a_map(self, values: Array) -> Array:
+        """Degrees on a flat map whose edge lies opposite the places' mean longitude."""
+        east, flat = values[:, self.longitude], np.array(values, np.float64)
+        middle = np.angle(np.exp(1j * np.radians(east)).sum(), deg=True)
+        flat[:, self.longitude] = (east - middle + 180) % 360 - 180
+        return frozen(flat)
+
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         return ArcPairs(frozen(dense(left)), in_panels(dense(right)))
 

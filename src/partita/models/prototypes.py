@@ -16,6 +16,14 @@ from partita.summaries.proximity.knn import Knn, knn
 _LEAST_ROWS, _USUAL_PROTOTYPES = 3, 2500
 
 
+def neighbours_for_prototypes(n: int) -> int:
+    return min(2 * _group_size(n), n - 1)
+
+
+def _group_size(n: int) -> int:
+    return max(_LEAST_ROWS, -(-n // _USUAL_PROTOTYPES))
+
+
 @dataclass(frozen=True, eq=False)
 class NearestPrototype(Rule):
     """Each prototype is the mean of at least three rows, unless its cluster has fewer."""
@@ -32,8 +40,8 @@ class NearestPrototype(Rule):
         cls, rows: Array, labels: Array, weights: Array | None = None, near: Knn | None = None
     ) -> Self:
         """From rows that cover every cluster, and their nearest neighbours if they are known."""
-        n, size = len(rows), max(_LEAST_ROWS, -(-len(rows) // _USUAL_PROTOTYPES))
-        near = near or knn(rows, min(2 * size + 2, n - 1))
+        n, size = len(rows), _group_size(len(rows))
+        near = near or knn(rows, neighbours_for_prototypes(n))
         labels, groups = frozen(labels, np.int32), np.full(n, -1, np.int32)
         # Dense places first, so that stray rows join groups instead of founding them.
         order = np.argsort(near.distances[:, :size][:, -1], kind="stable")

@@ -14,8 +14,9 @@ from partita.models.reach import fences, sparing
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Problem, Solution
 from partita.search.sizes import preferring, transported
+from partita.summaries.proximity.knn import Knn
 
-_PROTOTYPED_ROWS, _LEAST_PER_CLUSTER = 10_000, 30
+PROTOTYPED_ROWS, _LEAST_PER_CLUSTER = 10_000, 30
 _MOST_SPARSE_COLUMNS = 2000
 _REACHED_SHARE, _SLACK = 0.998, 1.1
 
@@ -30,18 +31,23 @@ def points_of(problem: Problem) -> Array:
 
 
 def prototyped(
-    problem: Problem, points: Array, labels: Array, cores: Array, value: Callable[[Array], float]
+    problem: Problem,
+    points: Array,
+    labels: Array,
+    cores: Array,
+    value: Callable[[Array], float],
+    near: Knn | None = None,
 ) -> Solution:
     """Honours the sizes and `outliers`. An outlier lies on far thinner ground than its cluster."""
     k, weights = problem.k, problem.weights
     if not problem.sizes.allow(np.bincount(labels)):
-        rule: Rule = _prototypes(problem, points, labels)[0]
+        rule: Rule = _prototypes(problem, points, labels, near)[0]
         costs = per_row(rule.distances, [points], rule.row_cost() / 16)
         labels = transported(preferring(costs, labels), *problem.sizes)
     if problem.outliers:
         limits = sparing(fences(cores, labels, k, weights), cores, labels, problem.min_size)
         labels = np.where(cores > limits[labels], NOISE, labels).astype(np.int32)
-    rule, drawn = _prototypes(problem, points, labels)
+    rule, drawn = _prototypes(problem, points, labels, near)
     if problem.outliers:
         own, distances = labels[drawn], rule.distances(points[drawn])
         reaches = [np.quantile(distances[own == j, j], _REACHED_SHARE) for j in range(k)]
@@ -50,10 +56,12 @@ def prototyped(
     return Solution(labels, found, rule, (found,))
 
 
-def _prototypes(problem: Problem, points: Array, labels: Array) -> tuple[NearestPrototype, Array]:
+def _prototypes(problem: Problem, points: Array, labels: Array, near: Knn | None) -> tuple[NearestPrototype, Array]:
     """From a sample that has every cluster. Also gives that sample's positions."""
+    if len(labels) <= PROTOTYPED_ROWS and labels.min() >= 0:
+        return NearestPrototype.of(points, labels, problem.weights, near), np.arange(len(labels))
     sizes = np.bincount(labels + 1)[1:]
-    shares = np.append(np.maximum(_PROTOTYPED_ROWS / len(labels), _LEAST_PER_CLUSTER / sizes), 0)
+    shares = np.append(np.maximum(PROTOTYPED_ROWS / len(labels), _LEAST_PER_CLUSTER / sizes), 0)
     drawn = np.flatnonzero(np.random.default_rng(problem.seed).random(len(labels)) < shares[labels])
     weights = None if problem.weights is None else frozen(problem.weights[drawn])
     return NearestPrototype.of(points[drawn], labels[drawn], weights), drawn

@@ -3,8 +3,12 @@
 import math
 from dataclasses import replace
 
+from partita.blocks.kernel import frozen
 from partita.blocks.progress import announce
 from partita.data.distinct import distinct_rows
+from partita.data.rows import dense
+from partita.measures.haversine import Haversine
+from partita.measures.registry import fit_metric
 from partita.search.problem import Judge, Problem
 from partita.search.solve import solve
 from partita.selection.choice import Candidate, Choice, Counts
@@ -12,7 +16,7 @@ from partita.selection.criteria import criterion_named
 from partita.selection.judges import SILHOUETTE, judge_for
 
 _TRIAL_ROWS = {"quick": 2000, "normal": 3000, "thorough": 10_000}
-_MOST_UNASKED = 48
+_MOST_UNASKED, _PLACES = 48, 50_000
 _WEAK_SILHOUETTE = 0.25
 
 
@@ -21,6 +25,8 @@ def choose_count(problem: Problem, counts: Counts) -> Choice:
     if criterion.least_rows:
         floor = min(criterion.least_rows(problem.rows.d), problem.rows.n // counts.least)
         problem = replace(problem, min_size=max(problem.min_size, floor))
+    if problem.metric_class.geographic and (choice := _towns(problem, counts)):
+        return choice
     trial = problem.sample(max(_TRIAL_ROWS[problem.effort], 50 * counts.most))
     trial = replace(trial, criterion=criterion.counted_by or criterion)
     if problem.effort == "normal":
@@ -48,6 +54,22 @@ def choose_count(problem: Problem, counts: Counts) -> Choice:
     return _solved(problem, best, candidates, explanation)
 
 
+def _towns(problem: Problem, counts: Counts) -> Choice | None:
+    """Places gather at every scale, and a silhouette would join two towns that are neighbours."""
+    from partita.search.density import Terrain
+    from partita.selection.evident import evident_count
+
+    some = problem.sample(_PLACES)
+    metric = fit_metric(some.metric, some.rows, some.weights, some.metric_options)
+    terrain = Terrain(dense(metric.points(some.rows.values)), some.weights)
+    if not (evident := evident_count(terrain, some, counts)):
+        return None
+    k = evident[0]
+    if some.rows.n == problem.rows.n:
+        problem = replace(problem, start_labels=frozen(terrain.tree.cut(k, some.min_size)))
+    return _solved(problem, *evident)
+
+
 def _solved(problem: Problem, k: int, candidates: tuple[Candidate, ...], why: str) -> Choice:
     solution = solve(replace(problem, k=k))
     return Choice(k, problem.criterion.name, problem.metric, solution, (), candidates, why)
@@ -68,6 +90,9 @@ def _opinion(problem: Problem, counts: Counts) -> Choice:
     assert auto.choose
     if problem.metric_class.takes_mixed:
         problem = problem.where(~problem.rows.incomplete())
+    if problem.metric_class.geographic:
+        on_a_map = Haversine.fitted(problem.rows, None).on_a_map(problem.rows.array)
+        problem = replace(problem, rows=replace(problem.rows, values=on_a_map))
     plain = replace(problem, criterion=auto, metric="euclidean", metric_options={}, outliers=False)
     plain = replace(plain, max_size=None)
     return auto.choose(replace(plain, min_size=min(problem.min_size, problem.rows.n)), counts)

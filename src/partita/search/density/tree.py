@@ -7,7 +7,11 @@ from partita.summaries.proximity.mst import Mst, log_reaches
 
 # Below this, the masses of two splits differ by chance alone.
 _CHANCE_MASS = 0.3
-_LEAST_SHARE_OF_MEAN_SIZE = 0.25
+_LEAST_SHARE_OF_MEAN_SIZE, _LEAST_MEAN_SIZE = 0.25, 5
+# A k is evident if its last cut has this many times the mass of the next, no later step is as large
+# as this, and that mass times the rows' dimension is beyond what one population gives.
+_EVIDENT_STEP, _LATER_STEP, _EVIDENT_MASS = 3.0, 1.8, 6.0
+_RUNNERS_UP = 3
 
 
 class DensityTree:
@@ -36,9 +40,25 @@ class DensityTree:
         large = self._sizes >= _LEAST_SHARE_OF_MEAN_SIZE * n / k
         return self._without(np.where(large, n + np.arange(n - 1), self._sizes), k)
 
-    def plateaus(self, most: int) -> Array:
+    def plateaus(self, min_size: float = 0) -> Array:
         """By k: the log ratio of the least mass that is cut to the greatest that is not."""
-        return np.r_[0, 0, -np.diff(np.log(np.sort(self.masses)[::-1][:most] + _CHANCE_MASS))]
+        logs = np.log(self._greatest_masses(min_size) + _CHANCE_MASS)
+        return np.concatenate([[0, 0], logs[:-1] - logs[1:]])
+
+    def evident_counts(self, dimension: float, min_size: float) -> dict[int, float]:
+        """The few k with the widest plateaus, best first. Empty unless that one is beyond doubt."""
+        plateaus = self.plateaus(min_size)
+        k, *others = np.argsort(-plateaus, kind="stable")[: 1 + _RUNNERS_UP].tolist()
+        evident = (
+            plateaus[k] > np.log(_EVIDENT_STEP)
+            and plateaus[k + 1 :].max(initial=0) < np.log(_LATER_STEP)
+            and dimension * self._greatest_masses(min_size)[k - 2] > _EVIDENT_MASS
+        )
+        return {each: float(plateaus[each]) for each in (k, *others) if evident and each > 1}
+
+    def _greatest_masses(self, min_size: float) -> Array:
+        masses = self.masses * (self._sizes >= min_size) if min_size > 1 else self.masses
+        return np.sort(masses)[::-1][: len(self.log_cores) // _LEAST_MEAN_SIZE]
 
     def _without(self, merits: Array, k: int) -> Array:
         kept, labels = np.ones(len(merits), bool), np.arange(len(merits) + 1, dtype=np.int32)

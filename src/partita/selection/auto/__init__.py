@@ -58,12 +58,12 @@ MIXTURE = replace(
 DENSITY = Criterion(
     "density",
     search=partial(_lazily, "search.density", "search"),
-    choose=partial(_lazily, "selection.auto.named", "choose"),
+    choose=partial(_lazily, "selection.auto.named", "choose_density"),
     metrics=("euclidean", "cosine"),
     no_init="finds its clusters from the rows' neighbours alone",
     no_max_passes="has no descent to limit",
     finds_outliers=True,
     sample_rows=_STREAMED_SAMPLE,
 )
-GRAPH = replace(DENSITY, name="graph", search=partial(_lazily, "search.graph", "search"))
+GRAPH = replace(DENSITY, name="graph", search=partial(_lazily, "search.graph", "search"), choose=partial(_lazily, "selection.auto.named", "choose_graph"))
 CRITERIA = [AUTO, MIXTURE, DENSITY, GRAPH]

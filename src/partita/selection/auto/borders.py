@@ -10,6 +10,7 @@ from partita.blocks.pool import run
 from partita.selection.auto.survey import Survey
 from partita.summaries.likelihood import bic
 from partita.summaries.proximity.graph import FEW_COLUMNS, Graph
+from partita.summaries.proximity.knn import intrinsic_dimension
 
 #: The signs that a border is real, in the order of the columns of `Borders.signs`.
 SIGNS = ("link", "contact", "thinness", "contrast", "dip", "dip_surety", "separation", "share")
@@ -54,8 +55,7 @@ def borders_of(survey: Survey, labellings: Sequence[Array]) -> Borders:
     distances = np.maximum(distances, 1e-9 * distances.max() or 1)
     # Means of these are set by the dense rows, so that clutter around a border does not thin it.
     densities = frozen(distances.mean(axis=1) ** -2.0)
-    # The intrinsic dimension (Levina and Bickel, 2004) turns them into true densities.
-    dimension = 1 / max(np.log(distances[:, -1:] / distances[:, :-1]).mean(), 1 / main.view.d / 2)
+    dimension = intrinsic_dimension(distances, main.view.d)  # It turns them into true densities.
     size = max(_ROWS, _ROWS_PER_CLUSTER * int(ks.max()))
     cells = main.cells if main.view.d <= FEW_COLUMNS else survey.for_mixtures[0].cells[:size]
     weights, (n, d) = frozen(main.weights / main.weights.mean()), cells.shape

@@ -80,6 +80,12 @@ def knn_by_slot(tree: KDTree, count: int) -> Knn:
     return found
 
 
+def intrinsic_dimension(distances: Array, d: int) -> float:
+    """By Levina and Bickel (2004), from the distances to each row's neighbours in d columns."""
+    logs = np.log(np.maximum(distances, 1e-9 * distances.max() or 1))
+    return 1 / max(float(logs[:, -1].mean() - logs[:, :-1].mean()), 1 / d / 2)
+
+
 def _room(n: int, count: int, available: int) -> Knn:
     if not 1 <= count <= available:
         raise ValueError(f"cannot find {count} neighbours among {max(available, 0)} rows")

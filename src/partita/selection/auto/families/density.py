@@ -10,7 +10,6 @@ from partita.summaries.proximity.graph import FEW_COLUMNS
 
 BY_MASS = "density, by mass"
 _DESCRIPTION = "dense regions"
-_LEAST_MEAN_SIZE = 5
 
 
 def _cuts(way: str, scene: Scene, by_mass: bool, ks: Sequence[int]) -> list[Proposal]:
@@ -32,7 +31,7 @@ def _sphered_tasks(survey: Survey, ks: Sequence[int]) -> list[Task]:
 
 
 def _hints(survey: Survey) -> list[Array]:
-    return [survey.main.tree.plateaus(survey.n // _LEAST_MEAN_SIZE)]
+    return [survey.main.tree.plateaus()]
 
 
 DENSITY = Family("density", _tasks, _hints)
