@@ -20,6 +20,16 @@ def subsample(n: int, size: int, seed: Seed = 0) -> Array:
     return np.sort(np.random.default_rng(seed).choice(n, size, replace=False))
 
 
+def stratified(labels: Array, size: int, seed: Seed = 0, least: int | None = None) -> Array:
+    """About `size` ascending positions, with a few of each label and of -1, or about `least`."""
+    if len(labels) <= size:
+        return np.arange(len(labels))
+    counts = np.bincount(labels + 1)
+    least = least or max(2, min(30, size // len(counts)))
+    chances = np.maximum(size / len(labels), least / np.maximum(counts, 1))
+    return np.flatnonzero(np.random.default_rng(seed).random(len(labels)) < chances[labels + 1])
+
+
 def row_at(position: SupportsInt) -> str:
     """Names a row of the chunk at hand by its place among all rows."""
     return f"row {_first_row.get() + int(position)}"

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -84,12 +84,14 @@ class Haversine(Metric):
             np.column_stack([across * np.cos(east), across * np.sin(east), np.sin(north)])
         )
 
-    def on_a_map(self, values: Array) -> Array:
-        """Degrees on a flat map whose edge lies opposite the places' mean longitude."""
-        east, flat = values[:, self.longitude], np.array(values, np.float64)
-        middle = np.angle(np.exp(1j * np.radians(east)).sum(), deg=True)
-        flat[:, self.longitude] = (east - middle + 180) % 360 - 180
-        return frozen(flat)
+    @classmethod
+    def flattened(cls, rows: Rows) -> Rows:
+        """On a map whose edge lies opposite the places' mean longitude."""
+        flat = np.array(rows.array, np.float64)
+        east = flat[:, cls.fitted(rows, None).longitude]
+        middle = np.angle(np.nansum(np.exp(1j * np.radians(east))), deg=True)
+        east[:] = (east - middle + 180) % 360 - 180
+        return replace(rows, values=frozen(flat))
 
     def pairs(self, left: Matrix, right: Matrix) -> Pairs:
         return ArcPairs(frozen(dense(left)), in_panels(dense(right)))

@@ -66,6 +66,11 @@ class Metric(ABC):
         return ~(blank_rows(dense(values)) if cls.takes_mixed else rows_with_gaps(values))
 
     @classmethod
+    def flattened(cls, rows: Rows) -> Rows:
+        """The rows in columns that do not wrap around."""
+        return rows
+
+    @classmethod
     def among(cls, rows: Rows, positions: Array) -> Rows:
         """These rows, as data of their own."""
         some = rows.take(positions)

@@ -15,6 +15,7 @@ from partita.blocks.pool import thread_limit
 from partita.data.advice import Advice, Option, as_keyword, worded
 from partita.data.arguments import one_of
 from partita.data.labels import NOISE, cluster_sums
+from partita.data.positions import stratified
 from partita.data.roles import Roles
 from partita.data.rows import Rows
 from partita.data.schema import Column
@@ -130,7 +131,7 @@ class Examination(Description):
         size = _SAMPLE_ROWS if self.rows.sparse else max(500, _SAMPLE_CELLS // self.rows.d)
         rng = np.random.default_rng(0)
         labels = self.result.labels[self.usable]
-        return self.usable[layout.stratified(labels, min(size, _SAMPLE_ROWS), rng)]
+        return self.usable[stratified(labels, min(size, _SAMPLE_ROWS), rng)]
 
     @cached_property
     def _sample(self) -> tuple[Rows, Array]:

@@ -32,16 +32,6 @@ class Projection(NamedTuple):
     arrows: tuple[tuple[str, Array], ...] = ()
 
 
-def stratified(labels: Array, size: int, rng: np.random.Generator) -> Array:
-    """About `size` sorted positions, in proportion to the clusters but with none of them lost."""
-    if len(labels) <= size:
-        return np.arange(len(labels))
-    counts = np.bincount(labels + 1)
-    least = max(2, min(30, size // len(counts)))
-    chances = np.maximum(size / len(labels), least / np.maximum(counts, 1))
-    return np.flatnonzero(rng.random(len(labels)) < chances[labels + 1])
-
-
 def as_columns(rows: Rows, labels: Array, rng: np.random.Generator) -> Projection:
     """One or two columns need no projecting."""
     names = [column.name for column in rows.schema.shown_columns]

@@ -17,7 +17,7 @@ from partita.report.cart import Nodes, grow
 from partita.report.conditions import Condition
 from partita.report.description import Description
 from partita.report.profiles import column_of
-from partita.report.projection import stratified
+from partita.data.positions import stratified
 
 _LEARNT_ROWS, _TESTED_ROWS, _FOLDS = 4000, 4000, 10
 _MOST_COLUMNS, _MOST_LEVELS = 40, 20

@@ -8,8 +8,8 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.data.labels import cluster_sums
+from partita.data.positions import stratified
 from partita.report.profiles import SHARE, Grouping, Profile, share_line
-from partita.report.projection import stratified
 from partita.report.significance import g_statistic
 
 _MOST_TEXTS, _MOST_CHARACTERS, _MOST_TERMS = 30_000, 1000, 10_000

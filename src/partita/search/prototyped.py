@@ -7,6 +7,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.runner import per_row
 from partita.data.labels import NOISE
+from partita.data.positions import stratified
 from partita.data.rows import dense
 from partita.models.parts import Rule
 from partita.models.prototypes import NearestPrototype
@@ -56,12 +57,12 @@ def prototyped(
     return Solution(labels, found, rule, (found,))
 
 
-def _prototypes(problem: Problem, points: Array, labels: Array, near: Knn | None) -> tuple[NearestPrototype, Array]:
+def _prototypes(
+    problem: Problem, points: Array, labels: Array, near: Knn | None
+) -> tuple[NearestPrototype, Array]:
     """From a sample that has every cluster. Also gives that sample's positions."""
-    if len(labels) <= PROTOTYPED_ROWS and labels.min() >= 0:
-        return NearestPrototype.of(points, labels, problem.weights, near), np.arange(len(labels))
-    sizes = np.bincount(labels + 1)[1:]
-    shares = np.append(np.maximum(PROTOTYPED_ROWS / len(labels), _LEAST_PER_CLUSTER / sizes), 0)
-    drawn = np.flatnonzero(np.random.default_rng(problem.seed).random(len(labels)) < shares[labels])
+    drawn = stratified(labels, PROTOTYPED_ROWS, problem.seed, _LEAST_PER_CLUSTER)
+    if len(drawn := drawn[labels[drawn] != NOISE]) == len(labels):
+        return NearestPrototype.of(points, labels, problem.weights, near), drawn
     weights = None if problem.weights is None else frozen(problem.weights[drawn])
     return NearestPrototype.of(points[drawn], labels[drawn], weights), drawn

@@ -7,7 +7,6 @@ from partita.blocks.kernel import frozen
 from partita.blocks.progress import announce
 from partita.data.distinct import distinct_rows
 from partita.data.rows import dense
-from partita.measures.haversine import Haversine
 from partita.measures.registry import fit_metric
 from partita.search.problem import Judge, Problem
 from partita.search.solve import solve
@@ -90,10 +89,8 @@ def _opinion(problem: Problem, counts: Counts) -> Choice:
     assert auto.choose
     if problem.metric_class.takes_mixed:
         problem = problem.where(~problem.rows.incomplete())
-    if problem.metric_class.geographic:
-        on_a_map = Haversine.fitted(problem.rows, None).on_a_map(problem.rows.array)
-        problem = replace(problem, rows=replace(problem.rows, values=on_a_map))
-    plain = replace(problem, criterion=auto, metric="euclidean", metric_options={}, outliers=False)
+    plain = replace(problem, rows=problem.metric_class.flattened(problem.rows))
+    plain = replace(plain, criterion=auto, metric="euclidean", metric_options={}, outliers=False)
     plain = replace(plain, max_size=None)
     return auto.choose(replace(plain, min_size=min(problem.min_size, problem.rows.n)), counts)
 

@@ -17,5 +17,7 @@ def evident_count(
         return None
     name, what = problem.criterion.name, "dense regions, on the columns as given"
     candidates = tuple(Candidate(k, name, what, plateaus[k], _SCORED_BY) for k in ks)
-    why = f"The rows fall into {ks[0]} dense regions, and no gap within one comes near those between."
+    why = (
+        f"The rows fall into {ks[0]} dense regions, and no gap within one comes near those between."
+    )
     return ks[0], candidates, why

@@ -13,7 +13,7 @@ from partita.blocks.chunked import PerRow, source_of
 from partita.blocks.kernel import Array, frozen
 from partita.data.chunked import alongside, delivered, rows_from, vetted
 from partita.data.labels import NOISE, Headcount
-from partita.data.positions import subsample
+from partita.data.positions import stratified
 from partita.data.rows import Matrix, Rows, is_sparse
 from partita.measures.metric import Metric
 from partita.measures.registry import metric_class
@@ -24,7 +24,7 @@ from partita.selection.choice import Candidate, Choice
 from partita.selection.units import advice_on_units
 from partita.selection.verdict import Reruns, Verdict, reruns_of, verdict_of
 
-_ROWS_FOR_REACHES = 20_000
+_REACH_ROWS, _REACH_ROWS_EACH = 20_000, 1000
 _EXCERPT_ROWS, _EXCERPT_CELLS, _LEAST_PER_CLUSTER = 20_000, 1 << 22, 200
 
 
@@ -253,7 +253,8 @@ class Result:
 
     def _own_distances(self) -> tuple[Array, Array]:
         part = self.excerpt.result
-        drawn = subsample(len(part.labels), _ROWS_FOR_REACHES)
+        each = max(min(_REACH_ROWS_EACH, _REACH_ROWS // self.k), 1)
+        drawn = stratified(part.labels, each * self.k, least=each // 2)
         with single_threaded_blas():
             distances = self.model.distances(part.clustered_rows().take(drawn))
         return part.labels[drawn], distances[np.arange(len(drawn)), part.labels[drawn]]

@@ -86,7 +86,14 @@ def _is_one_population(result: "Result") -> bool:
     criterion, metric = auto.resolve(
         problem.rows, "cosine" if problem.metric_class.angular else "euclidean"
     )
-    plain = Problem(problem.rows, 1, criterion, problem.weights, metric, seed=problem.seed)
+    plain = Problem(
+        problem.metric_class.flattened(problem.rows),
+        1,
+        criterion,
+        problem.weights,
+        metric,
+        seed=problem.seed,
+    )
     with single_threaded_blas():
         return partitioned(plain, Counts(), True)[0].k == 1
 

@@ -65,5 +65,10 @@ DENSITY = Criterion(
     finds_outliers=True,
     sample_rows=_STREAMED_SAMPLE,
 )
-GRAPH = replace(DENSITY, name="graph", search=partial(_lazily, "search.graph", "search"), choose=partial(_lazily, "selection.auto.named", "choose_graph"))
+GRAPH = replace(
+    DENSITY,
+    name="graph",
+    search=partial(_lazily, "search.graph", "search"),
+    choose=partial(_lazily, "selection.auto.named", "choose_graph"),
+)
 CRITERIA = [AUTO, MIXTURE, DENSITY, GRAPH]
