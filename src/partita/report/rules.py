@@ -11,13 +11,13 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.data.chunked import delivered, rows_from
 from partita.data.labels import cluster_sums
+from partita.data.positions import stratified
 from partita.data.rows import Matrix, is_frame
 from partita.data.schema import Schema
 from partita.report.cart import Nodes, grow
 from partita.report.conditions import Condition
 from partita.report.description import Description
 from partita.report.profiles import column_of
-from partita.data.positions import stratified
 
 _LEARNT_ROWS, _TESTED_ROWS, _FOLDS = 4000, 4000, 10
 _MOST_COLUMNS, _MOST_LEVELS = 40, 20
