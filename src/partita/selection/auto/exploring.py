@@ -18,9 +18,9 @@ _MOST_STEPS, _MOST_TRIED_IN_FULL, _FEW = 8, 24, 4
 _CLUMPED, _APART = 0.5, 2.0
 
 
-def explore(survey: Survey, counts: Counts) -> None:
-    """Proposals at other k than those asked for are made too, as witnesses."""
-    top, usual = _top(survey.n), usual_counts(survey.n)
+def explore(survey: Survey, counts: Counts, usual: list[int] | None = None) -> None:
+    """Proposals at the `usual` k are made too, as witnesses, even if they were not asked for."""
+    top, usual = _top(survey.n), usual or usual_counts(survey.n)
     if counts.open_ended:
         propose(survey, usual)
         survey.hinted_k = _follow_hints(survey, top, survey.n // 3)

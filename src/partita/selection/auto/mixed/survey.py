@@ -33,6 +33,7 @@ MIXTURE = Family("mixture", lambda *_: [])
 
 _ROWS = {"quick": 1000, "normal": 2000, "thorough": 6000}
 _FURTHER_COUNTS, _MOST_COUNTS, _ROWS_PER_CLUSTER = (14, 16, 20, 25, 32, 40, 50), 24, 10
+_BEYOND, _LEAST_MOST = 2, 5
 _MANY, _RISING, _HALVINGS = 10, 0.02, 2
 # In log-likelihood per row.
 _LEAST_GAIN = 0.005
@@ -53,7 +54,10 @@ class MixedSurvey(Survey):
         self.given = Scene(given, given.apply(drawn.rows), drawn.weights)
         self.table = Table(self.given.cells, self.schema, drawn.weights)
         self._ladder = Ladder(self.table, problem.effort, np.random.default_rng(problem.seed))
-        self.fits = self._ladder.climb([1, *usual_counts(len(drawn.rows))])
+        # With k limited, many more clusters than that are no witnesses to the choice.
+        most = max(counts.most + _BEYOND, _LEAST_MOST)
+        self._usual = [k for k in usual_counts(len(drawn.rows)) if k <= most]
+        self.fits = self._ladder.climb([1, *self._usual])
         super().__init__(drawn, self._views(), problem.effort, problem.seed)
         self.kind = "mixed"
         self.fit_of: dict[Proposal, MixedFit] = {}
@@ -64,9 +68,9 @@ class MixedSurvey(Survey):
     def explore(self, counts: Counts) -> None:
         ks = counts.ks[:: 1 + (len(counts.ks) - 1) // _MOST_COUNTS] * (not counts.open_ended)
         if self.numbers:
-            explore(self.numbers, counts)
+            explore(self.numbers, counts, self._usual)
             self.hinted_k = self.numbers.hinted_k
-        self.propose([*usual_counts(self.n), *ks])
+        self.propose([*self._usual, *ks])
         for k in _FURTHER_COUNTS if counts.open_ended else ():
             if _ROWS_PER_CLUSTER * k > self.n or not self._is_rising():
                 break
