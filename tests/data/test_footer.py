@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import partita as pt
+from partita.data.files.labelled import copy_with_names, write_labelled
 
 ROWS = [f"shop {at},{at * at},{20 - at}" for at in range(1, 9)]
 
@@ -115,3 +116,13 @@ def test_a_first_row_of_sums_over_several_files(name, tmp_path):
     (tmp_path / "u.csv").write_text("\n".join(["name,x,y", *ROWS[5:]]))
     read(tmp_path, [f"{name},204,124", *ROWS[:5]])
     assert pt.read_table(tmp_path).frame["x"].to_list() == [None, *(at * at for at in range(1, 9))]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_totals_stay_aside_in_the_labels_and_in_their_renamed_copy(suffix, tmp_path):
+    table = read(tmp_path, [*ROWS, "Total,204,124"])
+    labels, renamed = tmp_path / f"labels.{suffix}", tmp_path / f"renamed.{suffix}"
+    write_labelled(labels, table, 1, {"cluster": np.zeros(9, int), "placed": np.arange(9) < 8})
+    copy_with_names(labels, renamed, ["Shops"], False)
+    for path in (labels, renamed):
+        assert pt.read_table(path).frame["x"].equals(table.frame["x"])

@@ -92,6 +92,7 @@ def test_layout(content, header, transpose):
     st.sampled_from(["csv", "parquet"]),
 )
 @example(["1,125"], ".", {}, "parquet")
+@example(["1M", "1", "1", "1", "1", "1M"], None, {}, "parquet")
 def test_numbers(cells, decimal, roles, suffix):
     """A number has its cell's digits, and is the same when the labelled copy is read."""
     content = "x;y\n" + "".join(f"{cell};{at * at}\n" for at, cell in enumerate(cells))

@@ -16,8 +16,9 @@ from partita.data.files.content import Content
 from partita.data.files.forks import require_live_polars
 from partita.data.files.grid import check_size
 
-#: In the Parquet files that partita writes, the decimal mark of the columns of text.
-DECIMAL_KEY = "partita.decimal"
+#: In the Parquet files that partita writes: the decimal mark of the columns of text, and a key
+#: that is there if some rows are totals.
+DECIMAL_KEY, TOTALS_KEY = "partita.decimal", "partita.totals"
 # Polars panics at a time zone that is an offset, and cannot write pandas' own types.
 _BEYOND_POLARS = re.compile(rb"\x06\0\0\0[-+]\d\d:\d\d\0|ARROW:extension:name")
 _PERIOD_UNITS = {"Y": "Y", "A": "Y", "M": "M", "D": "D", "h": "h", "min": "m", "s": "s"}
@@ -30,6 +31,7 @@ class About(NamedTuple):
     indexed_by: Sequence[str] = ()
     decimal: str | None = None
     needs_arrow: bool = False
+    has_totals: bool = False
 
 
 class Slice(NamedTuple):
@@ -83,7 +85,9 @@ def about(content: Content, kind: str) -> About:
         pandas = json.loads(keys.get("pandas", "{}"))
         ordered = any((c.get("metadata") or {}).get("ordered") for c in pandas.get("columns", ()))
         odd = _BEYOND_POLARS.search(base64.b64decode(keys.get("ARROW:schema", "")))
-        return About(_index(pandas), keys.get(DECIMAL_KEY), bool(ordered or odd))
+        return About(
+            _index(pandas), keys.get(DECIMAL_KEY), bool(ordered or odd), TOTALS_KEY in keys
+        )
 
 
 def arrow_frames(content: Content, kind: str) -> Iterator[pl.DataFrame]:

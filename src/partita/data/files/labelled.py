@@ -13,7 +13,7 @@ import polars as pl
 from partita.blocks.chunked import PerRow
 from partita.blocks.kernel import Array
 from partita.data.chunked import alongside
-from partita.data.files.columnar import DECIMAL_KEY, scan
+from partita.data.files.columnar import DECIMAL_KEY, TOTALS_KEY, scan
 from partita.data.files.grid import Columns
 from partita.data.files.parts import Part
 from partita.data.files.plan import Plan
@@ -44,12 +44,13 @@ def write_labelled(
     """
     # Each part is written by whichever process reads it, and the pieces are joined afterwards.
     parts = table.each_part()
-    task = partial(_write_piece, path.resolve(), table.plan, k, [*results], names)
+    metadata = {DECIMAL_KEY: table.plan.decimal}
+    metadata |= {TOTALS_KEY: "yes"} if any(part.aside for part in table.parts) else {}
+    task = partial(_write_piece, path.resolve(), table.plan, metadata, k, [*results], names)
     beside = parts.first_rows(), *(alongside(each, parts, "labels") for each in results.values())
     (first, *later), counts = zip(*parts.each(task, *beside, stage="writing"), strict=True)
     if later and path.suffix == ".parquet":
         with path.open("wb") as file:
-            metadata = {DECIMAL_KEY: table.plan.decimal}
             scan([first, *later]).sink_parquet(file, compression="lz4", metadata=metadata)
     else:
         with first.replace(path).open("ab") as file:
@@ -62,6 +63,7 @@ def write_labelled(
 def _write_piece(
     whole: Path,
     plan: Plan,
+    metadata: dict[str, str],
     k: int,
     headings: list[str],
     cluster_names: Sequence[str],
@@ -86,7 +88,7 @@ def _write_piece(
         if whole.suffix == ".parquet":
             cells = plan.as_stored(part)
             frame = _beside(cells, list(cells), results)
-            frame.write_parquet(file, compression="lz4", metadata={DECIMAL_KEY: plan.decimal})
+            frame.write_parquet(file, compression="lz4", metadata=metadata)
         else:
             cells = _inert(plan.spread(part), plan)
             names = _defused(pl.Series(list(cells), dtype=pl.String)).to_list()
@@ -108,8 +110,9 @@ def copy_with_names(source: Path, target: Path, names: Sequence[str], has_names:
     with target.open("wb") as file:
         if is_parquet:
             with source.open("rb") as stored:
-                decimal = pl.read_parquet_metadata(stored).get(DECIMAL_KEY, ".")
-            table.sink_parquet(file, compression="lz4", metadata={DECIMAL_KEY: decimal})
+                keys = pl.read_parquet_metadata(stored)
+            metadata = {key: keys[key] for key in (DECIMAL_KEY, TOTALS_KEY) if key in keys}
+            table.sink_parquet(file, compression="lz4", metadata=metadata)
         else:
             table.sink_csv(file)
 

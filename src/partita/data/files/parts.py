@@ -119,7 +119,8 @@ class Parts:
         self.has_typed = False
         self.unnamed: set[str] = set()
         self.index: set[str] = set()
-        self.kinds: set[str] = set()
+        #: Exports from programs have none, unless they are our own copy of a file that had.
+        self.may_have_totals = False
         #: The decimal mark that the files state, if partita wrote them.
         self.decimal: str | None = None
         self._layout: Layout | None = None
@@ -152,8 +153,7 @@ class Parts:
         return encoding
 
     def _add(self, file: File) -> None:
-        content, options = file.content, self.options
-        self.kinds.add(kind := content.kind())
+        content, kind, options = file.content, file.content.kind(), self.options
         for option in ("sheet", "encoding", "separator", "header"):
             if getattr(options, option) is not None and option not in _OPTIONS.get(kind, ()):
                 raise ValueError(Advice(Option(option), f" does not apply to a {kind} file"))
@@ -179,6 +179,7 @@ class Parts:
             if self._several:
                 return
             raise ValueError("it is empty")
+        self.may_have_totals = True
         first = turned(first) if self.options.transpose else first
         self.separator = self.separator or first.separator
         layout = find_layout(first, self.options.header, self._layout)
@@ -215,6 +216,7 @@ class Parts:
     def _add_columnar(self, file: File, content: Content, kind: str) -> None:
         about = columnar.about(content, kind)
         self.decimal = self.decimal or about.decimal
+        self.may_have_totals |= about.has_totals
         self.index |= {*about.indexed_by}
         if about.needs_arrow:
             frames = columnar.arrow_frames(content, kind)

@@ -34,8 +34,7 @@ Settled = tuple[list[Part], Plan, list[Notice]]
 def settle(files: Parts, roles: Mapping[str, str], missing: Sequence[str]) -> Settled:
     reader = _Reader(files, roles, missing)
     parts, plan, notices = reader.read(files.all)
-    # Exports from programs have no totals, unless they are our own copy of a file that had.
-    if files.decimal or files.kinds & {"text", "workbook"}:
+    if files.may_have_totals:
         # With no words to point to a total, a few columns mostly show that there is none.
         screened = len(plan.bare) == len(plan.types) > _SCREENED_COLUMNS
         for most in (_SCREENED_COLUMNS, _SUMMED_COLUMNS) if screened else (_SUMMED_COLUMNS,):
