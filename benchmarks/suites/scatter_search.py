@@ -56,12 +56,13 @@ def overlapping(n, d, k, spread, seed, kind="round"):
 
 
 def seed_inputs():
-    """None of these had a part in tuning the search."""
+    """Only the first heavy-tailed one had a part in tuning the search, for `scott_symons`."""
     for n, d, k, spread, kind in [
         (120_000, 14, 9, 0.45, "round"),
         (25_000, 18, 12, 1.0, "round"),
         (45_000, 10, 14, 1.2, "stretched"),
         (35_000, 7, 6, 0.9, "heavy-tailed"),
+        (60_000, 9, 8, 0.8, "heavy-tailed"),
         (400_000, 8, 7, 0.7, "stretched"),
     ]:
         yield f"{kind}, {n:,} × {d}", overlapping(n, d, k, spread, n + d, kind), k

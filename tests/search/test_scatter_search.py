@@ -6,6 +6,8 @@ import pytest
 from scipy import sparse
 
 import partita as pt
+from partita.search.sampling import whole
+from partita.search.scatter.lloyd import Lloyd
 from partita.search.scatter.pursuit import best_slices
 from tests.naive.search import (
     MAXIMISED,
@@ -202,3 +204,24 @@ def test_rows_without_a_start_label_join_the_nearest_mean(blobs):
 def test_a_sparse_matrix_too_large_to_centre_is_refused():
     with pytest.raises(ValueError, match="fill in all 20,000 × 20,000 cells"):
         pt.cluster(sparse.eye_array(20_000), 2, "j_b")
+
+
+def test_scott_symons_finds_the_slices_that_the_trace_finds():
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(8, (6000, 6)) + rng.normal(0, 0.9, (6, 6))[rng.integers(6, size=6000)]
+    from_slices = pt.cluster(X, 6, "scott_symons", init=pt.cluster(X, 6, "j1").labels)
+    assert pt.cluster(X, 6, "scott_symons").value <= from_slices.value + 1e-3 * len(X)
+
+
+def test_seeds_agree_where_a_few_far_rows_make_many_optima():
+    X = np.random.default_rng(0).lognormal(sigma=1.6, size=(3000, 6))
+    values = [pt.cluster(X, 9, "j4", seed=seed).value for seed in range(3)]
+    assert max(values) < 1.01 * min(values)
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(5, 1, 2), (1001, 7, 9)])
+def test_a_linear_rule_gives_each_row_its_cheapest_cluster(n, d, k):
+    rng = np.random.default_rng(0)
+    X, rule = rng.normal(size=(n, d)), rng.normal(size=(k, d + 1))
+    labels = Lloyd(whole(X, None), k, False, 1.0).labels(rule)
+    assert np.array_equal(labels, (X @ rule[:, :-1].T + rule[:, -1]).argmin(axis=1))

@@ -77,3 +77,9 @@ def test_a_quorum_of_fresh_walks_ends_the_search(quorum, best):
             return Guess(np.zeros(1))
 
     assert explore(Scripted(), Plan(4, 2, 1, threaded=False, quorum=quorum), 0)[0].cost == best
+
+
+def test_known_optima_join_the_population():
+    known = [Guess(np.full(8, 9.0)), Guess(np.zeros(8))]
+    found = explore(Independent(), Plan(starts=1, population=3), 0, known)
+    assert [found[0].cost, len(found), found[2].cost] == [0, 3, 72]

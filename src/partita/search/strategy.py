@@ -6,7 +6,7 @@ Several walks form a population, whose members are *recombined* by matching thei
 taking one of each pair (Gribel and Vidal's HG-means).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -65,8 +65,10 @@ class Plan(NamedTuple):
     quorum: int = 0
 
 
-def explore(landscape: Landscape[Optimum], plan: Plan, seed: int) -> list[Optimum]:
-    """The best distinct optima found, best first."""
+def explore(
+    landscape: Landscape[Optimum], plan: Plan, seed: int, known: Sequence[Optimum] = ()
+) -> list[Optimum]:
+    """The best distinct optima found, best first. Those `known` join the first population."""
 
     def each(task: Callable[[Generator], Optimum], count: int, generation: int) -> list[Optimum]:
         announce("searching", generation / (plan.generations + 1))
@@ -82,7 +84,7 @@ def explore(landscape: Landscape[Optimum], plan: Plan, seed: int) -> list[Optimu
         return walk(landscape, mixed, plan._replace(batch=1), rng)
 
     founders = each(founder, plan.starts, 0)
-    population = _fittest(founders, plan.population)
+    population = _fittest([*known, *founders], plan.population)
     votes = sum(found.cost <= population[0].cost * (1 + _SAME) for found in founders)
     settled = len(population) == 1 or 0 < plan.quorum <= votes
     for generation in range(1, 1 if settled else plan.generations + 1):

@@ -5,6 +5,7 @@ from partita.search.scatter.review import Review
 from partita.search.strategy import Plan
 
 _WORK, _MOST_STARTS = 4e8, 128
+_SECOND_WORK, _SEPARATE_WORK = 1.5e10, 1e8
 _LEAST_REVIEWED_ROWS, _REVIEWED_CELLS, _REVIEW_WORK = 2000, 1 << 22, 9e8
 
 
@@ -15,7 +16,7 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
     scale = 1 if effort == "normal" else 8
     rows = max(4000, 150 * (k + d)) * min(scale, 4)
     # About the same time for any shape, until the least sensible search costs more.
-    descents = scale * _WORK / ((min(n, rows) + 200) * (d + 8) * (d + k + 16))
+    descents = scale * _WORK / _descent_work(min(n, rows), d, k)
     starts = 2 * int(min(max(descents / (10 + 2 * k), scale), _MOST_STARTS * scale) / 2 + 0.5)
     plan = Plan(
         starts,
@@ -28,6 +29,20 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
         threaded=min(n, rows) * d > 8000,
     )
     return Budget(rows, plan, 1e-4 / scale, 0.0 if n <= 20_000 else 2e-6 / scale**2)
+
+
+def second_budget(effort: str, n: int, d: int, k: int, separate: bool) -> Budget:
+    """For a longer search on more rows, once a first has left doubt."""
+    first, scale = budget(effort, n, d, k), 1 if effort == "normal" else 4
+    if separate:
+        # Its optima differ by less than a small sample's noise, and its descents are slow.
+        rows = max(first.rows, int(scale * _SEPARATE_WORK / (k * (d + 8) ** 2)))
+        return first._replace(rows=rows, plan=Plan(starts=0, population=6))
+    rows = 4 * first.rows
+    walks = scale * _SECOND_WORK / (_descent_work(min(n, rows), d, k) * (20 + 2 * k))
+    population = int(min(max(walks / 9, 2), 8 * scale))
+    plan = first.plan._replace(starts=4 * population, population=population, generations=5)
+    return first._replace(rows=rows, plan=plan._replace(patience=8, relocations=40 + 2 * k))
 
 
 def review(effort: str, n: int, d: int, k: int) -> Review | None:
@@ -44,3 +59,7 @@ def review(effort: str, n: int, d: int, k: int) -> Review | None:
     return Review(
         first_rows, rows, 64 * scale, 6, generations(first_rows, 32), generations(rows, 10)
     )
+
+
+def _descent_work(n: int, d: int, k: int) -> int:
+    return (n + 200) * (d + 8) * (d + k + 16)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from partita.blocks.kernel import Array
 from partita.blocks.pool import checkpoint
+from partita.models.centres import squared_lengths
 from partita.search.optimum import Optimum, rebalanced
 from partita.search.relocation import Standing, blank_standing, relocated
 from partita.search.sampling import Sample
@@ -73,6 +74,8 @@ class ScatterLandscape(Descent):
     sizes: Sizes
     #: Each start draws one kind from each of these groups, and keeps the best outcome.
     starts: Sequence[Sequence[Start]]
+    #: The share of relocations that only hand a far group to another cluster.
+    handovers: float = 0.0
 
     def start(self, rng: Generator) -> Optimum:
         kinds = [group[int(rng.integers(len(group)))] for group in self.starts]
@@ -81,7 +84,11 @@ class ScatterLandscape(Descent):
     def relocate(self, optimum: Optimum, count: int, rng: Generator) -> Optimum:
         if optimum.cost == math.inf:
             return self.start(rng)
-        labels = relocated(optimum.standing, self.rows.weights, self.k, count, rng)
+        if self.handovers and rng.random() < self.handovers:
+            labels = optimum.labels.copy()
+            labels[far_group(self.rows.values, self.rows.weights, rng)] = rng.integers(self.k)
+        else:
+            labels = relocated(optimum.standing, self.rows.weights, self.k, count, rng)
         return self.settle(labels, optimum.cost)
 
     def separations(self, first: Optimum, second: Optimum) -> Array:
@@ -126,3 +133,10 @@ class ScatterLandscape(Descent):
     def placing_costs(self, labels: Array) -> Array:
         costs = self.objective.placing_costs(self.rows.values, self.totals(labels))
         return costs * self.rows.weights[:, None]
+
+
+def far_group(values: Array, weights: Array, rng: Generator) -> Array:
+    """A row that is most likely far out, and those that reach about as far its way."""
+    chances = np.cumsum(weights * squared_lengths(values) ** 1.5)
+    row = values[chances.searchsorted(rng.random() * chances[-1])]
+    return np.flatnonzero(values @ row >= rng.uniform(0.3, 0.95) * (row @ row))

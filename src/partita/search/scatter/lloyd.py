@@ -11,11 +11,12 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.pool import checkpoint
+from partita.blocks.simd import fma, load, minimum, select_less, splat, store_whole
+from partita.models.tiles import GROUP, LANES, TILE, Lens, packed, rounded_up
 from partita.search.sampling import Sample
 from partita.summaries.scatter import SINGULAR
 
 _MOST_STEPS, _WINDOW = 200, 8
-_SCORES_PER_BLOCK = 1 << 16
 
 
 class Fit(NamedTuple):
@@ -42,6 +43,7 @@ class Lloyd:
         self.k, self.by_trace = k, by_trace
         self.weights = frozen(rows.weights / rows.weights.sum())
         self.values = frozen(rows.values * scale, np.float32)
+        self._tiles = packed(self.values, Lens(np.zeros(self.values.shape[1]), 1.0, False))[0]
         rounded = self.values.astype(np.float64)
         self.total = (rounded.T * self.weights) @ rounded
         shares, axes = np.linalg.eigh(self.total)
@@ -54,13 +56,11 @@ class Lloyd:
         return self._fit(sums, masses)
 
     def labels(self, rule: Array) -> Array:
-        labels = np.empty(len(self.values), np.int32)
-        narrow, step = rule.astype(np.float32), max(_SCORES_PER_BLOCK // self.k, 256)
-        slopes, offsets = narrow[:, :-1].copy(), narrow[:, -1].copy()
-        for first in range(0, len(labels), step):
-            block = slice(first, first + step)
-            _least(slopes @ self.values[block].T, offsets, labels[block])
-        return labels
+        narrow = np.zeros((rounded_up(self.k, GROUP), rule.shape[1]), np.float32)
+        narrow[: self.k], narrow[self.k :, -1] = rule, np.inf
+        labels = np.empty(rounded_up(len(self.values), TILE), np.int32)
+        _cheapest(self._tiles, narrow, labels)
+        return labels[: len(self.values)]
 
     def descend(self, rule: Array, tolerance: float, bar: float = math.inf) -> Fit:
         """Ends once several steps gain less than `tolerance`, or cannot hope to pass `bar`."""
@@ -102,17 +102,34 @@ class Lloyd:
 
 
 @kernel
-def _least(scores: Array, offsets: Array, labels: Array) -> None:
-    """The argmin down each column of k×n scores plus offsets. It overwrites the first line."""
-    for row in range(len(labels)):
-        scores[0, row], labels[row] = scores[0, row] + offsets[0], 0
-    least = scores[0]
-    for j in range(1, len(offsets)):
-        line, offset, number = scores[j], offsets[j], np.int32(j)
-        for row in range(len(labels)):
-            cost, so_far, label = line[row] + offset, least[row], labels[row]
-            labels[row] = number if cost < so_far else label
-            least[row] = cost if cost < so_far else so_far
+def _cheapest(tiles: Array, rule: Array, labels: Array) -> None:
+    """Each row's cluster under a linear rule. BLAS takes thrice as long over so few clusters."""
+    k, d = len(rule), rule.shape[1] - 1
+    for first in range(0, len(labels), TILE):
+        low = high = splat(tiles, np.inf)
+        low_label = high_label = number = splat(tiles, 0)
+        for j in range(0, k, GROUP):
+            a0 = b0 = splat(tiles, rule[np.uintp(j), np.uintp(d)])
+            a1 = b1 = splat(tiles, rule[np.uintp(j + 1), np.uintp(d)])
+            a2 = b2 = splat(tiles, rule[np.uintp(j + 2), np.uintp(d)])
+            a3 = b3 = splat(tiles, rule[np.uintp(j + 3), np.uintp(d)])
+            for column in range(d):
+                at = first * d + column * TILE
+                a, b = load(tiles, at), load(tiles, at + LANES)
+                slope = splat(tiles, rule[np.uintp(j), column])
+                a0, b0 = fma(a, slope, a0), fma(b, slope, b0)
+                slope = splat(tiles, rule[np.uintp(j + 1), column])
+                a1, b1 = fma(a, slope, a1), fma(b, slope, b1)
+                slope = splat(tiles, rule[np.uintp(j + 2), column])
+                a2, b2 = fma(a, slope, a2), fma(b, slope, b2)
+                slope = splat(tiles, rule[np.uintp(j + 3), column])
+                a3, b3 = fma(a, slope, a3), fma(b, slope, b3)
+            for a, b in ((a0, b0), (a1, b1), (a2, b2), (a3, b3)):
+                low_label, low = select_less(a, low, number, low_label), minimum(a, low)
+                high_label, high = select_less(b, high, number, high_label), minimum(b, high)
+                number += splat(tiles, 1)
+        store_whole(labels, first, low_label)
+        store_whole(labels, first + LANES, high_label)
 
 
 @kernel

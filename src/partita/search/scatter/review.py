@@ -19,12 +19,12 @@ from partita.blocks.runner import per_row
 from partita.data.positions import subsample
 from partita.data.rows import dense
 from partita.measures.geometric import unit_rows
-from partita.models.centres import squared_lengths
 from partita.models.tiles import Lens
 from partita.search.kmeans.dense import DensePool
 from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.problem import Problem
 from partita.search.sampling import Sample, sample_of, whole
+from partita.search.scatter.landscape import far_group
 from partita.search.scatter.lloyd import Fit, Lloyd
 from partita.search.scatter.objective import Totals, totals_of
 from partita.search.scatter.pooled import Pooled
@@ -34,8 +34,8 @@ from partita.search.strategy import Plan, walk
 from partita.summaries.span import Span
 
 # In levels, which are logarithms of the criterion.
-_ROUGH, _FINE, _SAME, _HOPELESS = 1e-3, 1e-4, 1e-3, math.log(5)
-_ICA_BATCH, _BROOD = 16, 6
+_ROUGH, _FINE, _SAME, _FLAT, _HOPELESS = 1e-3, 1e-4, 1e-3, 0.025, math.log(5)
+_ICA_BATCH, _BROOD, _PATIENCE = 16, 6, 6
 
 
 class Review(NamedTuple):
@@ -56,7 +56,7 @@ def reviewed(
 ) -> tuple[Pooled, Totals] | None:
     """From the labels of optima on a whitened sample: the best clusters of allowed sizes.
 
-    None if there is no call to search on.
+    None if slices have no hope.
     """
     k, rng = problem.k, np.random.default_rng(problem.seed)
     scale = math.sqrt(problem.rows.n if problem.weights is None else problem.weights.sum())
@@ -66,12 +66,11 @@ def reviewed(
     if not math.isfinite(best := min(fit.level for fit in known)):
         return None
     columns = list(unit_rows(np.linalg.inv(span.whitening).T))
-    parting = [parting_axes(fit.means, fit.masses, plan.axes // 8, rng) for fit in known]
+    sides = [parting_axes(fit.means, fit.masses, plan.axes // 8, rng) for fit in known]
     # A column of few values can be sliced far better than any axis near it.
     columns = sorted(columns, key=lambda axis: _sliced(searched, axis).level)[: plan.axes // 4]
-    axes = np.concatenate([columns, distinct(np.concatenate(parting), plan.axes // 2)])
-    sliceable = by_trace or min(_sliced(searched, a).level for a in axes) < best + _HOPELESS
-    if not sliceable and max(fit.level for fit in known) < best + _SAME:
+    axes = np.concatenate([columns, distinct(np.concatenate(sides), plan.axes // 2)])
+    if not by_trace and min(_sliced(searched, axis).level for axis in axes) > best + _HOPELESS:
         return None
 
     large = _whitened(problem, span, plan.rows)
@@ -79,20 +78,20 @@ def reviewed(
     first, second = lloyd(Sample(*(each[some] for each in large))), lloyd(large)
     natural = searched.fitted(_k_means(sample, k, scale, rng))
     pivots = unit_rows(natural.means)
-    if sliceable:
-        axes = np.concatenate(
-            [axes, parting_axes(natural.means, natural.masses, plan.axes // 2, rng)]
-        )
-        starts = rng.normal(size=(-(-plan.axes // _ICA_BATCH), _ICA_BATCH, span.rank))
-        found = run(partial(ica_axes, second.values, second.weights), list(starts))
-        axes = np.concatenate([axes, distinct(np.concatenate(found), plan.axes)])
-        known += run(partial(_sliced, first), list(axes))
-    population = _descended(first, known, _ROUGH, 3 * plan.population)
-    population = _evolved(first, population, pivots, plan.first_generations, _ROUGH, problem.seed)
-    population = _descended(second, population, _FINE, plan.population)
-    # Firm clusters show on few rows, but the best axis for slices does not.
-    if sliceable:
-        population = _evolved(second, population, pivots, plan.generations, _FINE, problem.seed + 1)
+    parting = parting_axes(natural.means, natural.masses, plan.axes // 2, rng)
+    starts = rng.normal(size=(-(-plan.axes // _ICA_BATCH), _ICA_BATCH, span.rank))
+    found = run(partial(ica_axes, second.values, second.weights), list(starts))
+    ica = distinct(np.concatenate(found), plan.axes)
+    known += run(partial(_sliced, first), [*axes, *parting, *ica])
+    # The last steps of a descent are most of its work, so only the better starts take them.
+    population = _winnowed(first, known, _ROUGH, 3 * plan.population)
+    noisy = len(some) < len(large.values) / 2
+    generations, seed = plan.first_generations, problem.seed
+    population = _evolved(first, population, pivots, generations, _ROUGH, seed, noisy)
+    if noisy:  # An axis that stands out only among many rows may have been lost among few.
+        population += run(partial(_sliced, second), list(ica[: 2 * plan.population]))
+    population = _winnowed(second, population, _FINE, plan.population)
+    population = _evolved(second, population, pivots, plan.generations, _FINE, seed + 1, False)
     for fit in population:
         totals = totals_of(large, second.labels(fit.rule), k, False)
         if problem.sizes.allow(totals.sizes):
@@ -114,14 +113,25 @@ def _whitened(problem: Problem, span: Span, size: int) -> Sample:
     return rows._replace(values=frozen(per_row(span.whiten, [rows.values], 8 * span.rank)))
 
 
-def _descended(rows: Lloyd, starts: list[Fit], tolerance: float, count: int) -> list[Fit]:
-    return _fittest(run(lambda fit: rows.descend(fit.rule, tolerance), starts), count)
+def _winnowed(rows: Lloyd, fits: list[Fit], tolerance: float, count: int) -> list[Fit]:
+    """The last steps of a descent are most of its work, so only the better fits take them."""
+    for slack, kept in ((30, 2 * count), (1, count)):
+        descend = partial(rows.descend, tolerance=slack * tolerance)
+        fits = _fittest(run(descend, [fit.rule for fit in fits]), kept)
+    return fits
 
 
 def _evolved(
-    rows: Lloyd, population: list[Fit], pivots: Array, generations: int, tolerance: float, seed: int
+    rows: Lloyd,
+    population: list[Fit],
+    pivots: Array,
+    generations: int,
+    tolerance: float,
+    seed: int,
+    noisy: bool,
 ) -> list[Fit]:
-    size = len(population)
+    """`noisy` says that the rows are a small sample."""
+    size, levels = len(population), list[float]()
 
     def child(turn: tuple[int, int]) -> Fit:
         rng = np.random.default_rng([seed, *turn])
@@ -132,6 +142,11 @@ def _evolved(
     for generation in range(generations):
         announce("searching more rows", generation / generations)
         if not population or population[0].level == -math.inf:
+            break
+        levels.append(population[0].level)
+        # Where many optima are about equal, a search that has stalled has only noise left to fit.
+        stalled = generation >= _PATIENCE and levels[-1 - _PATIENCE] - levels[-1] < _SAME
+        if noisy and stalled and population[len(population) // 2].level < levels[-1] + _FLAT:
             break
         children = run(child, [(generation, turn) for turn in range(_BROOD)])
         population = _fittest(population + children, max(size, _BROOD))
@@ -154,7 +169,10 @@ def _mutated(rows: Lloyd, fit: Fit, pivots: Array, rng: Generator) -> Fit:
     gone, rule = int(rng.integers(rows.k)), fit.rule
     rule[gone, -1] = 1e30
     labels = rows.labels(rule)
-    labels[_far_group(rows, rng) if rng.random() < 0.4 else _half(rows, fit, labels, rng)] = gone
+    if rng.random() < 0.4:
+        labels[far_group(rows.values, rows.weights, rng)] = gone
+    else:
+        labels[_half(rows, fit, labels, rng)] = gone
     return rows.fitted(labels)
 
 
@@ -168,13 +186,6 @@ def _half(rows: Lloyd, fit: Fit, labels: Array, rng: Generator) -> Array:
     for _ in range(rng.integers(4)):
         across = (gaps @ across) @ gaps
     return members[gaps @ across > 0]
-
-
-def _far_group(rows: Lloyd, rng: Generator) -> Array:
-    """A row that is most likely far out, and those that reach about as far its way."""
-    chances = np.cumsum(rows.weights * squared_lengths(rows.values) ** 1.5)
-    row = rows.values[chances.searchsorted(rng.random() * chances[-1])]
-    return np.flatnonzero(rows.values @ row >= rng.uniform(0.3, 0.95) * (row @ row))
 
 
 def _leading_axis(fit: Fit) -> tuple[Array, float]:
