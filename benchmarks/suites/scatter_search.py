@@ -7,7 +7,7 @@ import numpy as np
 
 import partita as pt
 from benchmarks.harness import blobs, data_folder, header, peer, row, timed
-from benchmarks.suites.kmeans import patches
+from benchmarks.suites.kmeans import patches, read
 
 SEEDS = 20
 OTHER_BEST_VALUES = [
@@ -80,11 +80,14 @@ def spread_of(X, k, criterion, count=5):
     return 100 * (values.max() / values.min() - 1), best, np.median([took for took, _ in runs])
 
 
-def seeds(_):
+def seeds(data):
     """How much five seeds differ at normal effort."""
     criteria = ("j1", "j4", "j5", "scott_symons", "j_b")
     header("input", "k", *criteria)
-    for name, X, k in seed_inputs():
+    inputs = [*seed_inputs()]
+    if data:
+        inputs += [("page_blocks, 5,473 × 10", read(data, "page_blocks"), k) for k in (5, 10)]
+    for name, X, k in inputs:
         found = (spread_of(X, k, criterion) for criterion in criteria)
         row(name, k, *(f"{spread:.2f}%, {seconds:.1f} s" for spread, _, seconds in found))
 

@@ -4,10 +4,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.stats import multivariate_normal
 
 import partita as pt
 from partita.search.sampling import whole
-from partita.search.scatter.lloyd import Lloyd
+from partita.search.scatter.lloyd import PooledLloyd, SeparateLloyd
 from partita.search.scatter.pursuit import best_slices
 from tests.naive.search import (
     MAXIMISED,
@@ -214,8 +215,9 @@ def test_scott_symons_finds_the_slices_that_the_trace_finds():
 
 
 def test_seeds_agree_where_a_few_far_rows_make_many_optima():
-    X = np.random.default_rng(0).lognormal(sigma=1.6, size=(3000, 6))
-    values = [pt.cluster(X, 9, "j4", seed=seed).value for seed in range(3)]
+    a, b, c, d = np.random.default_rng(0).lognormal(sigma=1.2, size=(4, 3000))
+    X = np.c_[a, b, c, d, a * b, a / b, a * b * c, a * b * d, c / d]
+    values = [pt.cluster(X, 12, "j4", seed=seed).value for seed in range(3)]
     assert max(values) < 1.01 * min(values)
 
 
@@ -223,5 +225,18 @@ def test_seeds_agree_where_a_few_far_rows_make_many_optima():
 def test_a_linear_rule_gives_each_row_its_cheapest_cluster(n, d, k):
     rng = np.random.default_rng(0)
     X, rule = rng.normal(size=(n, d)), rng.normal(size=(k, d + 1))
-    labels = Lloyd(whole(X, None), k, False, 1.0).labels(rule)
+    labels = PooledLloyd(whole(X, None), k, 1.0, False).labels(rule)
     assert np.array_equal(labels, (X @ rule[:, :-1].T + rule[:, -1]).argmin(axis=1))
+
+
+def test_lifted_rows_give_the_level_and_rule_of_separate_covariances(blobs):
+    X, truth = blobs
+    rows = SeparateLloyd(whole(X, None), 3, 1.0)
+    fit = rows.fitted(truth)
+    assert 120 * fit.level == pytest.approx(criterion("scott_symons", X, truth), abs=1e-3)
+    thirds = np.arange(120) % 3
+    densities = [
+        multivariate_normal(g.mean(0), np.cov(g.T, bias=True)) for g in (X[j::3] for j in range(3))
+    ]
+    likeliest = np.argmax([each.logpdf(X) for each in densities], axis=0)
+    assert np.array_equal(rows.labels(rows.fitted(thirds).rule), likeliest)

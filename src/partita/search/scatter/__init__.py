@@ -7,46 +7,29 @@ rows whitened by T.
 import math
 from dataclasses import replace
 from functools import partial
-from itertools import chain, starmap
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen
-from partita.blocks.pool import run
+from partita.blocks.kernel import frozen
 from partita.blocks.runner import per_row
 from partita.data.advice import Advice, Option
 from partita.data.rows import dense
-from partita.models.centres import NearestCentre
 from partita.models.tiles import lens_for
 from partita.search import kmeans
-from partita.search.finishing import finish
 from partita.search.kmeans.dense import DensePool
-from partita.search.kmeans.effort import Budget
-from partita.search.optimum import MOST_PASSES, Found, Optimum, searched
+from partita.search.optimum import MOST_PASSES, Found, searched
 from partita.search.problem import Criterion, Passes, Problem, Solution
-from partita.search.sampling import Sample, sized_sample, whole
-from partita.search.scatter.all_rows import AllRows
+from partita.search.sampling import whole
 from partita.search.scatter.between import Between, outlying_labels
-from partita.search.scatter.effort import budget, review, second_budget
+from partita.search.scatter.effort import budget
 from partita.search.scatter.landscape import ScatterLandscape
-from partita.search.scatter.objective import Objective, Totals
 from partita.search.scatter.outcome import Form, judge, placing, predicting, solution_of
-from partita.search.scatter.pooled import Pooled
-from partita.search.scatter.review import Review, reviewed
-from partita.search.scatter.separate import Separate
-from partita.search.scatter.starts import start_groups
-from partita.search.sizes import Sizes
-from partita.search.strategy import explore
+from partita.search.scatter.whitened import search_whitened, start_labels
 from partita.summaries.scatter import Scatter, scatter
 from partita.summaries.span import Span
 
 MOST_COLUMNS = 2000
 MOST_DENSIFIED_CELLS = 1 << 28
-# A sample's optima leave doubt if their costs differ by this share.
-_DOUBT, _HANDOVERS = 1e-4, 0.3
-
-#: Clusters of some whitened rows, with the objective that places other rows among them.
-_Fit = tuple[Objective, Totals]
 
 
 def search(form: Form, problem: Problem) -> Solution:
@@ -62,7 +45,7 @@ def search(form: Form, problem: Problem) -> Solution:
         if form.sphering == "total":
             found = _search_j5(problem, everything.span)
         else:
-            found = _search_whitened(form, problem, everything.span)
+            found = search_whitened(form, problem, everything.span)
     return solution_of(form, problem, found, everything)
 
 
@@ -125,116 +108,8 @@ def _search_between(form: Form, problem: Problem, everything: Scatter) -> Found:
         problem.sizes,
         [[partial(outlying, 0)], [partial(outlying, 1)], [partial(seeds.seeded, k)]],
     )
-    found = searched(landscape, allowed.plan, problem, _start_labels(problem, None))
+    found = searched(landscape, allowed.plan, problem, start_labels(problem, None))
     return found._replace(gains=[gain / scale**2 for gain in found.gains])
-
-
-def _search_whitened(form: Form, problem: Problem, span: Span) -> Found:
-    n, k = problem.rows.n, problem.k
-    allowed, labels = budget(problem.effort, n, span.rank, k), _start_labels(problem, span)
-    further = None
-    if labels is None and form.sphering == "within" and not problem.sizes.are_tight(n, k):
-        further = None if problem.max_passes else review(problem.effort, n, span.rank, k)
-    if n <= allowed.rows and not further:
-        rows = whole(dense(problem.rows.values), problem.weights)
-        return searched(
-            _landscape(form, problem, rows, span, allowed), allowed.plan, problem, labels
-        )
-    total_weight = n if problem.weights is None else problem.weights.sum()
-    everything = AllRows(problem, _objective(form, np.eye(span.rank), total_weight), span.whiten)
-    if labels is None:
-        labels = _labels_from_samples(form, problem, span, everything, further)
-    everything.start_from(labels)
-    least_gain = allowed.final_tolerance * span.rank
-    least_gain *= total_weight if form.sphering == "each" else 1
-    return finish(everything, span.rank, least_gain, problem.max_passes or MOST_PASSES)[0]
-
-
-def _labels_from_samples(
-    form: Form, problem: Problem, span: Span, everything: AllRows, further: Review | None
-) -> Array:
-    allowed = budget(problem.effort, problem.rows.n, span.rank, problem.k)
-    landscape = _on_sample(form, problem, span, allowed, not further)
-    optima = explore(landscape, allowed.plan, problem.seed)
-    found = [each.labels for each in optima]
-    fits = [(landscape.objective, landscape.totals(each)) for each in found]
-    if form.sphering == "each" and problem.effort != "quick":
-        # Overlapping clusters may lose to slices, which only the searches under W find.
-        pooled = [
-            _search_whitened(Form("within", by), problem, span).labels for by in (False, True)
-        ]
-        fits += [(landscape.objective, everything.totals(each)) for each in pooled]
-        fits = _searched_again(form, problem, span, fits) + fits
-        # A cluster that is nearly flat may be quite flat once the rows are placed anew.
-        placed = chain(starmap(everything.nearest, fits), pooled)
-        return next(filter(everything.has_value, placed), pooled[0])
-    if further:
-        if sliced := reviewed(problem, span, form.trace, landscape.rows, found, further):
-            fits = [sliced]
-        elif 0 < optima[0].cost < optima[-1].cost * (1 - _DOUBT):
-            fits = _searched_again(form, problem, span, fits)
-    return everything.nearest(*fits[0])
-
-
-def _on_sample(
-    form: Form, problem: Problem, span: Span, allowed: Budget, slices: bool
-) -> ScatterLandscape:
-    if problem.rows.n <= allowed.rows:
-        sample, sizes = whole(dense(problem.rows.values), problem.weights), problem.sizes
-    else:
-        sample, sizes = sized_sample(problem, allowed.rows, span.whiten)
-    landscape = _landscape(form, problem, sample, span, allowed, slices)
-    least = float(landscape.objective.least_size)
-    return replace(landscape, sizes=Sizes(*(max(limit, least) for limit in sizes)))
-
-
-def _searched_again(form: Form, problem: Problem, span: Span, fits: list[_Fit]) -> list[_Fit]:
-    """On more rows, and for longer, from these fits and from fresh starts. The best come first."""
-    shape = problem.rows.n, span.rank, problem.k
-    allowed = second_budget(problem.effort, *shape, form.sphering == "each")
-    landscape = replace(_on_sample(form, problem, span, allowed, False), handovers=_HANDOVERS)
-
-    def settled(fit: _Fit) -> Optimum:
-        costs = fit[0].placing_costs(landscape.rows.values, fit[1])
-        return landscape.settle(costs.argmin(axis=1).astype(np.int32))
-
-    optima = explore(landscape, allowed.plan, problem.seed + 1, run(settled, fits))
-    return [(landscape.objective, landscape.totals(each.labels)) for each in optima]
-
-
-def _objective(form: Form, total: Array, total_weight: float) -> Objective:
-    if form.sphering == "each":
-        return Separate(len(total), total_weight)
-    return Pooled(form.trace, total)
-
-
-def _landscape(
-    form: Form, problem: Problem, rows: Sample, span: Span, allowed: Budget, slices: bool = True
-) -> ScatterLandscape:
-    rows = rows._replace(values=frozen(span.whiten(rows.values)))
-    objective = _objective(form, (rows.values.T * rows.weights) @ rows.values, rows.weights.sum())
-    # Determinants too favour slices, once there are several clusters for each axis.
-    one_axis = slices and (form.trace or problem.k >= 2 * span.rank)
-    starts = start_groups(rows, span.whitening, problem.k, allowed.plan.starts, one_axis)
-    passes = problem.max_passes or MOST_PASSES
-    return ScatterLandscape(
-        objective, rows, problem.k, allowed.tolerance, passes, problem.sizes, starts
-    )
-
-
-def _start_labels(problem: Problem, span: Span | None) -> Array | None:
-    """Given labels, with the nearest centre for rows that have none."""
-    values, labels, centres = problem.rows.values, problem.start_labels, problem.start_centres
-    if labels is not None and labels.min() >= 0:
-        return labels.astype(np.int32)
-    if labels is not None:
-        centres = scatter(values, frozen(labels), problem.k, problem.weights).moments.means
-    if centres is None:
-        return None
-    view = dense if span is None else span.whiten
-    rule = NearestCentre(view(centres))
-    nearest = per_row(lambda block: rule.assign(view(block)), [values], rule.row_cost())
-    return nearest if labels is None else np.where(labels < 0, nearest, labels).astype(np.int32)
 
 
 def _criterion(name: str, form: Form) -> Criterion:

@@ -39,11 +39,11 @@ class AllRows:
 
         return per_row(place, [self._values], self._row_cost)
 
-    def has_value(self, labels: Array) -> bool:
-        return self._objective.state(self.totals(labels))[1] < math.inf
+    def level_of(self, labels: Array) -> float:
+        return self._objective.state(self._totals(labels))[1]
 
     def start_from(self, labels: Array) -> None:
-        sizes, totals = self._problem.sizes, self.totals(labels)
+        sizes, totals = self._problem.sizes, self._totals(labels)
 
         def costs(rows: slice | Array) -> Array:
             found = self._objective.placing_costs(self._whiten(self._values[rows]), totals)
@@ -51,7 +51,7 @@ class AllRows:
 
         def refitted(labels: Array) -> Costs:
             nonlocal totals
-            totals = self.totals(labels)
+            totals = self._totals(labels)
             return costs
 
         if not sizes.allow(totals.sizes):
@@ -88,7 +88,7 @@ class AllRows:
     def _rows(self, block: Matrix, weights: Array | None) -> Sample:
         return whole(frozen(self._whiten(block)), weights)
 
-    def totals(self, labels: Array) -> Totals:
+    def _totals(self, labels: Array) -> Totals:
         def add_up(block: Matrix, own: Array, weights: Array | None) -> Totals:
             rows = self._rows(block, weights)
             return totals_of(rows, own, self._problem.k, self._objective.needs_products)

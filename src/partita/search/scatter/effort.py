@@ -5,7 +5,8 @@ from partita.search.scatter.review import Review
 from partita.search.strategy import Plan
 
 _WORK, _MOST_STARTS = 4e8, 128
-_SECOND_WORK, _SEPARATE_WORK = 1.5e10, 1e8
+_MOST_FEATURES = 500
+_SECOND_WORK = 1.5e10
 _LEAST_REVIEWED_ROWS, _REVIEWED_CELLS, _REVIEW_WORK = 2000, 1 << 22, 9e8
 
 
@@ -31,13 +32,9 @@ def budget(effort: str, n: int, d: int, k: int) -> Budget:
     return Budget(rows, plan, 1e-4 / scale, 0.0 if n <= 20_000 else 2e-6 / scale**2)
 
 
-def second_budget(effort: str, n: int, d: int, k: int, separate: bool) -> Budget:
+def second_budget(effort: str, n: int, d: int, k: int) -> Budget:
     """For a longer search on more rows, once a first has left doubt."""
     first, scale = budget(effort, n, d, k), 1 if effort == "normal" else 4
-    if separate:
-        # Its optima differ by less than a small sample's noise, and its descents are slow.
-        rows = max(first.rows, int(scale * _SEPARATE_WORK / (k * (d + 8) ** 2)))
-        return first._replace(rows=rows, plan=Plan(starts=0, population=6))
     rows = 4 * first.rows
     walks = scale * _SECOND_WORK / (_descent_work(min(n, rows), d, k) * (20 + 2 * k))
     population = int(min(max(walks / 9, 2), 8 * scale))
@@ -45,16 +42,18 @@ def second_budget(effort: str, n: int, d: int, k: int, separate: bool) -> Budget
     return first._replace(rows=rows, plan=plan._replace(patience=8, relocations=40 + 2 * k))
 
 
-def review(effort: str, n: int, d: int, k: int) -> Review | None:
-    if effort == "quick" or n < _LEAST_REVIEWED_ROWS:
+def review(effort: str, n: int, d: int, k: int, separate: bool) -> Review | None:
+    features = d * (d + 3) // 2 if separate else d
+    if effort == "quick" or n < _LEAST_REVIEWED_ROWS or (separate and features > _MOST_FEATURES):
         return None
     scale = 1 if effort == "normal" else 4
-    rows = max(scale * _REVIEWED_CELLS // (d + 4), 150 * (k + d))
+    room = scale * (2 if separate else 1)
+    rows = max(room * _REVIEWED_CELLS // (features + 4), 150 * (k + d))
     first_rows = max(rows // 8, 200 * (k + d))
 
     def generations(size: int, most: int) -> int:
-        affordable = scale * _REVIEW_WORK / ((min(n, size) + 10_000) * (d + 16) * (k + 16))
-        return int(min(max(affordable, 2), most * scale))
+        work = (min(n, size) + 10_000) * (features + 16) * (k + 16)
+        return int(min(max(room * _REVIEW_WORK / work, 2), most * scale))
 
     return Review(
         first_rows, rows, 64 * scale, 6, generations(first_rows, 32), generations(rows, 10)

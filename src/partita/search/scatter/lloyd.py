@@ -1,10 +1,11 @@
-"""Lloyd's steps with Nesterov's momentum, for det W and tr W⁻¹ on many rows.
+"""Lloyd's steps with Nesterov's momentum, for the scatter criteria on many rows.
 
 In a plain step, thin slices turn only a small share of the way towards a better axis, and single
 moves stall long before they arrive.
 """
 
 import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -17,42 +18,47 @@ from partita.search.sampling import Sample
 from partita.summaries.scatter import SINGULAR
 
 _MOST_STEPS, _WINDOW = 200, 8
+# Float32 products cannot show a smaller variance.
+_LEAST_VARIANCE = 1e-5
 
 
 class Fit(NamedTuple):
     """A partition, by its clusters' sums, and the linear rule that would next assign the rows."""
 
-    #: log det W or -log tr W⁻¹, where T = I.
+    #: log det W, -log tr W⁻¹ or the mean log det of the covariances, where T = I.
     level: float
     means: Array
     masses: Array
-    #: k×d. A row costs its squared distance to each mean, under a metric that gives these.
-    pulled: Array
+    #: A line for each cluster: its cost's slope along each feature, and then its offset.
+    costs: Array
 
     @property
     def rule(self) -> Array:
-        """k×(d + 1): each cluster's cost as a slope and an offset, on a fixed scale."""
-        rule = np.column_stack([-2 * self.pulled, (self.pulled * self.means).sum(axis=1)])
-        return rule / (np.linalg.norm(self.pulled) or 1)
+        """The costs on a fixed scale."""
+        return self.costs / (np.linalg.norm(self.costs[:, :-1]) or 1)
 
 
-class Lloyd:
+class Lloyd(ABC):
     """On whitened rows, or a sample of them. `scale` gives them unit variance."""
 
-    def __init__(self, rows: Sample, k: int, by_trace: bool, scale: float) -> None:
-        self.k, self.by_trace = k, by_trace
-        self.weights = frozen(rows.weights / rows.weights.sum())
+    def __init__(self, rows: Sample, k: int, scale: float) -> None:
+        self.k, self.weights = k, frozen(rows.weights / rows.weights.sum())
         self.values = frozen(rows.values * scale, np.float32)
-        self._tiles = packed(self.values, Lens(np.zeros(self.values.shape[1]), 1.0, False))[0]
-        rounded = self.values.astype(np.float64)
-        self.total = (rounded.T * self.weights) @ rounded
-        shares, axes = np.linalg.eigh(self.total)
-        self._whitening = axes / np.sqrt(np.maximum(shares, SINGULAR))
+        self._features = frozen(self._lifted(self.values))
+        self._tiles = packed(self._features, Lens(np.zeros(self._features.shape[1]), 1.0, False))[0]
+
+    def _lifted(self, values: Array) -> Array:
+        """The features in which a row's cost is linear."""
+        return values
+
+    @abstractmethod
+    def _fit(self, sums: Array, masses: Array) -> Fit:
+        """From each cluster's sums of features."""
 
     def fitted(self, labels: Array) -> Fit:
-        sums, masses = np.zeros((self.k, self.values.shape[1])), np.zeros(self.k)
+        sums, masses = np.zeros((self.k, self._features.shape[1])), np.zeros(self.k)
         before = np.full(len(labels), -1, np.int32)
-        _follow(self.values, self.weights, labels.astype(np.int32), before, sums, masses)
+        _follow(self._features, self.weights, labels.astype(np.int32), before, sums, masses)
         return self._fit(sums, masses)
 
     def labels(self, rule: Array) -> Array:
@@ -65,11 +71,11 @@ class Lloyd:
     def descend(self, rule: Array, tolerance: float, bar: float = math.inf) -> Fit:
         """Ends once several steps gain less than `tolerance`, or cannot hope to pass `bar`."""
         labels = np.full(len(self.values), -1, np.int32)
-        sums, masses = np.zeros((self.k, self.values.shape[1])), np.zeros(self.k)
+        sums, masses = np.zeros((self.k, self._features.shape[1])), np.zeros(self.k)
         best, last, levels, streak = None, None, [], 0
         for _ in range(_MOST_STEPS):
             checkpoint()
-            moved = _follow(self.values, self.weights, self.labels(rule), labels, sums, masses)
+            moved = _follow(self._features, self.weights, self.labels(rule), labels, sums, masses)
             fit = self._fit(sums, masses)
             best = fit if best is None or fit.level < best.level else best
             levels.append(best.level)
@@ -87,6 +93,14 @@ class Lloyd:
         assert best
         return best
 
+
+class PooledLloyd(Lloyd):
+    def __init__(self, rows: Sample, k: int, scale: float, by_trace: bool) -> None:
+        super().__init__(rows, k, scale)
+        self.by_trace, rounded = by_trace, self.values.astype(np.float64)
+        shares, axes = np.linalg.eigh((rounded.T * self.weights) @ rounded)
+        self._whitening = axes / np.sqrt(np.maximum(shares, SINGULAR))
+
     def _fit(self, sums: Array, masses: Array) -> Fit:
         """B = GᵀG has the eigenvalues of GGᵀ, which is only k×k."""
         roots = np.sqrt(np.maximum(masses, 1e-14))[:, None]
@@ -98,7 +112,31 @@ class Lloyd:
         rest = sums.shape[1] - self.k
         level = -math.log((1 / shares).sum() + rest) if self.by_trace else np.log(shares).sum()
         level = math.inf if masses.min() < 1e-12 else level if shares[-1] > SINGULAR else -math.inf
-        return Fit(level, sums / roots**2, masses.copy(), pulled)
+        means = sums / roots**2
+        costs = np.column_stack([-2 * pulled, (pulled * means).sum(axis=1)])
+        return Fit(level, means, masses.copy(), costs)
+
+
+class SeparateLloyd(Lloyd):
+    """Each cluster has a covariance of its own, so costs are linear in the cells' products too."""
+
+    def _lifted(self, values: Array) -> Array:
+        first, second = self._pairs = np.triu_indices(values.shape[1])
+        return np.hstack([values, values.take(first, axis=1) * values.take(second, axis=1)])
+
+    def _fit(self, sums: Array, masses: Array) -> Fit:
+        (first, second), d = self._pairs, self.values.shape[1]
+        means, squares = np.hsplit(sums / np.maximum(masses, 1e-14)[:, None], [d])
+        covariances = -means[:, :, None] * means[:, None]
+        covariances[:, second, first] += squares  # Only the lower triangle is read.
+        variances, axes = np.linalg.eigh(covariances)
+        is_flat = variances.min() < _LEAST_VARIANCE
+        variances = np.maximum(variances, _LEAST_VARIANCE)
+        precisions, log_dets = (axes / variances[:, None]) @ axes.mT, np.log(variances).sum(axis=1)
+        pulled = np.einsum("jab,jb->ja", precisions, means)
+        bends = precisions[:, first, second] * (1 + (first != second))
+        costs = np.column_stack([-2 * pulled, bends, (pulled * means).sum(axis=1) + log_dets])
+        return Fit(math.inf if is_flat else masses @ log_dets, means, masses.copy(), costs)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Searches on for det W and tr W⁻¹, on enough rows that chance does not pick the optimum.
+"""Searches on, among enough rows that chance does not pick the optimum.
 
 A small sample's best slices follow its own noise. Here the optima that it gave, and slices across
 promising axes, descend on many rows. The best are then mutated, and descend again.
@@ -25,9 +25,8 @@ from partita.search.kmeans.landscape import KMeansLandscape
 from partita.search.problem import Problem
 from partita.search.sampling import Sample, sample_of, whole
 from partita.search.scatter.landscape import far_group
-from partita.search.scatter.lloyd import Fit, Lloyd
-from partita.search.scatter.objective import Totals, totals_of
-from partita.search.scatter.pooled import Pooled
+from partita.search.scatter.lloyd import Fit, Lloyd, PooledLloyd, SeparateLloyd
+from partita.search.scatter.outcome import Form
 from partita.search.scatter.pursuit import best_slices, distinct, ica_axes, parting_axes
 from partita.search.sizes import Sizes
 from partita.search.strategy import Plan, walk
@@ -52,15 +51,16 @@ class Review(NamedTuple):
 
 
 def reviewed(
-    problem: Problem, span: Span, by_trace: bool, sample: Sample, optima: list[Array], plan: Review
-) -> tuple[Pooled, Totals] | None:
-    """From the labels of optima on a whitened sample: the best clusters of allowed sizes.
+    problem: Problem, span: Span, form: Form, sample: Sample, optima: list[Array], plan: Review
+) -> tuple[Sample, Array] | None:
+    """From the labels of optima on a whitened sample: more rows, and their best allowed labels.
 
     None if slices have no hope.
     """
     k, rng = problem.k, np.random.default_rng(problem.seed)
     scale = math.sqrt(problem.rows.n if problem.weights is None else problem.weights.sum())
-    lloyd = partial(Lloyd, k=k, by_trace=by_trace, scale=scale)
+    kind = SeparateLloyd if form.sphering == "each" else partial(PooledLloyd, by_trace=form.trace)
+    lloyd = partial(kind, k=k, scale=scale)
     searched = lloyd(sample)
     known = [searched.fitted(labels) for labels in optima]
     if not math.isfinite(best := min(fit.level for fit in known)):
@@ -70,7 +70,8 @@ def reviewed(
     # A column of few values can be sliced far better than any axis near it.
     columns = sorted(columns, key=lambda axis: _sliced(searched, axis).level)[: plan.axes // 4]
     axes = np.concatenate([columns, distinct(np.concatenate(sides), plan.axes // 2)])
-    if not by_trace and min(_sliced(searched, axis).level for axis in axes) > best + _HOPELESS:
+    by_determinant = form.sphering == "within" and not form.trace
+    if by_determinant and min(_sliced(searched, axis).level for axis in axes) > best + _HOPELESS:
         return None
 
     large = _whitened(problem, span, plan.rows)
@@ -83,7 +84,6 @@ def reviewed(
     found = run(partial(ica_axes, second.values, second.weights), list(starts))
     ica = distinct(np.concatenate(found), plan.axes)
     known += run(partial(_sliced, first), [*axes, *parting, *ica])
-    # The last steps of a descent are most of its work, so only the better starts take them.
     population = _winnowed(first, known, _ROUGH, 3 * plan.population)
     noisy = len(some) < len(large.values) / 2
     generations, seed = plan.first_generations, problem.seed
@@ -93,9 +93,9 @@ def reviewed(
     population = _winnowed(second, population, _FINE, plan.population)
     population = _evolved(second, population, pivots, plan.generations, _FINE, seed + 1, False)
     for fit in population:
-        totals = totals_of(large, second.labels(fit.rule), k, False)
-        if problem.sizes.allow(totals.sizes):
-            return Pooled(by_trace, second.total * (large.weights.sum() / scale**2)), totals
+        labels = second.labels(fit.rule)
+        if problem.sizes.allow(np.bincount(labels, large.counts, k)):
+            return large, labels
     return None
 
 
@@ -190,7 +190,8 @@ def _half(rows: Lloyd, fit: Fit, labels: Array, rng: Generator) -> Array:
 
 def _leading_axis(fit: Fit) -> tuple[Array, float]:
     """The axis that the rule mostly looks along, and its share of the rule."""
-    _, lengths, axes = np.linalg.svd(fit.pulled * np.sqrt(fit.masses)[:, None], False)
+    slopes = fit.costs[:, : fit.means.shape[1]]
+    _, lengths, axes = np.linalg.svd(slopes * np.sqrt(fit.masses)[:, None], False)
     return axes[0], lengths[0] ** 2 / (lengths @ lengths + 1e-300)
 
 
