@@ -64,3 +64,12 @@ def test_a_row_with_gaps_is_placed_by_the_marginal_density(em):
     rows[:, [1, 4]] = np.nan
     expected = densities(mixture, rows, [0, 2, 3, 5, 6]) + np.log(mixture.shares)
     np.testing.assert_allclose(mixture.log_odds(rows), expected)
+
+
+def test_rows_with_different_gaps_are_each_measured_in_their_own_cells(em):
+    mixture, rows = em.fit().mixture, em.sample.rows[:20].copy()
+    rows[np.random.default_rng(0).random(rows.shape) < 0.3] = np.nan
+    rows[0], rows[1] = np.nan, em.sample.rows[1]
+    expected = [densities(mixture, row[None], ~np.isnan(row)) for row in rows[1:]]
+    odds = mixture.log_odds(rows) - np.log(mixture.shares)
+    np.testing.assert_allclose(odds, [np.zeros(3), *expected], atol=1e-6)

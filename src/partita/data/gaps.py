@@ -19,13 +19,19 @@ _NEIGHBOURS = 3
 _LEAST_STRANGERS = 5
 
 
+def sorted_by_pattern(marks: Array) -> tuple[Array, Array]:
+    """An order that puts equal rows of booleans together, and where each set of them starts."""
+    packed = np.packbits(marks, axis=1)
+    order = np.lexsort(packed.T) if packed.size else np.arange(len(marks))
+    differs = (packed[order[1:]] != packed[order[:-1]]).any(axis=1)
+    return order, np.flatnonzero(np.r_[len(marks) > 0, differs])
+
+
 def rows_by_pattern(block: Array) -> Iterator[tuple[Array, Array]]:
     """For each set of rows with the same gaps: the columns they have, and their positions."""
     known = ~np.isnan(block)
-    packed = np.packbits(known, axis=1)
-    order = np.lexsort(packed.T)
-    starts = 1 + np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
-    for rows in np.split(order, starts):
+    order, starts = sorted_by_pattern(known)
+    for rows in np.split(order, starts[1:]):
         yield np.flatnonzero(known[rows[0]]), rows
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -22,8 +21,8 @@ class NearestCentre(Rule):
     centres: Array
     spherical: bool = False
 
-    kind: ClassVar[str] = "centres"
-    shapes: ClassVar[dict[str, str]] = {"centres": "kd"}
+    kind = "centres"
+    shapes = {"centres": "kd"}
 
     def require_measurable(self, rows: Rows) -> None:
         if self.spherical:

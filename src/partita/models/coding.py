@@ -8,7 +8,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.simd import VECTOR_BYTES, load, store, width
 from partita.measures.tiles import aligned_zeros
-from partita.models.parts import Part
+from partita.models.parts import Part, require_positions
 from partita.models.transforms import Rescale
 
 #: The level of a cell that is missing, or new to the model. Its line in any table is all zeros.
@@ -83,11 +83,6 @@ class Numbers(Part):
     def check_within(self, d: int) -> None:
         self.check(0, len(self.columns))
         require_positions(self.columns, d)
-
-
-def require_positions(positions: Array, length: int) -> None:
-    if positions.dtype.kind not in "iu" or ((positions < 0) | (positions >= length)).any():
-        raise ValueError("it refers to columns or levels that do not exist")
 
 
 def padded(table: Array, fill: float = 0.0) -> Array:

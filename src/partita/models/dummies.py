@@ -7,8 +7,7 @@ import numpy as np
 from partita.blocks.kernel import Array
 from partita.data.rows import Matrix, dense
 from partita.data.schema import Column, Schema
-from partita.models.coding import require_positions
-from partita.models.parts import Step
+from partita.models.parts import Step, require_positions
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.simd import fma, load, log2, splat, store, width
 from partita.blocks.simd.vector import Vector
+from partita.data.gaps import sorted_by_pattern
 from partita.measures.tiles import aligned_zeros
 from partita.models.coding import padded
 
@@ -34,15 +35,11 @@ class Gaps(NamedTuple):
 
 def gaps_in(missing: Array) -> Gaps:
     rows = np.flatnonzero(missing.any(axis=1))
-    packed = np.packbits(missing[rows], axis=1)
-    order = np.lexsort(packed.T) if packed.size else rows
-    rows, packed = rows[order], packed[order]
-    is_first = np.r_[True, (packed[1:] != packed[:-1]).any(axis=1)][: len(rows)]
-    firsts = np.flatnonzero(is_first)
+    order, firsts = sorted_by_pattern(missing[rows])
+    rows, starts = rows[order], np.r_[firsts, len(rows)]
     patterns = np.vstack([missing[rows[firsts]], np.zeros(missing.shape[1], bool)])
     pattern_of = np.full(len(missing), len(firsts), np.uint32)
-    pattern_of[rows] = np.cumsum(is_first) - 1
-    starts = np.r_[firsts, len(rows)]
+    pattern_of[rows] = np.repeat(np.arange(len(firsts)), np.diff(starts))
     return Gaps(*map(frozen, (rows.astype(np.uint32), starts, patterns, pattern_of)))
 
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partita.blocks.kernel import Array, frozen
+from partita.blocks.kernel import Array
 from partita.data.rows import Matrix, dense
-from partita.models.coding import Levels, Numbers, padded, summed
-from partita.models.marginals import Conditioner, gaps_in, marginalise
+from partita.models.coding import Levels, Numbers, summed
 from partita.models.mixture import Mixture, Posterior
 from partita.models.parts import Step
 
@@ -40,11 +39,7 @@ class MixedMixture(Posterior):
     def log_odds(self, block: Matrix) -> Array:
         block = dense(block)
         odds = summed(self.levels.of(block), self.log_probabilities.T)
-        if not len(self.numbers.columns):
-            return odds + np.log(self.mixture.shares)
-        squares, heights, known = self._in_numbers(block)
-        dof = self.mixture.dof
-        return odds + heights - (dof + known) / 2 * np.log(1 + squares / dof)
+        return odds + self.mixture.log_odds(self.numbers.of(block))
 
     def distances(self, block: Matrix) -> Array:
         """Mahalanobis distances, to whose squares a level adds twice its surprise.
@@ -57,9 +52,7 @@ class MixedMixture(Posterior):
             own = line[line > 0]
             surprises[own] = table[own].max(axis=0) - table[own]
         squares = 2 * summed(self.levels.of(block), surprises)
-        if len(self.numbers.columns):
-            squares += self._in_numbers(block)[0]
-        return np.sqrt(squares)
+        return np.sqrt(squares + self.mixture.distances(self.numbers.of(block)) ** 2)
 
     def row_cost(self) -> float:
         return self.mixture.row_cost() + 16 * (len(self.numbers.columns) + len(self.levels.columns))
@@ -73,21 +66,6 @@ class MixedMixture(Posterior):
         self.mixture.check(k, len(self.numbers.columns))
         if self.embedding is not None:
             self.embedding.check(k, d)
-
-    def _in_numbers(self, block: Array) -> tuple[Array, Array, Array | int]:
-        """Squared distances, log heights, and how many numbers each row has."""
-        mixture, cells = self.mixture, self.numbers.of(block)
-        heights, missing = np.log(mixture.shares) + mixture.log_heights(), np.isnan(cells)
-        if not missing.any():
-            return mixture.squares(cells), heights, cells.shape[1]
-        cells[missing] = 0
-        gaps, k = gaps_in(missing), len(heights)
-        squares = padded(mixture.squares(cells))
-        heights = padded(np.tile(heights, (len(gaps.patterns), 1)))
-        model = Conditioner.of(mixture.means, mixture.whiteners.mT @ mixture.whiteners)
-        marginalise(frozen(cells), gaps, model, squares, heights)
-        known = (~missing).sum(axis=1, keepdims=True)
-        return np.maximum(squares[:, :k], 0), heights[gaps.pattern_of, :k], known
 
 
 @dataclass(frozen=True, eq=False)

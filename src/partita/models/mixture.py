@@ -7,20 +7,22 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.simd import VECTOR_BYTES, fma, load, splat, store
-from partita.data.gaps import rows_by_pattern
 from partita.data.rows import Matrix, dense
 from partita.measures.tiles import aligned_zeros
+from partita.models.coding import padded
+from partita.models.marginals import Conditioner, gaps_in, marginalise
 from partita.models.parts import Rule
 
 _LANES = VECTOR_BYTES // 8
 _ROWS_AT_ONCE = 4 * _LANES
 
 
-def log_t_density(squares: Array, d: int, dof: float) -> Array:
+def log_t_density(squares: Array, d: int | Array, dof: float) -> Array:
     """At these squared distances from the centre of a standard t distribution in d columns."""
-    power = (dof + d) / 2
-    constant = math.lgamma(power) - math.lgamma(dof / 2) - d / 2 * math.log(dof * math.pi)
-    return constant - power * np.log1p(squares / dof)
+    halves = (dof + np.arange(np.max(d) + 1)) / 2
+    log_gammas = np.array([*map(math.lgamma, halves)])
+    constant = log_gammas[d] - log_gammas[0] - d / 2 * math.log(dof * math.pi)
+    return constant - halves[d] * np.log1p(squares / dof)
 
 
 class Posterior(Rule):
@@ -59,9 +61,9 @@ class Mixture(Posterior):
         return np.log(np.einsum("jaa->ja", self.whiteners)).sum(axis=1)
 
     def distances(self, block: Matrix) -> Array:
-        return np.sqrt(self._measure(dense(block))[0])
+        return np.sqrt(self._marginal(dense(block))[0])
 
-    def squares(self, block: Array) -> Array:
+    def _squares(self, block: Array) -> Array:
         """Squared Mahalanobis distances, for rows with no gaps."""
         (n, d), k = block.shape, len(self.means)
         shifts = frozen(np.einsum("jab,jb->ja", self.whiteners, self.means), np.float64)
@@ -72,23 +74,22 @@ class Mixture(Posterior):
         return squares[:, :n].T
 
     def log_odds(self, block: Matrix) -> Array:
-        return self._measure(dense(block))[1]
+        squares, heights, known = self._marginal(dense(block))
+        return heights + log_t_density(squares, known, self.dof)
 
-    def _measure(self, block: Array) -> tuple[Array, Array]:
-        if not np.isnan(block).any():
-            return self._measure_complete(block)
-        squares, odds = np.empty((2, len(block), len(self.means)))
-        covariances = self.covariances()
-        for known, rows in rows_by_pattern(block):
-            roots = np.linalg.cholesky(covariances[:, known][:, :, known])
-            marginal = Mixture(self.means[:, known], np.linalg.inv(roots), self.shares, self.dof)
-            squares[rows], odds[rows] = marginal._measure_complete(block[rows][:, known])
-        return squares, odds
-
-    def _measure_complete(self, block: Array) -> tuple[Array, Array]:
-        squares, d = self.squares(block), block.shape[1]
-        heights = np.log(self.shares) + self.log_heights()
-        return squares, heights + log_t_density(squares, d, self.dof)
+    def _marginal(self, block: Array) -> tuple[Array, Array, int | Array]:
+        """In the cells that each row has: squared distances, log heights, and their number."""
+        heights, missing = np.log(self.shares) + self.log_heights(), np.isnan(block)
+        if not missing.any():
+            return self._squares(block), heights, block.shape[1]
+        cells = frozen(np.where(missing, 0, block), np.float64)
+        gaps, k = gaps_in(missing), len(heights)
+        squares = padded(self._squares(cells))
+        heights = padded(np.tile(heights, (len(gaps.patterns), 1)))
+        model = Conditioner.of(self.means, self.whiteners.mT @ self.whiteners)
+        marginalise(cells, gaps, model, squares, heights)
+        known = (~missing).sum(axis=1, keepdims=True)
+        return np.maximum(squares[:, :k], 0), heights[gaps.pattern_of, :k], known
 
 
 @kernel

@@ -44,6 +44,11 @@ class Part:
                     raise ValueError(f"{self.kind}.{name} has the wrong shape, {np.shape(value)}")
 
 
+def require_positions(positions: Array, length: int) -> None:
+    if positions.dtype.kind not in "iu" or ((positions < 0) | (positions >= length)).any():
+        raise ValueError("it refers to columns or levels that do not exist")
+
+
 class Step(Part, ABC):
     #: Whether a row with any cell at all comes out whole.
     spans_gaps: ClassVar[bool] = False

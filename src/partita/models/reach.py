@@ -3,8 +3,7 @@
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.data.labels import cluster_sums
-from partita.summaries.space import by_cluster
+from partita.summaries.space import members_of_clusters
 
 # About one row in five thousand of a Gaussian cluster lies beyond this.
 _DEVIATIONS = 3.5
@@ -27,10 +26,10 @@ def fences(
     If only some rows were `fitted`, only those can widen a small cluster's fence.
     """
     weights = np.ones(len(labels)) if weights is None else weights
-    rows, sizes = by_cluster(labels, k), cluster_sums(labels, k)
-    if not len(rows):
+    members = members_of_clusters(labels, k)
+    if not len(rows := np.concatenate(members)):
         return np.zeros(k)
-    pooled = fence(distances[rows], weights[rows]) if sizes.min() < _LEAST_ROWS else 0.0
+    pooled = fence(distances[rows], weights[rows]) if min(map(len, members)) < _LEAST_ROWS else 0.0
 
     def of_cluster(own: Array) -> float:
         if len(own) >= _LEAST_ROWS:
@@ -38,15 +37,13 @@ def fences(
         own = own if fitted is None else own[fitted[own]]
         return max(pooled, 3 * float(np.median(distances[own]))) if len(own) else pooled
 
-    return np.array([of_cluster(own) for own in np.split(rows, np.cumsum(sizes)[:-1])])
+    return np.array([of_cluster(own) for own in members])
 
 
 def sparing(limits: Array, distances: Array, labels: Array, least: int) -> Array:
     """The limits, widened until each cluster keeps `least` rows."""
-    members = np.split(
-        by_cluster(labels, len(limits)), np.cumsum(cluster_sums(labels, len(limits)))
-    )
-    needed = [np.sort(distances[own])[:least].max(initial=0) for own in members[:-1]]
+    members = members_of_clusters(labels, len(limits))
+    needed = [np.sort(distances[own])[:least].max(initial=0) for own in members]
     return np.maximum(limits, needed)
 
 

@@ -17,7 +17,7 @@ from partita.models.geometry import GEOMETRIES, SPHERE
 from partita.models.members import SUMMARIES
 from partita.models.nearest import Targets, nearest, pass_cost
 from partita.models.tiles import lens_for
-from partita.summaries.moments import moments
+from partita.summaries.moments import Moments, moments
 from partita.summaries.space import Space
 
 MODELS = ("min", "max", "average", "mean", "medoid", "median_centre", "hyperplane", "hypersphere")
@@ -77,7 +77,7 @@ def distances_to_set(points: Rows, members: Rows, model: str, metric: Metric) ->
         return _to_members(points.values, members, metric, model)
     centre: Matrix
     if model == "mean":
-        centre = _mean(members)
+        centre = _moments(members).means
         metric.check(Rows(centre, members.schema), name="the mean of members")
     else:
         picker = CentrePicker(Space(members, metric), model == "median_centre", _EXACT_MEMBERS)
@@ -92,13 +92,13 @@ def distance_between_sets(first: Rows, second: Rows, method: Linkage, metric: Me
         each = _to_members(first.values, second, metric, method.summary)
         return SUMMARIES[method.summary](each[None], _ONE_SET).item()
     assert method.stretch
-    one, other = (moments(rows.values, np.zeros(rows.n, np.int32), 1) for rows in (first, second))
+    one, other = _moments(first), _moments(second)
     gap = float(np.linalg.norm((one.anchors - other.anchors) + (one.shifts - other.shifts)))
     return gap * method.stretch(first.n, second.n)
 
 
-def _mean(rows: Rows) -> Array:
-    return moments(rows.values, np.zeros(rows.n, np.int32), 1).means
+def _moments(rows: Rows) -> Moments:
+    return moments(rows.values, np.zeros(rows.n, np.int32), 1)
 
 
 def _to_members(points: Matrix, members: Rows, metric: Metric, summary: str) -> Array:

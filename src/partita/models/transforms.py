@@ -7,7 +7,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.data.magnitude import magnified
 from partita.data.rows import Matrix, dense, is_sparse
-from partita.models.parts import Step
+from partita.models.parts import Step, require_positions
 
 # Beyond this many standard deviations a cell grows only as its logarithm.
 _TAME_BEYOND = 4.0
@@ -36,8 +36,7 @@ class Select(Step):
 
     def check(self, k: int, d: int) -> None:
         super().check(k, d)
-        if self.columns.dtype.kind != "i" or not ((self.columns >= 0) & (self.columns < d)).all():
-            raise ValueError("it selects columns that do not exist")
+        require_positions(self.columns, d)
 
 
 @dataclass(frozen=True, eq=False)
