@@ -76,3 +76,11 @@ def test_copies_of_a_row_make_no_outliers(criterion, metric, copies):
     X = rng.normal(size=(6, 40))[topics] + 0.5 * rng.normal(size=(300, 40))
     result = pt.cluster(np.r_[X, X[[0] * copies]], 6, criterion, metric=metric, outliers=True)
     assert adjusted_rand_score(topics, result.labels[:300]) == 1
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_thin_cluster_is_kept_wherever_its_rows_stand(step):
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1, 2], [1100, 700, 150])
+    X = 100 * np.eye(3)[truth] + rng.normal(size=(1950, 3)) * np.array([[1], [1.5], [12]])[truth]
+    labels = pt.cluster(X[::step], 3, "j_w", outliers=True).labels
+    assert adjusted_rand_score(truth[::step], labels) > 0.98

@@ -18,7 +18,7 @@ from partita.data.rows import Rows, dense
 from partita.models.members import NearestMembers
 from partita.models.reach import fence, fences
 from partita.models.trimmed import Trimmed
-from partita.search.outliers.neighbourhood import Neighbourhood
+from partita.search.outliers.neighbourhood import NeighbourSample
 from partita.search.problem import Problem, Search, Solution
 
 _MOST_ROUNDS = 8
@@ -30,7 +30,7 @@ _LEAST_THIN_CLUSTER = 8
 
 def trimmed(search: Search, problem: Problem) -> Solution:
     problem = replace(problem, outliers=False)
-    near = Neighbourhood.of(problem)
+    near = NeighbourSample.of(problem)
     crowded = near.isolation <= fence(near.isolation, np.ones(problem.rows.n))
     lonely = np.flatnonzero(~crowded)
     thin = lonely[near.isolation[lonely] <= _AMONG_EQUALS * near.isolation_around(lonely)]
@@ -41,7 +41,8 @@ def trimmed(search: Search, problem: Problem) -> Solution:
     return found[near.most_compact([each.labels for each in found]) if len(found) > 1 else 0]
 
 
-def _concentrated(search: Search, problem: Problem, kept: Array, near: Neighbourhood) -> Solution:
+def _concentrated(search: Search, problem: Problem, kept: Array, near: NeighbourSample) -> Solution:
+    """Concentration steps, as in trimmed k-means: fit the kept rows, then keep the nearest."""
     if not _suffice(problem, kept):
         kept = np.ones_like(kept)
     for _ in range(_MOST_ROUNDS):

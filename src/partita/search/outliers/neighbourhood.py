@@ -18,15 +18,15 @@ _JUDGED_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Neighbourhood:
+class NeighbourSample:
     metric: Metric
     points: Matrix
-    #: Positions of some rows, in random order.
+    #: Positions of some rows, ascending.
     sample: Array
     rank: int
 
     @classmethod
-    def of(cls, problem: Problem) -> "Neighbourhood":
+    def of(cls, problem: Problem) -> "NeighbourSample":
         rows, k = problem.rows, problem.k
         sample = subsample(rows.n, max(2000, 40 * k), problem.seed)
         rank = min(_NEIGHBOURS, max(1, len(sample) // (4 * k)), len(sample) - 1)
@@ -41,7 +41,7 @@ class Neighbourhood:
 
     @cached_property
     def isolation(self) -> Array:
-        """How far each row is from its few nearest neighbours."""
+        """Each row's kNN distance: to its `rank`-th nearest neighbour in the sample."""
         grid = Grid.of(self.metric, self.points, self.points[self.sample])
         return grid.reduced(lambda gaps: np.partition(gaps, self.rank)[:, self.rank].copy())
 
@@ -54,12 +54,12 @@ class Neighbourhood:
         )
 
     def most_compact(self, labellings: list[Array]) -> int:
-        """Which labelling describes the rows most briefly.
+        """Which labelling has the minimum description length (MDL).
 
         A row costs the name of its cluster and the log of that cluster's volume. An outlier may be
         anywhere. Volumes need a dimension, which shows in how alike a cluster's distances are.
         """
-        rows = self.sample[:_JUDGED_ROWS]
+        rows = self.sample[subsample(len(self.sample), _JUDGED_ROWS)]
         gaps = Grid.of(self.metric, self.points[rows], self.points[rows]).matrix()
         own = labellings[0][rows]
         within = gaps[(own == own[:, None]) & (own >= 0) & (gaps > 0)]
@@ -68,9 +68,8 @@ class Neighbourhood:
         dimension = max(1.0, 1 / (2 * np.log(within).var()))
 
         def length(labels: Array) -> float:
-            peers = ((labels == labels[:, None]) | (labels < 0)[:, None]) & ~np.eye(
-                len(rows), dtype=bool
-            )
+            peers = (labels == labels[:, None]) | (labels < 0)[:, None]
+            np.fill_diagonal(peers, False)
             widths = (gaps * peers).sum(axis=1) / np.maximum(peers.sum(axis=1), 1)
             shares = np.bincount(labels + 1)[labels + 1] / len(labels)
             return (dimension * np.log(np.maximum(widths, within.min())) - np.log(shares)).sum()
