@@ -135,3 +135,17 @@ def test_complete_rows_are_not_called_a_sample(blobs, tmp_path):
     page = (tmp_path / "r").read_text("utf-8")
     assert "Rows with gaps are not drawn" in page
     assert "from a sample" not in page
+
+
+def test_the_methods_paragraph_says_how_far_the_answer_holds(blobs):
+    clear = pt.cluster(blobs[0], 3, "j_w").methods()
+    assert "on 2 subsamples" in clear
+    assert clear.endswith("this one was 1.00.")
+    assert "slices" not in clear
+    noise = np.random.default_rng(0).normal(size=(300, 6))
+    sliced = pt.cluster(noise, 4, "j_w")
+    agreements = sliced.reruns.agreements
+    assert "the clusters are slices" in sliced.methods()
+    assert f"{agreements.min():.2f} to {agreements.max():.2f}." in sliced.methods()
+    one = pt.cluster(noise)
+    assert f"preferred to {len(one.candidates) - 1} partitions" in one.methods()

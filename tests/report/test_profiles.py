@@ -1,3 +1,6 @@
+import zipfile
+from xml.etree import ElementTree
+
 import numpy as np
 import polars as pl
 import pytest
@@ -237,3 +240,21 @@ def test_a_column_with_no_say_is_an_aside_and_no_mark(blobs, tmp_path):
 def test_data_that_cannot_describe_the_rows_is_refused(result, options, error, cause, tmp_path):
     with pytest.raises(error, match=cause):
         result.report(tmp_path / "r", **options)
+
+
+def test_a_workbooks_headings_stand_over_figures_with_the_same_decimals(blobs, tmp_path):
+    X, labels = blobs
+    data = pl.DataFrame({"debt": np.array([2.5, 340.0, 1997.0])[labels]})
+    pt.cluster(X, 3, "j_w").report(tmp_path / "r", data=data, workbook=tmp_path / "p.xlsx")
+    with zipfile.ZipFile(tmp_path / "p.xlsx") as book:
+        styles, sheet = (
+            ElementTree.fromstring(book.read(f"xl/{part}.xml"))
+            for part in ("styles", "worksheets/sheet2")
+        )
+    looks = styles.find("{*}cellXfs")
+    heading, debt = (
+        [looks[int(cell.get("s"))] for cell in row] for row in sheet.find("{*}sheetData")[:2]
+    )
+    sides = [each.find("{*}alignment").get("horizontal") for each in heading]
+    assert sides == ["left"] * 4 + ["right"] * 4
+    assert len({each.get("numFmtId") for each in debt[-4:]}) == 1

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from partita.data.rows import rows_with_gaps
 from partita.models.sets import LINKAGES
 from partita.report.description import Description
 from partita.report.figures import counted, joined
+from partita.selection.choice import Candidate
 from partita.selection.result import Result
 
 _MOST_NAMES = 12
@@ -57,7 +58,7 @@ def method_of(result: Result) -> str:
 
 def methods(described: Description) -> str:
     whole = described.whole
-    parts = _data(described), _preparation(whole), _fit(whole), _leftovers(described)
+    parts = _data(described), _preparation(whole), _fit(whole), _leftovers(described), _check(whole)
     return " ".join(sentence for part in parts for sentence in part)
 
 
@@ -123,20 +124,20 @@ def _some(names: list[str] | None, positions: Array) -> str:
 
 def _fit(result: Result) -> Iterator[str]:
     candidates, asked = result.candidates, result.settings["k"]
-    if result.k == 1:
-        yield "One cluster was asked for." if asked == 1 else "The rows form a single population."
-    else:
-        yield f"The {result.k:,} clusters come from {method_of(result)}."
-    given = isinstance(asked, int)
-    if given and result.k > 1:
-        yield "Their number was fixed in advance."
     rivals = [each for each in candidates if each.k > 1]
+    if result.k > 1:
+        yield f"The {result.k:,} clusters come from {method_of(result)}."
+    elif asked == 1:
+        yield "One cluster was asked for."
+    else:
+        yield "The rows form a single population."
+        if rivals:
+            yield f"That answer was preferred to {_partitions(rivals)}."
+    if isinstance(asked, int) and result.k > 1:
+        yield "Their number was fixed in advance."
     if len(rivals) > 1 and result.k > 1:
-        ks, families = {each.k for each in rivals}, {each.criterion for each in rivals}
-        span = "" if len(ks) == 1 else f" with {min(ks)} to {max(ks)} clusters"
-        of = f" from {len(families)} families of methods" * (len(families) > 1)
         measure = candidates[0].scored_by
-        yield f"This was chosen among {len(rivals)} partitions{span}{of}, by {measure}."
+        yield f"This was chosen among {_partitions(rivals)}, by {measure}."
         if "true groups" in measure:
             yield "That is an estimate from the rows and the partitions: no known groups were used."
     chosen = candidates[0].description if candidates and result.k > 1 else ""
@@ -148,6 +149,28 @@ def _fit(result: Result) -> Iterator[str]:
         yield f"Each cluster had to have at least {least:,} rows."
     if most := result.settings.get("max_size"):
         yield f"No cluster could have more than {most:,} rows."
+
+
+def _partitions(candidates: Sequence[Candidate]) -> str:
+    ks, families = {each.k for each in candidates}, {each.criterion for each in candidates}
+    span = "" if len(ks) == 1 else f" with {min(ks)} to {max(ks)} clusters"
+    of = f" from {len(families)} families of methods" * (len(families) > 1)
+    return f"{counted(len(candidates), 'partition')}{span}{of}"
+
+
+def _check(result: Result) -> Iterator[str]:
+    """What the verdict rests on."""
+    if result.k == 1:
+        return
+    if result.verdict == "none":
+        yield "A test found the rows to be a single population, so the clusters are slices of it."
+    agreements = result.reruns.agreements
+    low, high = f"{agreements.min():.2f}", f"{agreements.max():.2f}"
+    yield (
+        f"The whole analysis was repeated on {len(agreements)} subsamples of the rows, with other "
+        "seeds. The adjusted Rand index between those answers and this one was "
+        f"{low if low == high else f'{low} to {high}'}."
+    )
 
 
 def _leftovers(described: Description) -> Iterator[str]:

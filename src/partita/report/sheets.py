@@ -2,8 +2,9 @@
 
 import math
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,9 @@ Sheet = list[list[Any]]
 ROWS, WEIGHTED_SHARE, DEVIATION = "rows", "weighted share", "standard deviation"
 _KEYS = ["column", "answer", "statistic", "clustered", "all"]
 _BY_CLUSTER = ("Profiles", "Index", "Tests")
+_TEXT_WIDTHS = {"column": 22, "answer": 22, "statistic": 22, "clustered": 13, "stability": 17}
+_TEXT_WIDTHS |= {"name": 44, "marked by": 100, "notes": 130}
+_MOST_PRINTED_COLUMNS = 17
 _DATED = "docProps/core.xml"
 _NOTES = (
     "Profiles: each cluster's figures, among the rows that have a value. Bold marks a real "
@@ -97,24 +101,25 @@ def write_workbook(path: Path, sheets: Mapping[str, Sheet]) -> None:
     import xlsxwriter
 
     with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        looks: dict[tuple[str, bool], Any] = {}
-        top = book.add_format({"bold": True, "text_wrap": True, "bottom": 1, "valign": "top"})
+
+        @cache
+        def look(**properties: Any) -> Any:
+            return book.add_format(properties)
+
         tests = {tuple(row[:3]): row for row in sheets["Tests"][1:]}
         for name, (heading, *rows) in sheets.items():
             sheet = book.add_worksheet(name)
-            _lay_out(book, sheet, name, heading, len(rows))
-            for at, text in enumerate(heading):
-                sheet.write_string(0, at, text, top)
+            _lay_out(sheet, name, heading, len(rows), look)
             for number, row in enumerate(rows, 1):
                 p_values = tests.get(tuple(row[:3])) if name in ("Profiles", "Index") else None
+                # A row's figures are compared, so they get the same decimals.
+                largest = max((abs(cell) for cell in row if not isinstance(cell, str)), default=0)
                 for at, cell in enumerate(row):
                     if not isinstance(cell, str):
                         real = bool(p_values and p_values[at] != "" and p_values[at] < ALPHA)
                         what = heading[at] if name == "Clusters" else row[2]
-                        look = _number_format(name, what, cell), real
-                        if look not in looks:
-                            looks[look] = book.add_format({"num_format": look[0], "bold": real})
-                        sheet.write_number(number, at, cell, looks[look])
+                        shape = _number_format(name, what, cell, largest)
+                        sheet.write_number(number, at, cell, look(num_format=shape, bold=real))
                     elif cell:
                         _write_text(sheet, number, at, cell)
 
@@ -198,27 +203,31 @@ def _clusters(findings: Findings) -> Sheet:
     return rows
 
 
-def _number_format(sheet: str, statistic: str, value: float) -> str:
+def _number_format(sheet: str, statistic: str, value: float, largest: float) -> str:
     if sheet == "Tests":
         return "0.000" if value >= 0.001 else "0E+00"
-    if sheet == "Index" or statistic in (ROWS, "cluster") or abs(value) >= 1000:
+    if sheet == "Index" or statistic in (ROWS, "cluster"):
         return "#,##0"
     if statistic in (SHARE, TOP_TWO, WEIGHTED_SHARE):
         return "0.0%"
-    return "0.00E+00" if 0 < abs(value) < 0.01 else "0.00"
+    return "#,##0" if largest >= 1000 else "0.00E+00" if 0 < largest < 0.1 else "0.00"
 
 
-def _lay_out(book: Any, sheet: Any, name: str, heading: list[str], rows: int) -> None:
-    if name not in _BY_CLUSTER:
-        widths = {"name": 44, "marked by": 100, "notes": 130}
-        wrapped = book.add_format({"text_wrap": name == "Notes", "valign": "top"})
-        for at, text in enumerate(heading):
-            sheet.set_column(at, at, widths.get(text, 14), wrapped)
-        return
-    sheet.freeze_panes(1, 3)
-    sheet.set_column(0, 2, 20)
-    sheet.set_column(3, len(heading) - 1, 15)
-    sheet.set_row(0, 48)
+def _lay_out(
+    sheet: Any, name: str, heading: list[str], rows: int, look: Callable[..., Any]
+) -> None:
+    """Headings stand over their cells: to the left for text, and to the right for numbers."""
+    for at, text in enumerate(heading):
+        side = {"align": "left", "indent": 1} if text in _TEXT_WIDTHS else {"align": "right"}
+        cells = look(text_wrap=name == "Notes", **side)
+        sheet.set_column(at, at, _TEXT_WIDTHS.get(text, 15), cells)
+        sheet.write_string(0, at, text, look(bold=True, text_wrap=True, bottom=1, **side))
+    sheet.set_landscape()
+    sheet.fit_to_pages(1 if len(heading) <= _MOST_PRINTED_COLUMNS else 0, 0)
+    sheet.repeat_rows(0)
+    if name in _BY_CLUSTER:
+        sheet.freeze_panes(1, 3)
+        sheet.set_row(0, 48)
     if name == "Index" and rows:
         scale = {"type": "3_color_scale", "mid_color": "#ffffff"}
         scale |= {"min_color": "#c1bbde", "max_color": "#fbc580"}
