@@ -158,6 +158,7 @@ def silhouette_score(
     size, state = whole_number("sample_size", sample_size, 1), check_random_state(random_state)
     rows = rows_for(metric, X) if _is_ours(metric, kwds) else as_rows(X, check=False)
     codes = _coded(labels, rows.n).codes
+    # Not `subsample`: the same `random_state` must draw the same rows as in scikit-learn.
     drawn, counts = state.permutation(rows.n)[:size], np.bincount(codes)
     kind = metric_class(metric) if _is_ours(metric, kwds) else None
     if kind and kind.is_matrix:

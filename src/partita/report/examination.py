@@ -25,14 +25,13 @@ from partita.indices.scores import Scores
 from partita.indices.silhouettes import row_widths
 from partita.measures.haversine import coordinates_among
 from partita.measures.registry import fit_metric
-from partita.report import projection as layout
 from partita.report.description import Description
 from partita.report.findings import Findings, Silhouettes
 from partita.report.lineage import MOST_ANSWERS, lineage
 from partita.report.members import dendrogram_of, named_members
 from partita.report.methods import method_of, methods
 from partita.report.picture import best_view
-from partita.report.projection import Projection
+from partita.report.projection import Projection, as_columns, as_numbers, jittered, projected
 from partita.report.rules import rules_for
 from partita.selection.result import Result
 from partita.selection.verdict import Verdict
@@ -59,20 +58,20 @@ class Examination(Description):
         result, metric, rng = self.result, self.metric, np.random.default_rng(0)
         mixed = metric.takes_mixed or bool(rows.schema.categories) or result.model.spans_gaps
         if rows.d <= 2 and not mixed and not metric.is_matrix:
-            plain = layout.as_columns(self.shown_rows.take(self._drawn), labels, rng)
+            plain = as_columns(self.shown_rows.take(self._drawn), labels, rng)
             as_fitted = (
                 rows.d == 2 and not result.model.steps and not coordinates_among(rows.schema.names)
             )
             shapes = result.models if as_fitted else ()
-            return plain._replace(shapes=shapes) if shapes else layout.shaken(plain, rng)
+            return plain._replace(shapes=shapes) if shapes else jittered(plain, rng)
         clustered = self._as_clustered(rows)
         if metric.angular:
             clustered = Rows.of(metric().points(clustered.values))
-        values = layout.as_numbers(clustered, rescale=mixed and clustered is rows)
+        values = as_numbers(clustered, rescale=mixed and clustered is rows)
         discriminant = not (metric.takes_mixed or result.models or metric.is_matrix)
-        flat = layout.projected(values, labels, discriminant)
+        flat = projected(values, labels, discriminant)
         given = None if metric.is_matrix or metric.angular else rows
-        return layout.shaken(best_view(given, values, flat, result.criterion in _CURVED), rng)
+        return jittered(best_view(given, values, flat, result.criterion in _CURVED), rng)
 
     @cached_property
     def silhouettes(self) -> Silhouettes | None:
@@ -111,10 +110,8 @@ class Examination(Description):
             names += ["j4"] * (self.rows.d <= _MOST_COLUMNS_FOR_SCATTER and not self.rows.sparse)
         others = Scores({}, {}, 1.0)
         if names:
-            judged, chosen = (
-                self.whole.as_judged(self.whole.clustered_rows()),
-                requested(names, (), "internal"),
-            )
+            judged = self.whole.as_judged(self.whole.clustered_rows())
+            chosen = requested(names, (), "internal")
             others = evaluate(
                 partition_for(chosen, *judged, result.metric, result.metric_options), chosen
             )

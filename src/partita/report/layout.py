@@ -25,12 +25,12 @@ def neighbour_layout(points: Array, start: Array) -> Array:
     neighbours = nearest(points, np.arange(len(points)), min(_NEIGHBOURS, len(points) - 2))
     places = np.array(start * 4 / (start[:, 0].std() or 1), np.float64, order="C")
     places += np.random.default_rng(0).normal(0, 1e-3, places.shape)
-    _settle(places, frozen(neighbours, np.int64))
+    _sgd(places, frozen(neighbours, np.int64))
     return places
 
 
 @strict_kernel
-def _settle(places: Array, neighbours: Array) -> None:
+def _sgd(places: Array, neighbours: Array) -> None:
     """Stochastic descent: each edge pulls its ends together, and random rows push them away."""
     n, state = len(places), 1
     for epoch in range(_EPOCHS):

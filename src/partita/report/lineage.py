@@ -45,7 +45,7 @@ def lineage(described: Description, alternatives: Mapping[int, Result]) -> tuple
     middle = levels.index(described)
 
     def crossed(first: Description, second: Description) -> Array:
-        return _crossed(first.result, second.result, result.weights)
+        return _contingency(first.result, second.result, result.weights)
 
     colours, fresh = {middle: tuple(range(result.k))}, count(-2, -1)
     for at in [*range(middle + 1, len(levels)), *range(middle - 1, -1, -1)]:
@@ -62,11 +62,9 @@ def lineage(described: Description, alternatives: Mapping[int, Result]) -> tuple
         shares = crossed(level, level).diagonal()
         places = np.argsort(answers[-1].order) if answers else np.arange(len(flows))
         order = np.argsort(places @ flows / np.maximum(flows.sum(axis=0), 1e-300), kind="stable")
-        about = (
-            at == middle,
-            float(adjusted_rand_matrix([level.result.labels, result.labels])[0, 1]),
-        )
-        answers.append(Answer(*about, shares, level.names(), colours[at], order, flows))
+        agreement = float(adjusted_rand_matrix([level.result.labels, result.labels])[0, 1])
+        chosen, names = at == middle, level.names()
+        answers.append(Answer(chosen, agreement, shares, names, colours[at], order, flows))
     return tuple(answers)
 
 
@@ -85,7 +83,7 @@ def _described(described: Description, alternatives: Mapping[int, Result]) -> li
     return found
 
 
-def _crossed(first: Result, second: Result, weights: Array | None) -> Array:
+def _contingency(first: Result, second: Result, weights: Array | None) -> Array:
     """Shares of the rows that are in a cluster of both."""
     both = (first.labels >= 0) & (second.labels >= 0)
     cells = first.labels[both].astype(np.int64) * second.k + second.labels[both]

@@ -56,8 +56,8 @@ class _Probe:
         found = nearest(points[self.rows], self.queries, 1)[:, 0]
         return float((self.labels[found] == self.labels[self.queries]).mean())
 
-    def dependence(self, column: Array) -> float:
-        """Unlike a difference of means, it sees one ring inside another."""
+    def chi_squared(self, column: Array) -> float:
+        """Of the binned column and the labels, up to scale. It sees one ring inside another."""
         cells, k = column[self.rows], self.labels.max() + 1
         bins = np.sort(cells).searchsorted(cells) * _BINS // len(cells)
         table = np.bincount(bins * k + self.labels, minlength=_BINS * k).reshape(_BINS, k)
@@ -75,7 +75,7 @@ def _in_columns(rows: Rows, probe: _Probe) -> Projection | None:
     numeric = [at for at in range(rows.d) if not columns[at].levels]
     numeric = [at for at in numeric if not np.isnan(cells[:, at]).any()]
     leading = sorted(
-        sorted(numeric, key=lambda at: -probe.dependence(cells[:, at]))[:_LEADING_COLUMNS]
+        sorted(numeric, key=lambda at: -probe.chi_squared(cells[:, at]))[:_LEADING_COLUMNS]
     )
     logged = [at for at in leading if _has_long_tail(cells[:, at])]
     for at in logged:

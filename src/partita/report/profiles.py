@@ -235,10 +235,8 @@ def _pooled(
 ) -> tuple[tuple[str, ...], Array]:
     """Keeps the levels that enough rows have, in their own order, and joins the rest."""
     kept = counts >= least_rows
-    names, rest = (
-        tuple(levels[at] for at in np.flatnonzero(kept).tolist()),
-        table[~kept].sum(axis=0),
-    )
+    names = tuple(levels[at] for at in np.flatnonzero(kept).tolist())
+    rest = table[~kept].sum(axis=0)
     if names and not rest.any():
         return names, table[kept]
     return (*names, RARER), np.vstack([table[kept], rest])

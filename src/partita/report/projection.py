@@ -61,11 +61,11 @@ def projected(values: Array, labels: Array, discriminant: bool) -> Projection:
             # Two clusters have one such axis. The other shows the most of what it leaves.
             first, scaled = points[:, :1], standardised(centred)
             rest = scaled - first @ (first.T @ scaled) / (first.T @ first)
-            points[:, 1] = _principal(rest)[:, 0]
+            points[:, 1] = _pca_scores(rest)[:, 0]
             names = "Discriminant axis", "Main remaining variation"
             return Projection(points, labels, names, "discriminant")
     centred = centred / (np.abs(centred).max() or 1)
-    points = _principal(centred)
+    points = _pca_scores(centred)
     names = _axis_names("principal", points.var(axis=0), centred.var(axis=0).sum())
     return Projection(points, labels, names, "principal")
 
@@ -96,7 +96,7 @@ def as_numbers(rows: Rows, rescale: bool) -> Array:
     return np.hstack(parts)
 
 
-def shaken(projection: Projection, rng: np.random.Generator) -> Projection:
+def jittered(projection: Projection, rng: np.random.Generator) -> Projection:
     """Spreads out points that would mostly hide each other, as answers to a survey do."""
     points = projection.points
     if 2 * len(np.unique(points.astype(np.float32), axis=0)) > len(points):
@@ -109,7 +109,7 @@ def standardised(centred: Array) -> Array:
     return centred / np.where(spread > 0, spread, 1)
 
 
-def _principal(centred: Array) -> Array:
+def _pca_scores(centred: Array) -> Array:
     centred = centred / (np.abs(centred).max() or 1)
     points = pca(centred, 2).scores(centred)
     return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])

@@ -170,8 +170,8 @@ def rules_for(described: Description, names: tuple[str, ...]) -> Rules:
 
     def learnt(kept: Array) -> tuple[Rule, ...]:
         trees = grow(coded[kept], labels[kept], weights[kept], **limits)
-        readers = (_Reader(nodes, features, coded, kept, price) for nodes in trees)
-        return max(readers, key=lambda reader: round(reader.worth, 9)).rules()
+        pruned = (_PrunedTree(nodes, features, coded, kept, price) for nodes in trees)
+        return max(pruned, key=lambda tree: round(tree.worth, 9)).rules()
 
     found = [*map(learnt, subsets)]
     places = {each.anything.position: each.anything.position for each in features}
@@ -209,8 +209,8 @@ def _labels(rules: Sequence[Rule], places: dict[int, int], values: Matrix) -> Ar
     return labels
 
 
-class _Reader:
-    """Reads rules off a tree, down to where a split gains less than `price` of the weight."""
+class _PrunedTree:
+    """Cost-complexity pruning: a split stays if it gains more than `price` of the weight."""
 
     def __init__(
         self, nodes: Nodes, features: list[_Feature], coded: Array, learnt: Array, price: float

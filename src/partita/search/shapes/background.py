@@ -38,18 +38,18 @@ class Band(NamedTuple):
         gaps = self.noise * np.linspace(_LEAST_DEVIATIONS, 10, 151)
         return float(gaps[(self.near(gaps) > self.far(gaps))[:-1].sum()])
 
-    def surprise(self, distances: Array, weights: Array, exact: int) -> float:
+    def mean_nll(self, distances: Array, weights: Array, exact: int) -> float:
         """Minus the mean log-likelihood of each row's nearest shape and its distance from it.
 
         It ranks fits of any width. Naming the shape is what makes splitting a large one a loss.
         """
         nearest = distances.min(axis=0)
         odds = self._relative_sizes(distances, weights)[distances.argmin(axis=0)]
-        rows = _evidence(nearest, exact)
+        rows = _informative(nearest, exact)
         density = odds * self.near(nearest) + self.far(nearest)
         return float(-np.average(np.log(density[rows]), weights=weights[rows]))
 
-    def support(self, distances: Array, weights: Array) -> float:
+    def log_likelihood(self, distances: Array, weights: Array) -> float:
         """The log-likelihood of the rows themselves in even clutter, for fits of this width.
 
         Every shape adds to a row's density, so crossings explain the crowds that they cause.
@@ -65,7 +65,7 @@ class Band(NamedTuple):
 
 def fit_band(nearest: Array, weights: Array, guess: float, exact: int, finest: float) -> Band:
     """Fits the mixture by EM, from a limit of `guess`. Noise is never less than `finest`."""
-    rows = _evidence(nearest, exact)
+    rows = _informative(nearest, exact)
     gaps, counts = _binned(nearest[rows], weights[rows])
     band = _parted(max(guess / _LEAST_DEVIATIONS, finest), 2 * gaps @ counts / counts.sum(), 0.5)
     for _ in range(_STEPS):
@@ -85,7 +85,7 @@ def _parted(noise: float, clutter: float, share: float) -> Band:
     return Band(noise, max(clutter, _LEAST_CONTRAST * noise), share)
 
 
-def _evidence(nearest: Array, exact: int) -> Array:
+def _informative(nearest: Array, exact: int) -> Array:
     """All but the `exact` nearest rows, since shapes can pass through that many of any rows."""
     exact = min(exact, len(nearest) - 1)
     return np.argpartition(nearest, exact)[exact:]

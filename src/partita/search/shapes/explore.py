@@ -1,8 +1,9 @@
 """Looks for k shapes among a few thousand rows.
 
-Shapes are proposed through rows that the present ones explain badly, and swapped in where they
-lower the cost. A row costs its squared distance, capped at a limit: the cap hides the other shapes
-and the clutter from each fit. The right limit is not known, so a ladder of them is tried.
+As in RANSAC, shapes are proposed through a few rows: those that the present ones explain badly.
+They are swapped in where they lower the cost. A row costs its squared distance, capped at a limit
+as in MSAC: the cap hides the other shapes and the clutter from each fit. The right limit is not
+known, so a ladder of them is tried.
 """
 
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ _DETOURS = (1, 1, 1 / 4, 1, 3, 1, 1 / 8, 2)
 _LADDER = 0.5 ** np.arange(1, 9)
 _LEAST_GAIN = 1e-4
 _WORTH_ANOTHER_BATCH = 0.01
-_CLOSE_SURPRISE = 0.07
+_CLOSE_NLL = 0.07
 _CLEARLY_WIDER = 1.5
 _ENOUGH_FOR_OWN_LIMIT = 30
 
@@ -28,7 +29,7 @@ _ENOUGH_FOR_OWN_LIMIT = 30
 class Trial(NamedTuple):
     shapes: Array
     limit: float
-    #: Lower is better: the sum of squares or, with outliers, the band's surprise.
+    #: Lower is better: the sum of squares or, with outliers, the band's mean_nll.
     score: float
     band: Band | None = None
 
@@ -76,19 +77,19 @@ class Scene:
         bands = (
             fit_band(gaps, weights, g, self.free_rows, self.finest) for g in (guess, 5 * guess)
         )
-        return min(bands, key=lambda band: band.surprise(gaps[None], weights, self.free_rows))
+        return min(bands, key=lambda band: band.mean_nll(gaps[None], weights, self.free_rows))
 
     def distances(self, shapes: Array) -> Array:
         return self.geometry.distances(self.columns, shapes)
 
     def better(self, holder: Trial, rival: Trial) -> Trial:
-        """Surprise favours shapes that cover clutter, so it does not settle near ties."""
-        if holder.band is None or abs(holder.score - rival.score) > _CLOSE_SURPRISE:
+        """The mean NLL favours shapes that cover clutter, so it does not settle near ties."""
+        if holder.band is None or abs(holder.score - rival.score) > _CLOSE_NLL:
             return rival if rival.score < holder.score else holder
         if max(holder.limit, rival.limit) > _CLEARLY_WIDER * min(holder.limit, rival.limit):
             return min(holder, rival, key=lambda trial: trial.limit)
-        support = holder.band.support
-        return max(holder, rival, key=lambda t: support(self.distances(t.shapes), self.weights))
+        judge = holder.band.log_likelihood
+        return max(holder, rival, key=lambda t: judge(self.distances(t.shapes), self.weights))
 
 
 def explore(scene: Scene, k: int, rounds: int, rng: np.random.Generator) -> Trial:
@@ -136,8 +137,8 @@ def _judged(scene: Scene, shapes: Array, limit: float) -> Trial:
     shapes = _alternated(scene, shapes, limit)[0]
     distances = scene.distances(shapes)
     band = scene.band(distances.min(axis=0), k, limit)
-    surprise = band.surprise(distances, scene.weights, k * scene.free_rows)
-    return Trial(shapes, band.limit(), surprise, band)
+    mean_nll = band.mean_nll(distances, scene.weights, k * scene.free_rows)
+    return Trial(shapes, band.limit(), mean_nll, band)
 
 
 def _alternated(scene: Scene, shapes: Array, limit: float) -> tuple[Array, float]:
@@ -189,7 +190,7 @@ def _swapped(
 
 
 def _proposed(scene: Scene, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
-    """Shapes through costly rows, drawn onto nearby structure by robust reweighting."""
+    """Shapes through costly rows, drawn onto nearby structure by annealed IRLS."""
     d, n = scene.columns.shape
     costs = np.minimum(scene.distances(shapes).min(axis=0) / limit, 1) ** 2
     turns = rng.exponential(size=n) / ((costs + 0.05) * scene.weights)

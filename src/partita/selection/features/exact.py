@@ -136,10 +136,8 @@ def _descend(path: _Path, scratch: _Scratch, depth: int) -> None:
             share = scratch.shares[side, source]
             for j in range(count):
                 other = np.uint64(order[j])
-                cell, cross = (
-                    matrices[parent, side, source, other],
-                    matrices[parent, side, pivot, other],
-                )
+                cell = matrices[parent, side, source, other]
+                cross = matrices[parent, side, pivot, other]
                 matrices[depth, side, i, j] = cell - share * cross
             for cluster in range(scratch.means.shape[1]):
                 path.means[depth, side, cluster, i] = scratch.means[side, cluster, source]

@@ -38,10 +38,8 @@ class Columns:
     def __init__(self, summary: Scatter, merit: int) -> None:
         self.merit, self._summary = merit, summary
         total = summary.moments.column_total_ss
-        self.d, self._scale = (
-            len(total),
-            np.divide(1, np.sqrt(total), where=total > 0, out=0 * total),
-        )
+        self.d = len(total)
+        self._scale = np.divide(1, np.sqrt(total), where=total > 0, out=0 * total)
         self.diagonals = np.array([total, summary.moments.squares.sum(axis=0)]) * self._scale**2
         self.means = summary.weighted_means * self._scale
         if len(self.means) > self.d:

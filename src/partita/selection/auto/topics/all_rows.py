@@ -10,7 +10,6 @@ from partita.data.rows import Matrix
 from partita.indices.evaluate import criterion_value
 from partita.measures.geometric import unit_rows
 from partita.models.model import Model
-from partita.models.trimmed import Trimmed
 from partita.search.kmeans import mean_directions
 from partita.search.problem import Problem, Solution
 from partita.selection.auto import all_rows
@@ -40,8 +39,7 @@ def _on_all_rows(problem: Problem, model: Model, criterion: str) -> Solution:
     cost = cost_with_tables(rows.head(), k * rows.d, 4)
     given, seen = fold(summed, [rows.values, labels, problem.weights], _merged, cost)
     if not problem.sizes.allow(given.counts):
-        rule = model.rule.rule if isinstance(model.rule, Trimmed) else model.rule
-        return all_rows.on_all_rows(problem, replace(model, rule=rule), criterion)
+        return all_rows.on_all_rows(problem, replace(model, rule=model.rule.untrimmed), criterion)
     if criterion == "j_w":
         value = mean_directions(seen)[1] if spherical else float(seen.within_ss)
     else:

@@ -11,7 +11,7 @@ from partita.blocks.pool import run
 from partita.models.directions import unit
 from partita.selection.auto.measures import MEASURES, Field
 from partita.selection.auto.survey import Proposal, Survey
-from partita.selection.auto.topics.survey import FEW_HOPS, Terrain, TopicSurvey, sums_by
+from partita.selection.auto.topics.survey import FEW_HOPS, Diffusion, TopicSurvey, sums_by
 
 _SILHOUETTE_ROWS = 1000
 
@@ -39,9 +39,9 @@ class TopicField(Field):
         return cls(**{each.name: getattr(field, each.name) for each in fields(Field)}, facts=facts)
 
 
-def silhouette(terrain: Terrain, proposal: Proposal) -> float:
+def silhouette(diffusion: Diffusion, proposal: Proposal) -> float:
     """Under the cosine, a row's mean distance to a cluster follows from that cluster's mean."""
-    scene, labels = terrain.scene, proposal.labels
+    scene, labels = diffusion.scene, proposal.labels
     sums = sums_by(labels, proposal.k, scene.cells, scene.weights)
     means = sums / np.bincount(labels, scene.weights).astype(np.float32)[:, None]
     gaps = 1 - scene.cells[:_SILHOUETTE_ROWS] @ means.T
@@ -53,19 +53,17 @@ def silhouette(terrain: Terrain, proposal: Proposal) -> float:
     return float(np.mean((far - near) / np.maximum(np.maximum(far, near), 1e-9)))
 
 
-def kept_links(terrain: Terrain, proposal: Proposal) -> float:
+def kept_links(diffusion: Diffusion, proposal: Proposal) -> float:
     """The share of the graph's weight that lies inside clusters."""
-    clusters = terrain.graph.coarsened(frozen(proposal.labels, np.int32), proposal.k)
+    clusters = diffusion.graph.coarsened(frozen(proposal.labels, np.int32), proposal.k)
     return float(clusters.inner.sum() / clusters.volumes.sum())
 
 
-def closest_cosine(terrain: Terrain, proposal: Proposal) -> float:
+def closest_cosine(diffusion: Diffusion, proposal: Proposal) -> float:
     """Between each cluster and the one most like it, seen from the mean of the smoothed rows."""
-    weights, labels = terrain.scene.weights, proposal.labels
-    sums, sizes = (
-        sums_by(labels, proposal.k, terrain.smoothed(FEW_HOPS), weights),
-        np.bincount(labels, weights),
-    )
+    weights, labels = diffusion.scene.weights, proposal.labels
+    sums = sums_by(labels, proposal.k, diffusion.smoothed(FEW_HOPS), weights)
+    sizes = np.bincount(labels, weights)
     centres = unit(sums / sizes[:, None] - sums.sum(axis=0) / sizes.sum())
     cosines = centres @ centres.T
     np.fill_diagonal(cosines, -1)
@@ -76,7 +74,7 @@ FACTS = (silhouette, kept_links, closest_cosine)
 
 
 def _facts(survey: TopicSurvey, proposal: Proposal) -> list[float]:
-    return [fact(survey.terrain, proposal) for fact in FACTS]
+    return [fact(survey.diffusion, proposal) for fact in FACTS]
 
 
 def _measured(name: str, field: Field, _: Array) -> Array:

@@ -29,9 +29,8 @@ def without_strays(sample: Embedded, rows: Rows) -> Embedded:
     """
     points = sample.cells
     if not rows.sparse:
-        places = np.argsort(sample.positions)
-        given = through(sample.steps[:-1], rows.values[sample.positions[places]])
-        points = frozen(unit_rows(dense(given))[places.argsort()], np.float32)
+        given = through(sample.steps[:-1], rows.values[sample.positions])
+        points = frozen(unit_rows(dense(given)), np.float32)
     isolation = knn(points, min(_NEIGHBOUR, len(points) - 1)).distances[:, -1]
     kept = isolation <= fence(isolation, np.ones(len(isolation)))
     if sample.cells.shape[1] < _MOST_AXES_SHARE * points.shape[1]:
@@ -60,9 +59,8 @@ def _without_rows_off_the_axes(points: Array, count: int) -> Directions:
         residuals[folds == fold] = step.residuals(points[folds == fold])
     # Among loose topics the fence may lie beyond every row. A random direction has no topic.
     at_random = step.residuals(np.random.default_rng(0).normal(size=(100, points.shape[1])))
-    nearly_random = np.median(residuals) + _TOWARD_RANDOM * (
-        at_random.mean() - np.median(residuals)
-    )
+    usual = np.median(residuals)
+    nearly_random = usual + _TOWARD_RANDOM * (at_random.mean() - usual)
     nearly_random = max(nearly_random, np.quantile(residuals, _LEAST_ON_THE_AXES))
     limit = float(max(min(fence(residuals, np.ones(len(points))), nearly_random), _LEAST_RESIDUAL))
     return replace(fitted(residuals <= limit), limit=limit)

@@ -22,7 +22,7 @@ from partita.selection.auto.topics.survey import (
     FEW_HOPS,
     LEAST_ROWS,
     MANY_HOPS,
-    Terrain,
+    Diffusion,
     TopicSurvey,
     sums_by,
 )
@@ -40,17 +40,17 @@ LINKED = Family("graph", lambda *_: []), "groups of close neighbours"
 
 def explore(survey: TopicSurvey, counts: Counts, least: int = 2) -> None:
     """A ladder of k from `least` up, and the k at which the graph falls apart by itself."""
-    terrain, n = survey.terrain, survey.n
+    diffusion, n = survey.diffusion, survey.n
     resolutions = [each for each in _RESOLUTIONS if each <= max(survey.n / _ROWS_PER_RESOLUTION, 2)]
-    found = run(partial(louvain, terrain.graph), resolutions, "trying partitions")
+    found = run(partial(louvain, diffusion.graph), resolutions, "trying partitions")
     natural = {k: labels for labels, k in found if k > 1}
     survey.proposals += [_proposal(survey, LINKED, "modularity", x) for x in natural.values()]
     top = max(
-        min(terrain.leaves().total, n // _LEAST_MEAN_SIZE, max(_USUAL_TOP, n // _ROWS_PER_TOP)), 2
+        min(diffusion.leaves().total, n // _LEAST_MEAN_SIZE, max(_USUAL_TOP, n // _ROWS_PER_TOP)), 2
     )
     rungs = np.rint(_EVERY_K_UP_TO * _RUNG ** np.arange(40)).astype(int).tolist()
     ladder = [k for k in [*range(2, _EVERY_K_UP_TO), *rungs] if least <= k <= top]
-    trees = run(lambda method: _merges(terrain, FEW_HOPS, method, 2), ["average", "ward"])
+    trees = run(lambda method: _merges(diffusion, FEW_HOPS, method, 2), ["average", "ward"])
     propose(survey, [*ladder, *(k for merges in trees for k in _steepest(merges))])
     if not counts.open_ended:
         propose(survey, counts.ks)
@@ -60,7 +60,7 @@ def propose(survey: TopicSurvey, ks: Iterable[int]) -> None:
     tried: set[int] = survey.once(propose, set)
     new = sorted({k for k in ks if 1 < k < survey.n} - tried)
     tried.update(new)
-    main, second = survey.terrain, survey.second_terrain
+    main, second = survey.diffusion, survey.second_diffusion
     ways: list[tuple[tuple[Family, str], str, Callable[[int], Array]]] = [
         (ROUND, "k-means", partial(_kmeans, main, survey.seed)),
         (ROUND, "ward", partial(_merged, main, FEW_HOPS, "ward")),
@@ -81,7 +81,7 @@ def propose(survey: TopicSurvey, ks: Iterable[int]) -> None:
 
 
 def steepness(survey: TopicSurvey, ks: Array) -> Array:
-    return _rises(_merges(survey.terrain, FEW_HOPS, "average", 2)).take(ks, mode="clip")
+    return _rises(_merges(survey.diffusion, FEW_HOPS, "average", 2)).take(ks, mode="clip")
 
 
 def one_cluster(survey: TopicSurvey) -> Proposal:
@@ -99,19 +99,19 @@ def _proposal(survey: TopicSurvey, kind: tuple[Family, str], way: str, labels: A
     return Proposal(family, way, survey.main, labels, k, description, nearest_direction)
 
 
-def _leaf_means(terrain: Terrain, hops: int, k: int) -> Array:
+def _leaf_means(diffusion: Diffusion, hops: int, k: int) -> Array:
     """The mean direction of each of the graph's small communities."""
-    found, weights = terrain.leaves(k), terrain.scene.weights
-    return terrain.scene.once(
+    found, weights = diffusion.leaves(k), diffusion.scene.weights
+    return diffusion.scene.once(
         (found.rows, hops),
-        lambda: frozen(unit(sums_by(found.labels, found.total, terrain.smoothed(hops), weights))),
+        lambda: frozen(unit(sums_by(found.labels, found.total, diffusion.smoothed(hops), weights))),
     )
 
 
-def _merges(terrain: Terrain, hops: int, method: str, k: int) -> Array:
-    key = terrain.leaves(k).rows, hops, method
-    return terrain.scene.once(
-        key, lambda: fastcluster.linkage(_leaf_means(terrain, hops, k), method)
+def _merges(diffusion: Diffusion, hops: int, method: str, k: int) -> Array:
+    key = diffusion.leaves(k).rows, hops, method
+    return diffusion.scene.once(
+        key, lambda: fastcluster.linkage(_leaf_means(diffusion, hops, k), method)
     )
 
 
@@ -126,21 +126,21 @@ def _steepest(merges: Array) -> list[int]:
     return steepest[rises[steepest] > _STEEP * rises.max()].tolist()
 
 
-def _merged(terrain: Terrain, hops: int, method: str, k: int) -> Array:
-    labels = cut(_merges(terrain, hops, method, k), k)[terrain.leaves(k).labels]
-    return _settled(terrain.smoothed(hops), terrain.scene.weights, labels, k)
+def _merged(diffusion: Diffusion, hops: int, method: str, k: int) -> Array:
+    labels = cut(_merges(diffusion, hops, method, k), k)[diffusion.leaves(k).labels]
+    return _lloyd(diffusion.smoothed(hops), diffusion.scene.weights, labels, k)
 
 
-def _kmeans(terrain: Terrain, seed: int, k: int) -> Array:
-    rows, leaves = Rows.of(_leaf_means(terrain, FEW_HOPS, k)), terrain.leaves(k).labels
+def _kmeans(diffusion: Diffusion, seed: int, k: int) -> Array:
+    rows, leaves = Rows.of(_leaf_means(diffusion, FEW_HOPS, k)), diffusion.leaves(k).labels
     if distinct_rows(rows, k) < k:
-        return _merged(terrain, FEW_HOPS, "ward", k)
-    sizes = frozen(np.bincount(leaves, terrain.scene.weights))
+        return _merged(diffusion, FEW_HOPS, "ward", k)
+    sizes = frozen(np.bincount(leaves, diffusion.scene.weights))
     found = solve(Problem(rows, k, J_W, sizes, effort="quick", seed=seed))
-    return _settled(terrain.smoothed(FEW_HOPS), terrain.scene.weights, found.labels[leaves], k)
+    return _lloyd(diffusion.smoothed(FEW_HOPS), diffusion.scene.weights, found.labels[leaves], k)
 
 
-def _settled(cells: Array, weights: Array, labels: Array, k: int) -> Array:
+def _lloyd(cells: Array, weights: Array, labels: Array, k: int) -> Array:
     """A few passes of spherical k-means, in which no cluster wastes away."""
     for _ in range(_PASSES):
         checkpoint()

@@ -51,17 +51,14 @@ def embedded(problem: Problem, first: tuple[Step, ...], size: int) -> Embedded:
     task, starts = partial(_lowest, keys_of, size + 1), rows.source.first_rows()
     found = rows.fold(task, partial(_lower, size + 1), starts, stage="sampling").positions
     positions = found[:size]
-    places = np.argsort(positions)
-    values = rows.values[positions[places]][places.argsort()]
+    values = rows.values[positions]
     some = through(first, values[:ROWS_FOR_AXES])
     select = _shared_words(some) if is_sparse(some) and rows.d > _FEW_COLUMNS else ()
     some = through(select, some)
     last = _reduction(unit_rows(some), centred=rows.d > _FEW_COLUMNS)
     steps = (*first, *select, last)
     cells = frozen(per_row(partial(through, steps), [values], block_cost(values)))
-    weights = np.ones(len(cells))
-    if problem.weights is not None:
-        weights = problem.weights[positions[places]][places.argsort()]
+    weights = np.ones(len(cells)) if problem.weights is None else problem.weights[positions]
     return Embedded(steps, cells, weights, positions, len(found) <= size, last.scores(some))
 
 

@@ -30,8 +30,8 @@ class Leaves(NamedTuple):
     total: int
 
 
-class Terrain:
-    """Topics overlap as rows, but draw apart once each row is averaged with its neighbours."""
+class Diffusion:
+    """A random walk on the kNN graph. Topics draw apart as it averages rows with neighbours."""
 
     def __init__(self, scene: Scene, graph: Graph) -> None:
         self.scene, self.graph = scene, graph
@@ -60,10 +60,8 @@ class Terrain:
         (labels, k), cells = louvain(self.graph, self.graph.n / rows), self.smoothed(FEW_HOPS)
         large = np.bincount(labels) >= LEAST_ROWS
         if large.any() and not large.all():
-            means, strays = (
-                unit(sums_by(labels, k, cells, self.scene.weights)[large]),
-                ~large[labels],
-            )
+            means = unit(sums_by(labels, k, cells, self.scene.weights)[large])
+            strays = ~large[labels]
             labels[strays] = np.flatnonzero(large)[NearestCentre(means).assign(cells[strays])]
         return Leaves(rows, *compacted(labels))
 
@@ -86,20 +84,20 @@ class TopicSurvey(Survey):
         return Scene(view, self._cells[view], self.drawn.weights)
 
     @cached_property
-    def terrain(self) -> Terrain:
-        return terrain_of(self.main)
+    def diffusion(self) -> Diffusion:
+        return diffusion_of(self.main)
 
     @cached_property
-    def second_terrain(self) -> Terrain:
+    def second_diffusion(self) -> Diffusion:
         """Fewer axes and fewer neighbours, so that its mistakes are other ones."""
         cells = frozen(unit(self.main.cells[:, :_LEADING_AXES]))
         scene = Scene(self.main.view, cells, self.main.weights)
-        return Terrain(scene, scene.graph(wide=False))
+        return Diffusion(scene, scene.graph(wide=False))
 
 
-def terrain_of(scene: Scene) -> Terrain:
+def diffusion_of(scene: Scene) -> Diffusion:
     count = _NEIGHBOURHOOD.size(*scene.cells.shape)
-    return Terrain(scene, knn_graph(scene.knn, count, scene.weights))
+    return Diffusion(scene, knn_graph(scene.knn, count, scene.weights))
 
 
 def sums_by(labels: Array, k: int, cells: Array, weights: Array) -> Array:
