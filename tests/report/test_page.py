@@ -2,6 +2,7 @@ import html
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,11 +10,12 @@ import pytest
 import scipy.sparse
 from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_samples
 
 import partita as pt
 from partita.report import figures, marks, plots, words
-from partita.report.examination import Examination, gather_findings
+from partita.report.examination import Brief, Examination, gather_findings
 from partita.report.naming import renamed_page
 
 NAMES = ["</text><script>alert(1)</script>", "$\\frac{a$ & 客户年龄", "very_long_" * 15]
@@ -256,3 +258,42 @@ def test_the_page_fits_a_phone(page, tmp_path):
     command = [browser, *options, (tmp_path / "phone.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
     assert "<body>0,3</body>" in dom
+
+
+@pytest.mark.parametrize(
+    ("stability", "said"),
+    [
+        ([0.9, 0.9, 0.9], "The cores of the clusters come back"),
+        ([0.9, 0.5, 0.9], "Cluster 1 is doubtful"),
+        ([0.5, 0.9, 0.5], "Clusters 0 and 2 are doubtful"),
+        ([0.5, 0.5, 0.5], "Every cluster is doubtful"),
+    ],
+)
+def test_a_weak_answer_names_its_doubtful_clusters(blobs, stability, said):
+    clear = gather_findings(pt.cluster(blobs[0], 3, "j_w"))
+    widths = clear.silhouettes._replace(overall=0.1)
+    weak = replace(clear, verdict="weak", stability=np.array(stability), silhouettes=widths)
+    text = " ".join(words.answer(weak))
+    assert said in text
+    assert ("almost as near to another cluster" in text) == ("doubtful" in said)
+
+
+def test_an_amount_whose_median_is_the_usual_one_is_marked_by_its_mean(blobs):
+    X, labels = blobs
+    fee = np.where((labels == 2) & (np.arange(120) % 5 < 2), 900.0, 10.0)
+    fee[0] = 0
+    findings = gather_findings(pt.cluster(X, 3, "j_w"), Brief(pl.DataFrame({"fee": fee})))
+    assert [*map(str, findings.portraits[2].asides)] == ["high fee (mean 366)"]
+
+
+def test_categories_are_drawn_under_gowers_distance(blobs):
+    noise = np.random.default_rng(0).normal(size=120)
+    kind = np.array(["a", "b", "c"])[blobs[1]]
+    frame = pl.DataFrame({"x": noise, "kind": kind, "sort": np.char.upper(kind)})
+    picture = Examination(pt.cluster(frame, 3, "medoid", metric="gower")).projection
+    indicators = np.eye(3)[blobs[1]] / np.sqrt(2)
+    expected = PCA(2).fit_transform(np.c_[noise / noise.std() / 2, indicators, indicators])
+    for axis in range(2):
+        assert abs(np.corrcoef(picture.points[:, axis], expected[:, axis])[0, 1]) == pytest.approx(
+            1
+        )

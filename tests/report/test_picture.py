@@ -149,3 +149,12 @@ def test_the_methods_paragraph_says_how_far_the_answer_holds(blobs):
     assert f"{agreements.min():.2f} to {agreements.max():.2f}." in sliced.methods()
     one = pt.cluster(noise)
     assert f"preferred to {len(one.candidates) - 1} partitions" in one.methods()
+
+
+def test_the_methods_paragraph_names_the_columns_that_were_logged(blobs):
+    X, labels = blobs
+    spend = np.random.default_rng(0).lognormal(1.5 * labels, 0.5)
+    frame = pl.DataFrame({"x": X[:, 0], "y": X[:, 1], "spend": spend})
+    result = pt.cluster(frame.with_columns(z=X[:, 2]), 3, "mixture")
+    assert "taken as logarithms where skewed (" in result.methods()
+    assert "spend" in result.methods().split("skewed (")[1].split(")")[0]

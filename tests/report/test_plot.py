@@ -72,3 +72,8 @@ def test_a_dendrogram_takes_its_clusters_colours(ax, blobs):
     links = {to_hex(lines.get_color()[0]): len(lines.get_segments()) for lines in ax.collections}
     assert links == {GREY: 2} | {colour(c): n - 1 for c, n in enumerate(np.bincount(labels))}
     ax.figure.savefig(io.BytesIO(), format="png")
+
+
+def test_a_dendrogram_needs_a_linkage_matrix(ax, blobs):
+    with pytest.raises(ValueError, match="must be a linkage matrix"):
+        pt.plot.dendrogram(blobs[0], ax)

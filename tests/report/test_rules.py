@@ -90,3 +90,11 @@ def test_four_rules_describe_the_penguins(shared):
     rules = pt.cluster(frame, roles="auto", missing="place").rules()
     assert len(rules) <= 4
     assert rules.agreement >= 0.95
+
+
+def test_a_long_table_tests_its_rules_on_spare_rows():
+    X = np.random.default_rng(0).random((7000, 2))
+    result = pt.cluster(X, 2, "j_w", init=[[0.3, 0.3], [0.7, 0.7]], max_passes=1)
+    rules = result.rules()
+    assert rules.agreement < 0.99
+    assert rules.agreement == pytest.approx(np.mean(rules.predict(X) == result.labels), abs=0.02)

@@ -84,3 +84,12 @@ def test_a_thin_cluster_is_kept_wherever_its_rows_stand(step):
     X = 100 * np.eye(3)[truth] + rng.normal(size=(1950, 3)) * np.array([[1], [1.5], [12]])[truth]
     labels = pt.cluster(X[::step], 3, "j_w", outliers=True).labels
     assert adjusted_rand_score(truth[::step], labels) > 0.98
+
+
+def test_starting_centres_of_a_matrix_lose_the_outliers_columns(blobs):
+    X = np.r_[WILD, blobs[0]]
+    distances = cdist(X, X)
+    starts = distances[[6, 70, 120]]
+    result = pt.cluster(distances, 3, "medoid", metric="precomputed", outliers=True, init=starts)
+    assert (result.labels[:6] == -1).all()
+    assert adjusted_rand_score(blobs[1], result.labels[6:]) > 0.97
