@@ -294,6 +294,5 @@ def test_categories_are_drawn_under_gowers_distance(blobs):
     indicators = np.eye(3)[blobs[1]] / np.sqrt(2)
     expected = PCA(2).fit_transform(np.c_[noise / noise.std() / 2, indicators, indicators])
     for axis in range(2):
-        assert abs(np.corrcoef(picture.points[:, axis], expected[:, axis])[0, 1]) == pytest.approx(
-            1
-        )
+        correlation = np.corrcoef(picture.points[:, axis], expected[:, axis])[0, 1]
+        assert abs(correlation) == pytest.approx(1)
