@@ -1,6 +1,7 @@
 """The profiles as tables: one long frame for programs, and a workbook for people."""
 
 import math
+import textwrap
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -26,8 +27,10 @@ ROWS, WEIGHTED_SHARE, DEVIATION = "rows", "weighted share", "standard deviation"
 _KEYS = ["column", "answer", "statistic", "clustered", "all"]
 _BY_CLUSTER = ("Profiles", "Index", "Tests")
 _TEXT_WIDTHS = {"column": 22, "answer": 22, "statistic": 22, "clustered": 13, "stability": 17}
-_TEXT_WIDTHS |= {"name": 44, "marked by": 100, "notes": 130}
+_TEXT_WIDTHS |= {"name": 44, "marked by": 100, "notes": 90}
 _MOST_PRINTED_COLUMNS = 17
+# In points. Excel allows no taller row.
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409
 _DATED = "docProps/core.xml"
 _NOTES = (
     "Profiles: each cluster's figures, among the rows that have a value. Bold marks a real "
@@ -109,7 +112,7 @@ def write_workbook(path: Path, sheets: Mapping[str, Sheet]) -> None:
         tests = {tuple(row[:3]): row for row in sheets["Tests"][1:]}
         for name, (heading, *rows) in sheets.items():
             sheet = book.add_worksheet(name)
-            _lay_out(sheet, name, heading, len(rows), look)
+            _lay_out(sheet, name, heading, rows, look)
             for number, row in enumerate(rows, 1):
                 p_values = tests.get(tuple(row[:3])) if name in ("Profiles", "Index") else None
                 # A row's figures are compared, so they get the same decimals.
@@ -214,17 +217,22 @@ def _number_format(sheet: str, statistic: str, value: float, largest: float) -> 
 
 
 def _lay_out(
-    sheet: Any, name: str, heading: list[str], rows: int, look: Callable[..., Any]
+    sheet: Any, name: str, heading: list[str], rows: Sheet, look: Callable[..., Any]
 ) -> None:
     """Headings stand over their cells: to the left for text, and to the right for numbers."""
     for at, text in enumerate(heading):
         side = {"align": "left", "indent": 1} if text in _TEXT_WIDTHS else {"align": "right"}
-        cells = look(text_wrap=name == "Notes", **side)
+        cells = look(text_wrap=True, valign="top", **side) if name == "Notes" else look(**side)
         sheet.set_column(at, at, _TEXT_WIDTHS.get(text, 15), cells)
         sheet.write_string(0, at, text, look(bold=True, text_wrap=True, bottom=1, **side))
     sheet.set_landscape()
     sheet.fit_to_pages(1 if len(heading) <= _MOST_PRINTED_COLUMNS else 0, 0)
     sheet.repeat_rows(0)
+    if name == "Notes":
+        # Not every spreadsheet program fits a row's height to its text.
+        for number, (note,) in enumerate(rows, 1):
+            lines = len(textwrap.wrap(str(note), _TEXT_WIDTHS["notes"]))
+            sheet.set_row(number, min(_LINE_HEIGHT * (lines + 0.5), _TALLEST_ROW))
     if name in _BY_CLUSTER:
         sheet.freeze_panes(1, 3)
         sheet.set_row(0, 48)
@@ -233,4 +241,4 @@ def _lay_out(
         scale |= {"min_color": "#c1bbde", "max_color": "#fbc580"}
         ends = {"min_value": 25, "mid_value": 100, "max_value": 200}
         kinds = dict.fromkeys(["min_type", "mid_type", "max_type"], "num")
-        sheet.conditional_format(1, len(_KEYS), rows, len(heading) - 1, scale | ends | kinds)
+        sheet.conditional_format(1, len(_KEYS), len(rows), len(heading) - 1, scale | ends | kinds)
