@@ -25,6 +25,7 @@ def test_totals_are_not_rows(footer, tmp_path):
     table = read(tmp_path, ROWS + footer)
     assert table.frame["x"].drop_nulls().to_list() == [at * at for at in range(1, 9)]
     assert table.cells.height == 8 + sum(map(bool, footer))
+    assert table.frame["name"].count() == 8
     assert "Row 10 holds totals" in str(table.notices[0])
 
 

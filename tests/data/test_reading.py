@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+import os
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import partita as pt
-from partita.data.files import grid
+from partita.data.files import grid, sheets
 from partita.data.roles import assign_roles
 from partita.data.rows import as_rows
 
@@ -327,3 +328,25 @@ def test_a_folder_of_files_in_several_encodings(tmp_path, encodings):
         text = "town,x\n" + "Zürich,1\nGenève,2\nBern,3\n" * 5
         (tmp_path / f"{at}.csv").write_bytes(text.encode(encoding))
     assert set(pt.read_table(tmp_path).frame["town"]) == {"Zürich", "Genève", "Bern"}
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs pipes with paths")
+def test_a_pipe_is_read_by_its_path():
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "w") as pipe:
+            pipe.write(text())
+        np.testing.assert_array_equal(features(pt.read_table(f"/dev/fd/{reading}")), X)
+
+
+def test_a_sheet_has_a_limit_on_its_cells(monkeypatch):
+    monkeypatch.setattr(sheets, "_MOST_CELLS", 10)
+    with pytest.raises(ValueError, match="limit of 10 cells"):
+        read(FORMS["workbook"])
+
+
+def test_files_whose_types_cannot_be_joined(tmp_path):
+    pl.DataFrame({"x": [[1.0]]}).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"x": [datetime.date(2024, 1, 31)]}).write_parquet(tmp_path / "b.parquet")
+    with pytest.raises(ValueError, match="column 'x' holds Date here"):
+        pt.read_table(tmp_path)

@@ -42,7 +42,9 @@ def frame(request):
         ("who", [f"person {at}" for at in range(N)], "code"),
         ("Last name", cycle("Li", "Diaz"), "code"),
         ("v", cycle("1", "2.5", "many", "few"), "code"),
+        ("store_id", cycle("north-a", "south-b", "west-c"), "code"),
         ("year", cycle(2007, 2008), "date"),
+        ("month", cycle(5, 6, 7), "date"),
         ("c", cycle(20240131, 20231205), "date"),
         ("c", cycle("31/01/2024", "1/2/2024"), "date"),
         ("c", cycle(datetime.date(2024, 1, 31), datetime.date(2024, 2, 1)), "date"),
@@ -291,3 +293,18 @@ def test_many_scales_share_a_last_notice():
     bands = {f"q{at}": cycle(f"{at}-9", "10-19", "20+") for at in range(7)}
     notices = assign_roles(pl.DataFrame(bands)).schema.notices()
     assert notices[5:] == ("2 more scales are in order too.",)
+
+
+def test_a_declared_ordinal_takes_the_order_of_its_words(frame):
+    roles = assign_roles(frame({"c": cycle("high", "low", "medium")}), {"c": "ordinal"})
+    assert roles.columns[0].levels == ("low", "medium", "high")
+
+
+def test_a_declared_category_has_a_limit_on_its_levels(frame):
+    with pytest.raises(ValueError, match="10,001 distinct values"):
+        assign_roles(frame({"c": np.arange(10_001)}), {"c": "category"})
+
+
+def test_one_answer_beside_a_refusal_keeps_both(frame):
+    (column,) = assign_roles(frame({"c": cycle("tea", "Refused")})).columns
+    assert (column.levels, column.missing) == (("Refused", "tea"), ())

@@ -62,3 +62,10 @@ def test_the_command_runs_on_a_scheduler(cluster, groups, tmp_path, monkeypatch,
     assert cluster.scheduler.n_tasks > before
     labels = pl.read_parquet(json.loads(capsys.readouterr().out)["files"]["labels"])["cluster"]
     assert pt.compare(truth, labels, "adjusted_rand")["adjusted_rand"] == 1
+
+
+def test_a_table_for_workers_cannot_be_transposed(cluster, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("x,1,2,4\ny,3,5,9\n")
+    assert main(["cluster", "t.csv", "--transpose", "--scheduler", cluster.scheduler_address]) == 2
+    assert "--transpose needs the whole table in memory" in capsys.readouterr().err

@@ -5,11 +5,12 @@ import math
 import re
 import sys
 import time
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
+
+from rich.cells import cell_len
 
 from partita.api.source import Option, listening, worded
 
@@ -64,17 +65,13 @@ def some(names: Sequence[str], most: int = 20) -> str:
 def aligned(rows: Iterable[Sequence[str]], sides: str) -> list[str]:
     """Lines of a table. `sides` has < or > for each column."""
     table = list(rows)
-    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
 
     def padded(cell: str, width: int, side: str) -> str:
-        gap = " " * (width - _width(cell))
+        gap = " " * (width - cell_len(cell))
         return gap + cell if side == ">" else cell + gap
 
     return ["  ".join(map(padded, row, widths, sides)) for row in table]
-
-
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import difflib
 import numbers
 from collections.abc import Collection
 
-from partita.data.advice import Advice, Option
+from partita.data.advice import Advice, Option, listed
 
 
 def one_of(argument: str, value: object, choices: Collection[str]) -> str:
@@ -12,8 +12,7 @@ def one_of(argument: str, value: object, choices: Collection[str]) -> str:
         return value
     near = difflib.get_close_matches(str(value).lower(), choices, n=1)
     hint = f"Did you mean {near[0]!r}? " if near else ""
-    listed = ", ".join(list(choices)[:30]) + (", ..." if len(choices) > 30 else "")
-    raise ValueError(f"unknown {argument} {value!r}. {hint}Choose from: {listed}")
+    raise ValueError(f"unknown {argument} {value!r}. {hint}Choose from: {listed(choices, 30, str)}")
 
 
 def whole_number(argument: str, value: object, least: int) -> int:

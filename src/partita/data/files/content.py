@@ -49,6 +49,9 @@ class Content(NamedTuple):
     def stored(self) -> BinaryIO:
         return self.held.open("rb") if isinstance(self.held, Path) else io.BytesIO(self.held)
 
+    def size(self) -> int:
+        return self.held.stat().st_size if isinstance(self.held, Path) else len(self.held)
+
     def read(self) -> bytes:
         return self.held.read_bytes() if isinstance(self.held, Path) else self.held
 

@@ -121,14 +121,14 @@ class _Head:
         rows = enumerate(self.rows[:_MOST_TITLE_ROWS])
         return next((at for at, row in rows if re.match(r"""\{["']ImportId""", row[0])), None)
 
-    def first_full(self, start: int = 0) -> int:
+    def first_full(self) -> int:
         """The first row that spans the table. A header may lack the name of an index column."""
-        for at, row in enumerate(self.rows[start:_MOST_TITLE_ROWS], start):
+        for at, row in enumerate(self.rows[:_MOST_TITLE_ROWS]):
             filled = sum(bool(row[column]) for column in self.used)
             lacks_one = filled == len(self.used) - 1 and (not row[0] or sum(map(bool, row)) > 1)
             if any(row) and (filled > 0.7 * len(self.used) or lacks_one or self.is_data(row)):
                 return at
-        return next((at for at, row in enumerate(self.rows) if at >= start and any(row)), start)
+        return next(at for at, row in enumerate(self.rows) if any(row))
 
     def top(self) -> int:
         """The header, or else the first row of data."""

@@ -157,12 +157,14 @@ class Parts:
         for option in ("sheet", "encoding", "separator", "header"):
             if getattr(options, option) is not None and option not in _OPTIONS.get(kind, ()):
                 raise ValueError(Advice(Option(option), f" does not apply to a {kind} file"))
+        size = _BYTES_AT_ONCE
         if not self._scratch:
-            with content.stored() as stream:
-                check_size(size=stream.seek(0, os.SEEK_END))
+            check_size(size=content.size())
+            content, size = content.unpacked(), -1
+        elif options.transpose:
+            fault = " needs the whole table in memory, and this one is streamed"
+            raise ValueError(Advice(Option("transpose", True), fault))
         if kind == "text":
-            size = _BYTES_AT_ONCE if self._scratch else -1
-            content = content if self._scratch else content.unpacked()
             encoding = self._encoding(content)
             grids = text_grids(content, encoding, options.separator, self.separator, size)
             self._add_grids(file, grids)
@@ -249,9 +251,8 @@ class Parts:
         """Keeps, for each column, a type that holds its cells in every file."""
         types = {**own, **dict.fromkeys(file.constants, pl.String())}
         if self.types and (odd := sorted(types.keys() ^ self.types.keys())):
-            raise ValueError(
-                f"it and {self._files[0].name} differ in their columns: {', '.join(odd[:8])}"
-            )
+            differing = listed(odd, spell=str)
+            raise ValueError(f"it and {self._files[0].name} differ in their columns: {differing}")
         known = self.types or types
         self.has_typed |= known != types
         self.types = {name: _holding(name, kind, types[name]) for name, kind in known.items()}
@@ -284,8 +285,8 @@ def are_large(files: Sequence[File], alone: bool) -> bool:
     """Whether they are better streamed than read whole."""
     size = 0
     for file in files:
-        with blaming(file.name), file.content.stored() as stream:
-            stored, kind = stream.seek(0, os.SEEK_END), file.content.kind()
+        with blaming(file.name):
+            stored, kind = file.content.size(), file.content.kind()
             if file.content.compression():
                 size += _COMPRESSION * stored
             elif kind == "parquet" and not columnar.about(file.content, kind).needs_arrow:

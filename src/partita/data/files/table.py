@@ -12,7 +12,6 @@ import polars as pl
 from partita.blocks.calls import Call
 from partita.blocks.chunked import Chunked
 from partita.blocks.kernel import Array
-from partita.data.advice import Advice, Option
 from partita.data.arguments import one_of
 from partita.data.chunked import Scan
 from partita.data.files.columnar import Slice
@@ -264,9 +263,6 @@ def table_of(
 ) -> Any:
     """A `Table`, or with a `scratch` a `ScannedTable`."""
     require_live_polars()
-    if scratch and options.transpose:
-        fault = " needs the whole table in memory, and this one is streamed"
-        raise ValueError(Advice(Option("transpose", True), fault))
     if not isinstance(roles, Mapping | None):
         raise TypeError(f"roles must map columns to roles, not be {roles!r}")
     codes = [missing] if isinstance(missing, str | int | float) else missing

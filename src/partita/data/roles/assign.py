@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 
 import narwhals as nw
 
-from partita.data.advice import BY_ROLES, Advice
+from partita.data.advice import BY_ROLES, Advice, listed
 from partita.data.arguments import one_of
 from partita.data.frames import Series, folded
 from partita.data.roles.guess import Guess
@@ -99,8 +99,7 @@ def assign_roles(
 
     roles = Roles(tuple(settle(name, found) for name, found in (guesses | free).items()))
     if len(roles.left_out) == len(names):
-        reasons = [f"{name} ({reason})" for name, reason in roles.left_out.items()]
-        shown = ", ".join(reasons[:8]) + ", ..." * (len(reasons) > 8)
+        shown = listed([f"{name} ({reason})" for name, reason in roles.left_out.items()], spell=str)
         raise ValueError(Advice(f"no column is left to use: {shown}. Give one ", _A_FEATURES_ROLE))
     return roles
 
@@ -162,9 +161,9 @@ def _ordered(name: str, cells: Series, levels: tuple[str, ...], order: str) -> G
         fault = f"the order of column {name!r} is not known. Give its levels from lowest to highest"
         raise ValueError(Advice(fault, BY_ROLES, f", in the form ordinal:{','.join(levels[:8])}"))
     given = tuple(level.strip() for level in order.split(","))
-    listed = set(map(folded, given))
-    unlisted = [level for level in levels if folded(level) not in listed]
+    placed = set(map(folded, given))
+    unlisted = [level for level in levels if folded(level) not in placed]
     missing = no_answers(unlisted)
     if absent := [level for level in unlisted if level not in missing]:
-        raise ValueError(f"the order given for column {name!r} lacks {', '.join(absent[:8])}")
+        raise ValueError(f"the order given for column {name!r} lacks {listed(absent, spell=str)}")
     return Guess("ordinal", levels=given, missing=missing)
