@@ -49,6 +49,7 @@ def frame(request):
         ("c", cycle("31/01/2024", "1/2/2024"), "date"),
         ("c", cycle(datetime.date(2024, 1, 31), datetime.date(2024, 2, 1)), "date"),
         ("sold_on", whole(45_000, 45_400), "date"),
+        ("joined", whole(45_000, 45_400), "date"),
         ("__index_level_0__", cycle(0, 1, 2), "code"),
         ("__index_level_0__", cycle("x", "y"), "code"),
         ("wgt", cycle(0.5, 1.5), "number"),

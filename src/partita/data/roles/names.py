@@ -50,7 +50,7 @@ _PATTERNS: dict[Hint, str] = {
     "period": r"month|quarter|weekday|week|day",
     "date": r"(.* )?(date|datetime|timestamp|dob|birthday|datum|fecha|year|yr|yob|jahr|jaar|año|ano"
     r"|anno|année|rok|год)( .*)?|(.* )?(time|ts|day|month|period|season|created|updated)"
-    r"|.* (at|on)|.*(日期|年份)",
+    r"|joined|modified|.* (at|on)|.*(日期|年份)",
 }
 _ANY = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()))
 
