@@ -13,8 +13,11 @@ import partita
 from partita.blocks.kernel import kernel
 
 
-def test_an_interrupt_waits_until_the_cache_has_been_read(monkeypatch):
+def test_an_interrupt_waits_until_the_cache_has_been_read(monkeypatch, request):
     finished = []
+    # A job that a shell has put in the background starts with interrupts ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
 
     def interrupted_load(*_):
         signal.raise_signal(signal.SIGINT)

@@ -18,20 +18,27 @@ _MOST_STEPS, _MOST_TRIED_IN_FULL, _FEW = 8, 24, 4
 _CLUMPED, _APART = 0.5, 2.0
 
 
-def explore(survey: Survey, counts: Counts, usual: list[int] | None = None) -> None:
-    """Proposals at the `usual` k are made too, as witnesses, even if they were not asked for."""
-    top, usual = _top(survey.n), usual or usual_counts(survey.n)
+def explore(survey: Survey, counts: Counts) -> None:
+    """Proposals at other k than those asked for are made too, as witnesses."""
+    top, usual = _top(survey.n), usual_counts(survey.n)
     if counts.open_ended:
         propose(survey, usual)
         survey.hinted_k = _follow_hints(survey, top, survey.n // 3)
     elif len(counts.ks) <= _MOST_TRIED_IN_FULL:
-        propose(survey, [*(usual if counts.least <= _MOST_TRUSTED else ()), *counts.ks])
         # Many small clusters cannot pay for their parameters, so a few must refute one population.
-        propose(survey, usual[:_FEW], CHEAP_ROUNDS)
+        few = usual if counts.least <= _MOST_TRUSTED else usual[:_FEW]
+        propose(survey, [*few, *around(counts)], CHEAP_ROUNDS)
+        propose(survey, around(counts))
     else:
         spread = np.array(counts.ks)[np.linspace(0, len(counts.ks) - 1, 4).astype(int)]
         propose(survey, [*usual, *spread.tolist()])
         _follow_hints(survey, max(top, counts.least - 1), counts.most)
+
+
+def around(counts: Counts) -> list[int]:
+    """The k that are asked for, and the next on either side. Mixtures at others add nothing."""
+    beside = [counts.least - 1, counts.most + 1] if counts.least <= _MOST_TRUSTED else []
+    return [*counts.ks, *beside]
 
 
 def usual_counts(n: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""The case for no clusters: one population, whose columns may have any single-peaked shape."""
+"""Tests whether the rows are one population, whose columns may have any single-peaked shape."""
 
 import math
 from typing import NamedTuple

@@ -68,9 +68,9 @@ class MixedSurvey(Survey):
     def explore(self, counts: Counts) -> None:
         ks = counts.ks[:: 1 + (len(counts.ks) - 1) // _MOST_COUNTS] * (not counts.open_ended)
         if self.numbers:
-            explore(self.numbers, counts, self._usual)
+            explore(self.numbers, counts)
             self.hinted_k = self.numbers.hinted_k
-        self.propose([*self._usual, *ks])
+        self.propose([*self._usual, *ks], CHEAP_ROUNDS)  # `explore` has done the other rounds.
         for k in _FURTHER_COUNTS if counts.open_ended else ():
             if _ROWS_PER_CLUSTER * k > self.n or not self._is_rising():
                 break
