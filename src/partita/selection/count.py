@@ -15,7 +15,7 @@ from partita.selection.criteria import criterion_named
 from partita.selection.judges import SILHOUETTE, judge_for
 
 _TRIAL_ROWS = {"quick": 2000, "normal": 3000, "thorough": 10_000}
-_MOST_UNASKED, _PLACES = 48, 50_000
+_MOST_UNASKED, _PLACES, _PASSES = 48, 50_000, 30
 _WEAK_SILHOUETTE = 0.25
 
 
@@ -65,7 +65,9 @@ def _towns(problem: Problem, counts: Counts) -> Choice | None:
         return None
     k = evident[0]
     if some.rows.n == problem.rows.n:
-        problem = replace(problem, start_labels=frozen(terrain.tree.cut(k, some.min_size)))
+        # Limited passes rule out swaps, which could join two small towns to split a large one.
+        towns, passes = frozen(terrain.tree.cut(k, some.min_size)), problem.max_passes or _PASSES
+        problem = replace(problem, start_labels=towns, max_passes=passes)
     return _solved(problem, *evident)
 
 

@@ -62,7 +62,7 @@ def _thorough(n: int, d: int, k: int) -> Budget:
 
 def _is_long(work: int, n: int) -> bool:
     """Whether a descent is worth handing to a thread. On few rows it ends within a few passes."""
-    return work > (1 << 19 if n > 500 else 1 << 22)
+    return work > (1 << 19 if n > 500 else 1 << 21)
 
 
 def _work(n: int, d: int, k: int) -> int:
