@@ -105,3 +105,8 @@ def test_any_number_of_words_of_any_length_is_coded(series, k):
 def test_a_pandas_frame_needs_no_private_name():
     frame = SimpleNamespace(dtypes=pd.DataFrame({"a": [1], "b": [0.5]}).dtypes)
     assert _pandas_dtypes(frame) == {np.dtype(np.int64), np.dtype(np.float64)}
+
+
+def test_columns_with_two_levels_of_names_are_read():
+    names = pd.MultiIndex.from_tuples([("size", "cm"), ("mass", "kg")])
+    assert as_rows(pd.DataFrame([[0.0, 3]], columns=names)).values.tolist() == [[0, 3]]

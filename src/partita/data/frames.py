@@ -26,6 +26,7 @@ Series = nw.Series[Any]
 
 # A frame has no place for units, so they are kept here by its identity, for as long as it lives.
 _UNITS: dict[int, Mapping[str, str]] = {}
+_LIBRARIES: dict[type, str] = {}
 
 
 def record_units(frame: Any, units: Mapping[str, str]) -> None:
@@ -73,11 +74,11 @@ def plain_values(native: Any, order: Literal["c", "fortran"] = "c") -> Array | N
     Such a frame converts in one call, where each column on its own costs up to 100 µs.
     `order` is only a wish: pandas keeps its own layout.
     """
-    if libraries.is_pandas_dataframe(native):
+    if (library := _library_of(native)) == "pandas":
         kinds = _pandas_dtypes(native)
         if kinds and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
             return native.to_numpy(float_type(kinds, native.shape[1]))
-    elif libraries.is_polars_dataframe(native):
+    elif library == "polars":
         kinds, polars = frozenset(native.dtypes), libraries.get_polars()
         if kinds and all(kind.is_float() or kind.is_integer() for kind in kinds):
             wanted = (
@@ -86,6 +87,26 @@ def plain_values(native: Any, order: Literal["c", "fortran"] = "c") -> Array | N
             # Polars fills the rows straight from its chunks, on all cores.
             return (native if kinds == {wanted} else native.cast(wanted)).to_numpy(order=order)
     return None
+
+
+def plain_names(native: Any) -> list[Any] | None:
+    """The column names of a pandas or Polars frame, and otherwise None."""
+    if (library := _library_of(native)) == "pandas":
+        names = native.columns
+        return names.array.__arrow_array__().to_pylist() if _in_arrow(names) else names.tolist()
+    return native.columns if library else None
+
+
+def _library_of(native: Any) -> str:
+    """Empty for other objects. Asking Narwhals each time would slow the calls on small frames."""
+    if (kind := type(native)) not in _LIBRARIES:
+        otherwise = "polars" if libraries.is_polars_dataframe(native) else ""
+        _LIBRARIES[kind] = "pandas" if libraries.is_pandas_dataframe(native) else otherwise
+    return _LIBRARIES[kind]
+
+
+def _in_arrow(cells: Any) -> bool:
+    return getattr(cells.dtype, "storage", "") == "pyarrow"
 
 
 def _pandas_dtypes(native: Any) -> frozenset[Any]:
@@ -106,7 +127,7 @@ def factorised(native: Any) -> Factors | None:
     """A series of text or categories, by its own library. None for anything else."""
     if libraries.is_pandas_series(native) and native.dtype.name in ("str", "string", "category"):
         cells = native.array
-        if getattr(cells.dtype, "storage", "") == "pyarrow":
+        if _in_arrow(cells):
             coded = cells.__arrow_array__().dictionary_encode()
             if coded.num_chunks == 1 and not coded.null_count:
                 whole = coded.chunk(0)
@@ -229,9 +250,8 @@ def _positions(cells: Series, column: Column) -> Array:
 
 
 def _plain_schema(native: Any) -> Schema | None:
-    if libraries.is_pandas_dataframe(native):
-        return _numbers_named(tuple(map(str, native.columns.tolist())))
-    return _numbers_named(tuple(native.columns)) if libraries.is_polars_dataframe(native) else None
+    names = plain_names(native)
+    return None if names is None else _numbers_named(tuple(map(str, names)))
 
 
 @lru_cache(maxsize=8)
@@ -261,5 +281,6 @@ def _is_numeric(cells: Series) -> bool:
 def plain_column(name: str, cells: Series, categories: bool) -> Column:
     if _is_numeric(cells) or not categories:
         return Column(name)
-    levels = {spelled(cell) for cell in present(cells).unique().to_list()}
-    return Column(name, "category", tuple(sorted(levels)))
+    coded = factorised(cells.to_native())
+    distinct = coded.distinct if coded else present(cells).unique().to_list()
+    return Column(name, "category", tuple(sorted({*map(spelled, distinct)})))

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from partita.api.cluster import cluster
 from partita.api.clustering import Clustering
 from partita.blocks.kernel import Array
-from partita.data.frames import named_series, plain_values
+from partita.data.frames import named_series, plain_names, plain_values
 from partita.data.rows import is_frame, refuse_dask
 from partita.data.weights import as_weights
 from partita.measures.metric import Metric
@@ -42,7 +42,7 @@ def plain_rows(estimator: Any, X: Any, reset: bool, least_rows: int = 2) -> Arra
         values, names = X if X.ndim == 2 and X.dtype in FLOATS else None, []
     else:
         values = plain_values(X, "c" if reset else "fortran")
-        names = [] if values is None else list(X.columns)
+        names = plain_names(X) or []
     if values is None or not values.size or (reset and len(values) < least_rows):
         return None
     known = list(getattr(estimator, "feature_names_in_", ()))

@@ -86,6 +86,9 @@ class Model:
     def distances(self, rows: Rows) -> Array:
         return per_row(self._distances, [rows.values], self._row_cost)
 
+    def own_distances(self, rows: Rows, labels: PerRow) -> Array:
+        return per_row(self._own_distances, [rows.values, labels], self._row_cost)
+
     def beyond(self, rows: Rows, reaches: Array) -> Array:
         """Which rows are farther from each cluster than its entry of `reaches`."""
         return per_row(partial(self._beyond, reaches), [rows.values], self._row_cost)
@@ -137,6 +140,9 @@ class Model:
 
     def _distances(self, block: Matrix) -> Array:
         return self.rule.distances(self._transformed(block))
+
+    def _own_distances(self, block: Matrix, labels: Array) -> Array:
+        return self.rule.own_distances(self._transformed(block), labels)
 
     def _beyond(self, reaches: Array, block: Matrix) -> Array:
         return (self._distances(block) - reaches).min(axis=1) > 0

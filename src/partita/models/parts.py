@@ -91,6 +91,10 @@ class Rule(Part, ABC):
     def distances(self, block: Matrix) -> Array:
         """From each row to each cluster, measured on the columns that are not NaN in that row."""
 
+    def own_distances(self, block: Matrix, labels: Array) -> Array:
+        """From each row to the cluster of its label."""
+        return self.distances(block)[np.arange(len(labels)), labels]
+
     def require_measurable(self, rows: Rows) -> None:
         """Raises ValueError, naming the row, if the rule has no distance for one."""
 

@@ -60,14 +60,15 @@ class NearestPrototype(Rule):
         return self.owners[self._centres.assign(dense(block))]
 
     def distances(self, block: Matrix) -> Array:
-        # Finding the nearest is far cheaper than writing out the distances to all.
         block = dense(block)
-        squares = np.empty((len(block), len(self._by_cluster)))
+        return np.column_stack([_to_nearest(own, block) for own in self._by_cluster])
+
+    def own_distances(self, block: Matrix, labels: Array) -> Array:
+        block, distances = dense(block), np.full(len(labels), np.nan)
         for cluster, own in enumerate(self._by_cluster):
-            steps = block - own.centres[own.assign(block)]
-            steps[np.isnan(steps)] = 0
-            squares[:, cluster] = np.einsum("ij,ij->i", steps, steps)
-        return np.sqrt(squares, out=squares)
+            if len(members := np.flatnonzero(labels == cluster)):
+                distances[members] = _to_nearest(own, block.take(members, axis=0))
+        return distances
 
     def reordered(self, order: Array) -> Self:
         owners = np.argsort(order).astype(np.int32)[self.owners]
@@ -88,6 +89,13 @@ class NearestPrototype(Rule):
     def _by_cluster(self) -> list[NearestCentre]:
         starts = 1 + np.flatnonzero(np.diff(self.owners))
         return [*map(NearestCentre, np.split(self.prototypes, starts))]
+
+
+def _to_nearest(prototypes: NearestCentre, block: Array) -> Array:
+    """Finding the nearest is far cheaper than writing out the distances to all."""
+    steps = block - prototypes.centres[prototypes.assign(block)]
+    steps[np.isnan(steps)] = 0
+    return np.sqrt(np.einsum("ij,ij->i", steps, steps))
 
 
 @kernel

@@ -45,9 +45,12 @@ class Trimmed(Rule):
     def distances(self, block: Matrix) -> Array:
         return self.rule.distances(block)
 
+    def own_distances(self, block: Matrix, labels: Array) -> Array:
+        return self.rule.own_distances(block, labels)
+
     def assign(self, block: Matrix) -> Array:
         labels = self.rule.assign(block)
-        distances = self.rule.distances(block)[np.arange(len(labels)), labels]
+        distances = self.rule.own_distances(block, labels)
         return np.where(distances > self.limits[labels], NOISE, labels).astype(np.int32)
 
     def certainty(self, block: Matrix, labels: Array) -> Array:

@@ -50,8 +50,8 @@ def prototyped(
         labels = np.where(cores > limits[labels], NOISE, labels).astype(np.int32)
     rule, drawn = _prototypes(problem, points, labels, near)
     if problem.outliers:
-        own, distances = labels[drawn], rule.distances(points[drawn])
-        reaches = [np.quantile(distances[own == j, j], _REACHED_SHARE) for j in range(k)]
+        distances = rule.own_distances(points[drawn], own := labels[drawn])
+        reaches = [np.quantile(distances[own == j], _REACHED_SHARE) for j in range(k)]
         rule = Trimmed(rule, _SLACK * np.array(reaches))
     found = value(frozen(labels))
     return Solution(labels, found, rule, (found,))

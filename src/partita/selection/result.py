@@ -255,9 +255,9 @@ class Result:
         part = self.excerpt.result
         each = max(min(_REACH_ROWS_EACH, _REACH_ROWS // self.k), 1)
         drawn = stratified(part.labels, each * self.k, least=each // 2)
+        rows, labels = part.clustered_rows().take(drawn), part.labels[drawn]
         with single_threaded_blas():
-            distances = self.model.distances(part.clustered_rows().take(drawn))
-        return part.labels[drawn], distances[np.arange(len(drawn)), part.labels[drawn]]
+            return labels, self.model.own_distances(rows, labels)
 
     @cached_property
     def _allows_missing(self) -> bool:

@@ -78,7 +78,7 @@ def for_neighbours(problem: Problem, model: Model, labels: PerRow) -> tuple[Prob
 
 
 def _trimmed(model: Model, problem: Problem, labels: Array) -> tuple[Trimmed, Array]:
-    distances = model.distances(problem.rows)[np.arange(len(labels)), labels]
+    distances = model.own_distances(problem.rows, labels)
     limits = sparing(fences(distances, labels, model.k), distances, labels, problem.min_size)
     outlying = distances > limits[labels]
     return Trimmed(model.rule, limits), np.where(outlying, NOISE, labels).astype(np.int32)

@@ -64,13 +64,14 @@ class MixedSurvey(Survey):
         #: The survey that the numbers would get by themselves, and where its proposals are here.
         self.numbers = self._of_numbers(counts.least)
         self.adopted: list[int] = []
+        self._needs_neighbours = bool(counts.ks[1:]) or not self._has_latent_classes(counts.least)
 
     def explore(self, counts: Counts) -> None:
         ks = counts.ks[:: 1 + (len(counts.ks) - 1) // _MOST_COUNTS] * (not counts.open_ended)
         if self.numbers:
             explore(self.numbers, counts)
             self.hinted_k = self.numbers.hinted_k
-        self.propose([*self._usual, *ks], CHEAP_ROUNDS)  # `explore` has done the other rounds.
+        self.propose([*self._usual, *ks])
         for k in _FURTHER_COUNTS if counts.open_ended else ():
             if _ROWS_PER_CLUSTER * k > self.n or not self._is_rising():
                 break
@@ -86,7 +87,8 @@ class MixedSurvey(Survey):
         self.fits += self._ladder.climb(k for k in ks if k < self.n)
         known = set(self.fit_of.values())
         self._add([fit for fit in self.fits if fit.k > 1 and fit not in known])
-        propose(self, ks, CHEAP_ROUNDS)
+        if self._needs_neighbours:
+            propose(self, ks, CHEAP_ROUNDS)
         if self.numbers:
             propose(self.numbers, ks, rounds)
             for each in self.numbers.proposals[len(self.adopted) :]:
@@ -113,6 +115,15 @@ class MixedSurvey(Survey):
 
         way, description = MIXED + fit.form, _DESCRIPTIONS[fit.form]
         return Proposal(MIXTURE, way, self.given, fit.labels, fit.k, description, rule_for)
+
+    def _has_latent_classes(self, k: int) -> bool:
+        """Whether it has levels alone, and k classes beat one. Neighbours then find no better."""
+        if not all(feature.is_coarse for feature in self.table.features):
+            return False
+        return any(fit.k == k and self._beats_one_cluster(fit) for fit in self.fits)
+
+    def _beats_one_cluster(self, fit: MixedFit) -> bool:
+        return fit.bic > max(one.bic for one in self.fits if one.k == 1) + _LEAST_GAIN
 
     def _is_rising(self) -> bool:
         """Whether the last quarter of the k so far has added much to what clusters gain.
@@ -150,9 +161,8 @@ class MixedSurvey(Survey):
     def _views(self) -> Views:
         """The mixed distance has only the columns that some form's best mixture has a use for."""
         bests = {fit.form: fit for fit in sorted(self.fits, key=lambda fit: fit.bic)}
-        alone = max(fit.bic for fit in self.fits if fit.k == 1)
         # A fit that gains nothing may rest on any column, and slices would be cut along that alone.
-        useful = [(fit.gains > 0) & (fit.bic > alone + _LEAST_GAIN) for fit in bests.values()]
+        useful = [(fit.gains > 0) & self._beats_one_cluster(fit) for fit in bests.values()]
         telling = np.any(useful, axis=0)
         step = embedding_of(self.table, 1.0 * (telling | ~telling.any()))
         d, steps = step.width_after(0), (*self.given.view.steps, step)

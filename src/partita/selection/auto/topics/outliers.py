@@ -68,7 +68,7 @@ def _without_rows_off_the_axes(points: Array, count: int) -> Directions:
 
 def trimmed(rule: NearestCentre, scene: Scene) -> Trimmed:
     labels: Array = rule.assign(scene.cells)
-    distances = rule.distances(scene.cells)[np.arange(len(labels)), labels]
+    distances = rule.own_distances(scene.cells, labels)
     limits, (k, d) = fences(distances, labels, len(rule.centres)), rule.centres.shape
     last = scene.view.steps[-1]
     if k > 1 and d >= _MANY_AXES and not (isinstance(last, Directions) and last.limit):
