@@ -15,6 +15,7 @@ from typing import Any
 
 from partita.api import rehearsals
 from partita.blocks.pool import thread_count
+from partita.data.rows import as_rows
 
 _ONE_THREAD = dict.fromkeys(["PARTITA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1")
 
@@ -33,6 +34,13 @@ def warm() -> None:
     """
     with compiling_beside(rehearsals.ALL[::-1]):
         rehearsals.rehearse(rehearsals.ALL)
+
+
+@contextmanager
+def compiling_for_the_command() -> Iterator[None]:
+    with compiling_beside(rehearsals.FOR_THE_COMMAND):
+        as_rows([0.0])  # Every job needs its kernel, so an empty cache shows at once.
+        yield
 
 
 @contextmanager

@@ -121,15 +121,16 @@ def cluster(
         raise ValueError("give either a FILE or --example iris")
     method, source, choosing = o.method_in(context), o.source_in(context), o.choosing_in(context)
     command, kept = _repeatable(context, file), o.counts_to_keep(keep)
-    from partita.api.labelling import Delivery, cluster_file
-    from partita.api.rehearsals import FOR_THE_COMMAND
-    from partita.api.warming import compiling_beside
-    from partita.cli.answers import say_clusters
+    from partita.api.warming import compiling_for_the_command
 
-    delivery = Delivery(
-        out, overwrite, details, command, as_flag, probabilities, kept, owns_the_process()
-    )
-    with working(), compiling_beside(FOR_THE_COMMAND):
+    with working(), compiling_for_the_command():
+        # On a first run, the other cores are compiling by now.
+        from partita.api.labelling import Delivery, cluster_file
+        from partita.cli.answers import say_clusters
+
+        delivery = Delivery(
+            out, overwrite, details, command, as_flag, probabilities, kept, owns_the_process()
+        )
         clustered = cluster_file(source, choosing, delivery, note, **method)
     say_clusters(clustered, json)
 

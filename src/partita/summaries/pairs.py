@@ -4,9 +4,10 @@ Memory is linear in the rows. The silhouette needs only sums, and measures each 
 table of clusters by rows is small. Otherwise each strip of columns is finished on its own.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,7 +172,7 @@ class _Pass:
     ) -> None:
         self.space = space
         # Each labelling's first slot collects the rows that it leaves out.
-        firsts = np.cumsum([0, *(len(sizes) + 1 for _, sizes in labellings)]).tolist()
+        firsts = [0, *accumulate(len(sizes) + 1 for _, sizes in labellings)]
         self.slots = [slice(first + 1, stop) for first, stop in pairwise(firsts)]
         self.slot_count = firsts[-1]
         self.order = _sorted_rows(labellings)
@@ -221,8 +222,8 @@ class _Pass:
         # A product measures all of a block on the diagonal, and an odd number of blocks gives each
         # round just one of those, so that its tasks are alike.
         blocks = _BLOCKS - bool(self.products)
-        side = np.clip(n / blocks, (_LEAST_WORK / cost) ** 0.5, (_MOST_WORK / cost) ** 0.5)
-        side = whole_panels(-(-n // int(np.ceil(n / side))))
+        side = min(max(n / blocks, (_LEAST_WORK / cost) ** 0.5), (_MOST_WORK / cost) ** 0.5)
+        side = whole_panels(-(-n // math.ceil(n / side)))
         edges = [*range(0, n, side), n]
         count = len(edges) - 1
         sums = new_tile(self.slot_count, n)
@@ -295,8 +296,8 @@ def _runs(space: Space, labellings: Sequence[Labelling], order: Array, firsts: l
     slots = np.empty((len(order), len(labellings)), np.int64)
     for at, labelling in enumerate(labellings):
         slots[:, at] = labelling.codes[order] + (firsts[at] + 1)
-    edges = np.concatenate(
-        [[0], (slots[1:] != slots[:-1]).any(axis=1).nonzero()[0] + 1, [len(order)]]
-    )
+    is_edge = np.ones(len(order) + 1, bool)
+    (slots[1:] != slots[:-1]).any(axis=1, out=is_edge[1:-1])
+    edges = is_edge.nonzero()[0]
     stops = edges[1:].repeat(edges[1:] - edges[:-1])
     return Runs(frozen(space.row_weights[order]), frozen(stops, np.int64), frozen(slots))
