@@ -62,7 +62,18 @@ def test_names_carry_everywhere_without_clustering_again(run, table, source):
     assert ">First<" not in page()
     assert (sheet("Profiles")[0][5], sheet("Profiles")[1:]) == ("0: =Young savers", figures)
     assert "=Young savers" in run("predict out/model.npz t.csv --out new").out
-    assert pl.read_csv("new/labels.csv")["cluster_name"][60] == "<b>&"
+    predicted = pl.read_csv("new/labels.csv")
+    assert predicted["cluster_name"][60] == "<b>&"
+    results = ["cluster", "cluster_name", "certainty"]
+    for written in (after, predicted):
+        assert written.columns[written.columns.index("cluster") :][:3] == results
+
+
+def test_renaming_keeps_headings_that_look_like_patterns(run):
+    Path("t.csv").write_text("*,^c.*$\n" + "".join(f"{x},{x % 7}\n" for x in range(40)))
+    assert run(f"cluster t.csv {QUICK}").status == run("rename out 0=Low").status == 0
+    headings = Path("out/labels.csv").read_text().splitlines()[0]
+    assert headings == "*,^c.*$,cluster,cluster_name,certainty"
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,11 @@ def copy_with_names(source: Path, target: Path, names: Sequence[str], has_names:
     if NAME in columns and not has_names:
         table = table.rename({NAME: _spare(NAME, columns)})
     table = table.with_columns(_named(pl.col("cluster"), names, target).alias(NAME))
+    # By position, since Polars would take a heading such as "*" for a pattern.
+    columns = table.collect_schema().names()
+    order = [at for at, name in enumerate(columns) if name != NAME]
+    order.insert(order.index(columns.index("cluster")) + 1, columns.index(NAME))
+    table = table.select(pl.nth(order))
     with target.open("wb") as file:
         if is_parquet:
             with source.open("rb") as stored:
