@@ -306,6 +306,8 @@ class Clustering(Result):
     def methods(self) -> str:
         """Says what this run did, for the methods section of a paper.
 
+        It reports the `verdict`'s reruns, and so runs them if they have not yet been run.
+
         Returns
         -------
         str
