@@ -3,7 +3,7 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_t
 
-from partita.search.mixture.fit import COVARIANCE_TYPES, EM, Sample, covariance_type_of
+from partita.search.mixture.fit import DIAGONAL, EM, FULL, TIED, Sample, covariance_type_of
 
 
 def densities(mixture, rows, columns=slice(None)):
@@ -12,7 +12,9 @@ def densities(mixture, rows, columns=slice(None)):
     return np.array([law.logpdf(rows[:, columns]) for law in laws]).T
 
 
-@pytest.fixture(params=COVARIANCE_TYPES, ids=lambda covariance_type: covariance_type.description)
+@pytest.fixture(
+    params=[DIAGONAL, TIED, FULL], ids=lambda covariance_type: covariance_type.description
+)
 def em(request):
     rng = np.random.default_rng(0)
     labels = rng.integers(3, size=333)
@@ -30,7 +32,7 @@ def test_the_likelihood_is_that_of_the_definition(em):
 
 
 def test_one_step_gives_the_weighted_means_and_blended_covariances(em):
-    from partita.search.mixture.kernels import ISOTROPIC, UNCORRELATED, em_rounds
+    from partita.search.mixture.kernels import UNCORRELATED, em_rounds
 
     sample, state, covariance_type = em.sample, em.state, em.covariance_type
     sizes = state.responsibilities[:3].sum(axis=1)
@@ -41,8 +43,6 @@ def test_one_step_gives_the_weighted_means_and_blended_covariances(em):
     expected = kept * own + (1 - kept) * pooled
     if covariance_type.form == UNCORRELATED:
         expected *= np.eye(7)
-    if covariance_type.form == ISOTROPIC:
-        expected = np.array([np.trace(pooled) / 7 * np.eye(7)] * 3)
     data = sample.columns, sample.padded_weights, sample.background
     em_rounds(
         *data,

@@ -109,13 +109,13 @@ class Sweep:
         ]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         rows = ("  ".join(map(str.rjust, line, widths)) for line in lines)
-        return "\n".join([f"Sweep: {self._verdict()}", *rows])
+        return "\n".join([f"Sweep: {self._outcome()}", *rows])
 
     def _repr_html_(self) -> str:
         headings, *rows = self._grid()
-        return html_table(headings, rows, self._verdict())
+        return html_table(headings, rows, self._outcome())
 
-    def _verdict(self) -> str:
+    def _outcome(self) -> str:
         if not self.votes:
             return "no index chooses"
         count = Counter(self.votes.values())[self.k]

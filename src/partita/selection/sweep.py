@@ -32,7 +32,7 @@ class References(NamedTuple):
     concurrent: bool
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     """Labellings are named by their positions."""
 
     scores: list[Scores]
@@ -42,7 +42,7 @@ class Verdict(NamedTuple):
 
 def judge(
     partitions: Sequence[Partition], indices: Mapping[str, Index], references: References | None
-) -> Verdict:
+) -> Judgement:
     rivals = _on_the_same_rows(partitions)
     rereads = any(entry.needs & (Pass.SORTED | Pass.NEIGHBOURS) for entry in indices.values())
     if rereads and len(partitions) > 1:
@@ -54,7 +54,7 @@ def judge(
         scores.append(_scores(rung, indices))
     announce("scoring", 1.0)
     votes = _votes(rungs, scores, rivals, indices)
-    return Verdict(scores, votes, 0 if len(rungs) == 1 else majority(votes.values(), rungs))
+    return Judgement(scores, votes, 0 if len(rungs) == 1 else majority(votes.values(), rungs))
 
 
 def _rungs(partitions: Sequence[Partition], references: References | None) -> list[Rung]:

@@ -19,5 +19,5 @@ def classification_bic(sizes: Array, log_spread: float, parameters: float, n: in
 
 
 def mean_one(weights: Array | None) -> Array | None:
-    """Evidence counts rows, whatever the scale of their weights."""
+    """BIC counts rows, whatever the scale of their weights."""
     return None if weights is None else weights / weights.mean()

@@ -4,6 +4,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.summaries.proximity.mst import Mst, log_reaches
+from partita.summaries.proximity.union_find import find_root
 
 # Below this, the masses of two splits differ by chance alone.
 _CHANCE_MASS = 0.3
@@ -68,20 +69,12 @@ class DensityTree:
 
 
 @kernel
-def _root(parents: Array, node: int) -> int:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
-@kernel
 def _weigh(
     edges: Array, heights: Array, parents: Array, groups: Array, masses: Array, sizes: Array
 ) -> None:
     """`groups` has each root's size, and its sum of log core distances."""
     for edge in range(len(edges)):
-        small, large = _root(parents, edges[edge, 0]), _root(parents, edges[edge, 1])
+        small, large = find_root(parents, edges[edge, 0]), find_root(parents, edges[edge, 1])
         if groups[small, 0] > groups[large, 0]:
             small, large = large, small
         masses[edge], sizes[edge] = np.inf, groups[small, 0]
@@ -98,7 +91,7 @@ def _components(edges: Array, kept: Array, labels: Array) -> None:
     """Parents come before their children, so one pass turns them into labels."""
     for edge in range(len(edges)):
         if kept[edge]:
-            first, second = _root(labels, edges[edge, 0]), _root(labels, edges[edge, 1])
+            first, second = find_root(labels, edges[edge, 0]), find_root(labels, edges[edge, 1])
             labels[max(first, second)] = min(first, second)
     count = 0
     for row in range(len(labels)):

@@ -9,14 +9,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import checkpoint
 from partita.models.mixture import Mixture, log_t_density
-from partita.search.mixture.kernels import (
-    CORRELATED,
-    ISOTROPIC,
-    ROW_MULTIPLE,
-    UNCORRELATED,
-    State,
-    em_rounds,
-)
+from partita.search.mixture.kernels import CORRELATED, ROW_MULTIPLE, UNCORRELATED, State, em_rounds
 from partita.summaries.likelihood import bic
 
 _BACKGROUND_WIDTH = 2.5
@@ -44,22 +37,19 @@ class CovarianceType(NamedTuple):
         return math.inf if self.shared else least + self.pooled_share * mean_size
 
 
-SPHERICAL = CovarianceType("round clusters", ISOTROPIC, shared=True)
 DIAGONAL = CovarianceType("clusters with their own spread in each column", UNCORRELATED, False)
 TIED = CovarianceType("clusters of one shape", CORRELATED, shared=True)
 FULL = CovarianceType("clusters with shapes of their own", CORRELATED, shared=False)
 SMOOTH = FULL._replace(description="clusters of similar shapes", ridge=0.01, pooled_share=0.2)
-COVARIANCE_TYPES = (SPHERICAL, DIAGONAL, TIED, FULL)
 
 
 def covariance_type_of(mixture: Mixture) -> CovarianceType:
-    shared = (mixture.whiteners == mixture.whiteners[0]).all()
-    if np.tril(mixture.whiteners, -1).any():
-        return TIED if shared else FULL
-    return SPHERICAL if shared else DIAGONAL
+    if (mixture.whiteners == mixture.whiteners[0]).all():
+        return TIED
+    return FULL if np.tril(mixture.whiteners, -1).any() else DIAGONAL
 
 
-def as_evidence(weights: Array | None, n: int) -> Array:
+def effective_weights(weights: Array | None, n: int) -> Array:
     """Weights that sum to Kish's effective number of rows, whatever their own scale."""
     if weights is None:
         return np.ones(n)
@@ -152,16 +142,14 @@ class EM:
         sizes = state.sizes[:-1]
         mixture = Mixture(state.means, state.whiteners, sizes / sizes.sum(), sample.dof)
         likelihood, parameters = self.likelihood, self._parameters()
-        evidence = bic(likelihood, parameters, sample.total)
+        penalised = bic(likelihood, parameters, sample.total)
         labels = responsibilities.argmax(axis=0)
-        return Fit(self.covariance_type, mixture, labels, likelihood, parameters, evidence)
+        return Fit(self.covariance_type, mixture, labels, likelihood, parameters, penalised)
 
     def _parameters(self) -> float:
         """A covariance that is partly pooled counts in part."""
         d, sizes = self.sample.d, self.state.sizes[:-1]
-        per_covariance = {ISOTROPIC: 1, UNCORRELATED: d, CORRELATED: d * (d + 1) / 2}[
-            self.covariance_type.form
-        ]
+        per_covariance = d * (d + 1) / 2 if self.covariance_type.form == CORRELATED else d
         own = sizes / (sizes + self.covariance_type.pooling(d, sizes.mean()))
         return float(self.k * (d + 1) + per_covariance * (1 + own.sum() - own.max()))
 

@@ -14,7 +14,7 @@ from partita.blocks.simd import fma, lane_sum, load, maximum, minimum, splat, st
 
 #: Rows are padded, with weight 0, to a multiple of this: four of the widest registers.
 ROW_MULTIPLE = 32
-ISOTROPIC, UNCORRELATED, CORRELATED = range(3)
+UNCORRELATED, CORRELATED = range(2)
 
 # In standardised columns. It keeps a covariance invertible when a cluster's rows coincide.
 _LEAST_VARIANCE = 1e-6
@@ -56,7 +56,7 @@ def em_rounds(
         log_det = 0.0
         for j in range(k):
             if j == 0 or not shared:
-                log_det = _invert_root(state.covariances[j], state.whiteners[j])
+                log_det = _inverse_cholesky(state.covariances[j], state.whiteners[j])
             else:
                 for a in range(d):
                     for b in range(a + 1):
@@ -111,14 +111,11 @@ def _m_step(columns: Array, state: State, form: int, pooling: float, ridge: floa
                 pooled[a, b] += covariances[j, a, b]
     if shared:
         _add_products(columns, summed_pulls, form, state.scratch[0], pooled)
-    mean_variance = 0.0
-    for a in range(d):
-        mean_variance += pooled[a, a] / d
     for j in range(k):
         own = sizes[j] / (sizes[j] + pooling)
         for a in range(d):
             for b in range(a + 1):
-                common = mean_variance if form == ISOTROPIC and a == b else pooled[a, b]
+                common = pooled[a, b]
                 blend = own * covariances[j, a, b] / masses[j] + (1 - own) * common / pooled_mass
                 covariances[j, a, b] = blend
             covariances[j, a, a] += ridge + _LEAST_VARIANCE
@@ -153,11 +150,11 @@ def _add_products(columns: Array, weights: Array, form: int, weighted: Array, ou
 def whiteners_of(covariances: Array) -> tuple[Array, Array]:
     """The inverses of their Cholesky factors, and their log determinants."""
     covariances, whiteners = np.ascontiguousarray(covariances), np.zeros(covariances.shape)
-    return whiteners, np.array([*map(_invert_root, covariances, whiteners)])
+    return whiteners, np.array([*map(_inverse_cholesky, covariances, whiteners)])
 
 
 @kernel
-def _invert_root(covariance: Array, whitener: Array) -> float:
+def _inverse_cholesky(covariance: Array, whitener: Array) -> float:
     """Writes the inverse of the Cholesky factor, a row at a time, and returns log det."""
     log_det = 0.0
     for a in range(covariance.shape[0]):

@@ -1,4 +1,4 @@
-"""From the labels found to the value, history, rule and evidence of a scatter criterion."""
+"""From the labels found to the value, history, rule and BIC of a scatter criterion."""
 
 import math
 from dataclasses import replace

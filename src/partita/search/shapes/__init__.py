@@ -18,7 +18,7 @@ from partita.models.geometry import GEOMETRIES, PLANE
 from partita.models.shapes import NearestPlane, NearestSphere
 from partita.models.trimmed import Trimmed
 from partita.search.problem import Criterion, Problem, Solution
-from partita.search.shapes.explore import Scene, Trial, explore
+from partita.search.shapes.explore import Cloud, Trial, explore
 from partita.search.sizes import Sizes, transported
 from partita.summaries.likelihood import classification_bic
 from partita.summaries.moments import moments
@@ -42,10 +42,10 @@ class _Fit(NamedTuple):
 def search(problem: Problem) -> Solution:
     _check(problem)
     values = dense(problem.rows.values)
-    scene, origin, unit = _scene(problem, values)
-    sizes = problem.sizes._replace(least=max(problem.min_size, scene.rows_per_shape))
-    fit = _refined(scene, *_start(problem, scene, origin, unit), sizes, problem.max_passes)
-    nearest = _rule(scene, fit, origin, unit)
+    cloud, origin, unit = _cloud(problem, values)
+    sizes = problem.sizes._replace(least=max(problem.min_size, cloud.rows_per_shape))
+    fit = _refined(cloud, *_start(problem, cloud, origin, unit), sizes, problem.max_passes)
+    nearest = _rule(cloud, fit, origin, unit)
     weight = 1.0 if problem.weights is None else float(problem.weights.mean())
     history = tuple(cost * weight * unit**2 for cost in fit.history)
     centres = nearest.centres if isinstance(nearest, NearestSphere) else nearest.means
@@ -68,7 +68,7 @@ def _check(problem: Problem) -> None:
         )
 
 
-def _scene(problem: Problem, values: Array) -> tuple[Scene, Array, float]:
+def _cloud(problem: Problem, values: Array) -> tuple[Cloud, Array, float]:
     """The rows around their median, in units of their median distance from it."""
     glimpse = values[:: 1 + len(values) // 20_000].astype(np.float64)
     origin = np.median(glimpse, axis=0)
@@ -83,57 +83,57 @@ def _scene(problem: Problem, values: Array) -> tuple[Scene, Array, float]:
     rounding = 4 * np.finfo(values.dtype).eps * (np.abs(origin).max() + unit)
     finest = max(float(max(grid / 6, rounding)) / unit, 1e-8)
     geometry = GEOMETRIES[problem.criterion.name]
-    scene = Scene(geometry, frozen(columns), weights / weights.mean(), problem.outliers, finest)
-    return scene, origin, unit
+    cloud = Cloud(geometry, frozen(columns), weights / weights.mean(), problem.outliers, finest)
+    return cloud, origin, unit
 
 
-def _start(problem: Problem, scene: Scene, origin: Array, unit: float) -> tuple[Array, float]:
+def _start(problem: Problem, cloud: Cloud, origin: Array, unit: float) -> tuple[Array, float]:
     """Shapes to refine, and a first limit on the distance of their rows."""
     labels = problem.start_labels
     if problem.start_centres is not None:
         centres = (problem.start_centres - origin) / unit
-        labels = ((centres**2).sum(axis=1)[:, None] - 2 * centres @ scene.columns).argmin(axis=0)
+        labels = ((centres**2).sum(axis=1)[:, None] - 2 * centres @ cloud.columns).argmin(axis=0)
     if labels is None:
-        best = _explored(problem, scene)
+        best = _explored(problem, cloud)
         if problem.rows.n < 4 * _REHEARSED_ROWS:
             return best.shapes, best.limit
         # The many small steps that are left are taken on a sample, where they are cheap.
-        some = _sample(problem, scene, _REHEARSED_ROWS, np.random.default_rng(problem.seed))
-        sizes = Sizes(scene.rows_per_shape)
+        some = _sample(problem, cloud, _REHEARSED_ROWS, np.random.default_rng(problem.seed))
+        sizes = Sizes(cloud.rows_per_shape)
         return _refined(some, best.shapes, best.limit, sizes, None).shapes, best.limit
     members = labels == np.arange(problem.k)[:, None]
-    shapes = np.array([scene.geometry.estimate(scene.columns, scene.weights * m) for m in members])
-    return shapes, 4 * float(np.median(scene.distances(shapes).min(axis=0)[labels != NOISE]))
+    shapes = np.array([cloud.geometry.estimate(cloud.columns, cloud.weights * m) for m in members])
+    return shapes, 4 * float(np.median(cloud.distances(shapes).min(axis=0)[labels != NOISE]))
 
 
-def _explored(problem: Problem, scene: Scene) -> Trial:
+def _explored(problem: Problem, cloud: Cloud) -> Trial:
     runs, rounds = _EFFORTS[problem.effort]
     sampler, *streams = np.random.default_rng(problem.seed).spawn(runs + 1)
-    size = max(2000, problem.k * max(100, 20 * scene.rows_per_shape))
+    size = max(2000, problem.k * max(100, 20 * cloud.rows_per_shape))
     if problem.rows.n > size:
-        scene = _sample(problem, scene, size, sampler)
-    trials = run(lambda rng: explore(scene, problem.k, rounds, rng), streams, "fitting shapes")
-    return reduce(scene.better, trials)
+        cloud = _sample(problem, cloud, size, sampler)
+    trials = run(lambda rng: explore(cloud, problem.k, rounds, rng), streams, "fitting shapes")
+    return reduce(cloud.better, trials)
 
 
-def _sample(problem: Problem, scene: Scene, size: int, rng: np.random.Generator) -> Scene:
+def _sample(problem: Problem, cloud: Cloud, size: int, rng: np.random.Generator) -> Cloud:
     if problem.weights is None:
         chosen = subsample(problem.rows.n, size, rng)
     else:
-        chosen = rng.choice(problem.rows.n, size, p=scene.weights / scene.weights.sum())
-    return replace(scene, columns=frozen(scene.columns[:, chosen]), weights=np.ones(size))
+        chosen = rng.choice(problem.rows.n, size, p=cloud.weights / cloud.weights.sum())
+    return replace(cloud, columns=frozen(cloud.columns[:, chosen]), weights=np.ones(size))
 
 
-def _refined(scene: Scene, shapes: Array, limit: float, sizes: Sizes, passes: int | None) -> _Fit:
+def _refined(cloud: Cloud, shapes: Array, limit: float, sizes: Sizes, passes: int | None) -> _Fit:
     """Assigns and fits in turn. Each pass ends with a fit, so its cost is that of its labels."""
     fit = _Fit(shapes, np.empty(0, np.int32), np.full(len(shapes), limit), (), False)
     for _ in range(passes or _MOST_PASSES):
-        labels, limits = _assigned(scene, fit.shapes, limit, sizes)
+        labels, limits = _assigned(cloud, fit.shapes, limit, sizes)
         if np.array_equal(labels, fit.labels):
             return fit._replace(limits=limits, converged=True)
-        shapes, cost = _fitted(scene, labels, fit.shapes)
+        shapes, cost = _fitted(cloud, labels, fit.shapes)
         # Rows can trade places without end at a limit, or to keep a least size.
-        if cost in fit.history or (fit.history and not scene.outliers and cost > fit.history[-1]):
+        if cost in fit.history or (fit.history and not cloud.outliers and cost > fit.history[-1]):
             return fit._replace(converged=True)
         fit = _Fit(shapes, labels, limits, (*fit.history, cost), False)
         gain = abs(fit.history[-2] - cost) if fit.history[1:] else math.inf
@@ -142,25 +142,25 @@ def _refined(scene: Scene, shapes: Array, limit: float, sizes: Sizes, passes: in
     return fit
 
 
-def _assigned(scene: Scene, shapes: Array, guess: float, sizes: Sizes) -> tuple[Array, Array]:
+def _assigned(cloud: Cloud, shapes: Array, guess: float, sizes: Sizes) -> tuple[Array, Array]:
     def nearest_in(block: Array) -> Array:
-        distances = scene.geometry.distances(block.T, shapes)
+        distances = cloud.geometry.distances(block.T, shapes)
         return np.column_stack([distances.argmin(axis=0), distances.min(axis=0)])
 
-    closest, nearest = per_row(nearest_in, [scene.columns.T], 4 * shapes.size).T
+    closest, nearest = per_row(nearest_in, [cloud.columns.T], 4 * shapes.size).T
     closest = closest.astype(np.int32)
-    limits = scene.limits(closest, nearest, len(shapes), guess)
+    limits = cloud.limits(closest, nearest, len(shapes), guess)
     labels = np.where(nearest > limits[closest], NOISE, closest)
     if not sizes.allow(cluster_sums(labels, len(shapes))):
-        labels = _resized(scene, shapes, limits, sizes)
+        labels = _resized(cloud, shapes, limits, sizes)
     return labels, limits
 
 
-def _resized(scene: Scene, shapes: Array, limits: Array, sizes: Sizes) -> Array:
+def _resized(cloud: Cloud, shapes: Array, limits: Array, sizes: Sizes) -> Array:
     """Labels that give each shape an allowed size, even with rows that lie beyond the limit."""
-    distances = scene.distances(shapes)
+    distances = cloud.distances(shapes)
     # Beyond the limit distance hardly counts, so that clutter takes no place from a shape's rows.
-    costs = (np.minimum(distances, limits.max()) ** 2 + 1e-6 * distances**2) * scene.weights
+    costs = (np.minimum(distances, limits.max()) ** 2 + 1e-6 * distances**2) * cloud.weights
     labels, least = transported(costs.T, *sizes), int(sizes.least)
     for cluster in range(len(shapes)):
         members = np.flatnonzero(labels == cluster)
@@ -169,27 +169,27 @@ def _resized(scene: Scene, shapes: Array, limits: Array, sizes: Sizes) -> Array:
     return labels.astype(np.int32)
 
 
-def _fitted(scene: Scene, labels: Array, starts: Array) -> tuple[Array, float]:
+def _fitted(cloud: Cloud, labels: Array, starts: Array) -> tuple[Array, float]:
     def fit_one(cluster: int) -> tuple[Array, float]:
         members = np.flatnonzero(labels == cluster)
-        columns, weights = scene.columns.take(members, axis=1), scene.weights[members]
-        shape = scene.geometry.fit(columns, weights, starts[cluster])
-        return shape, float(scene.geometry.distances(columns, shape[None])[0] ** 2 @ weights)
+        columns, weights = cloud.columns.take(members, axis=1), cloud.weights[members]
+        shape = cloud.geometry.fit(columns, weights, starts[cluster])
+        return shape, float(cloud.geometry.distances(columns, shape[None])[0] ** 2 @ weights)
 
     shapes, costs = zip(*run(fit_one, range(len(starts))), strict=True)
     return np.array(shapes), sum(costs)
 
 
-def _rule(scene: Scene, fit: _Fit, origin: Array, unit: float) -> NearestPlane | NearestSphere:
+def _rule(cloud: Cloud, fit: _Fit, origin: Array, unit: float) -> NearestPlane | NearestSphere:
     """The shapes in the rows' own units."""
     vectors, scalars = fit.shapes[:, :-1], fit.shapes[:, -1] * unit
-    if scene.geometry is not PLANE:
+    if cloud.geometry is not PLANE:
         return NearestSphere(vectors * unit + origin, scalars)
     # A normal's sign is arbitrary, so its largest entry is made positive.
     signs = np.sign(vectors[np.arange(len(vectors)), np.abs(vectors).argmax(axis=1)])
     members = [fit.labels == cluster for cluster in range(len(vectors))]
-    means = np.array([np.average(scene.columns[:, m], 1, scene.weights[m]) for m in members])
-    spreads = np.array([scene.columns[:, m].std(axis=1) for m in members])
+    means = np.array([np.average(cloud.columns[:, m], 1, cloud.weights[m]) for m in members])
+    spreads = np.array([cloud.columns[:, m].std(axis=1) for m in members])
     offsets = signs * (scalars - vectors @ origin)
     return NearestPlane(signs[:, None] * vectors, offsets, means * unit + origin, spreads * unit)
 

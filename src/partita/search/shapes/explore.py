@@ -35,7 +35,7 @@ class Trial(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scene:
+class Cloud:
     """Rows, centred and scaled so that the typical one has length 1."""
 
     geometry: Geometry
@@ -92,128 +92,128 @@ class Scene:
         return max(holder, rival, key=lambda t: judge(self.distances(t.shapes), self.weights))
 
 
-def explore(scene: Scene, k: int, rounds: int, rng: np.random.Generator) -> Trial:
+def explore(cloud: Cloud, k: int, rounds: int, rng: np.random.Generator) -> Trial:
     """Goes down the ladder of limits, then shakes the best solution `rounds` times."""
-    shapes = _through_neighbours(scene, scene.columns, k, rng)
+    shapes = _through_neighbours(cloud, cloud.columns, k, rng)
     trials = []
-    for limit in _LADDER * _thickness(scene):
-        shapes = _improved(scene, shapes, limit, rng)
-        trials.append(_judged(scene, shapes, limit))
-    best = reduce(scene.better, trials)
+    for limit in _LADDER * _thickness(cloud):
+        shapes = _improved(cloud, shapes, limit, rng)
+        trials.append(_judged(cloud, shapes, limit))
+    best = reduce(cloud.better, trials)
     for turn in range(rounds):
         # A tighter limit can show finer shapes, and a looser one smaller shapes.
-        limit = max(_working_limit(scene, best) * _DETOURS[turn % len(_DETOURS)], scene.finest)
+        limit = max(_working_limit(cloud, best) * _DETOURS[turn % len(_DETOURS)], cloud.finest)
         shapes = best.shapes.copy()
         if turn % 2:
             lost = rng.choice(k, min(k, int(rng.integers(1, 4))), replace=False)
-            shapes[lost] = _through_neighbours(scene, scene.columns, len(lost), rng)
-            shapes = _alternated(scene, shapes, best.limit)[0]
-        if scene.outliers or turn % 4 < 3:
-            shapes = _improved(scene, shapes, limit, rng)
-        best = scene.better(best, _judged(scene, shapes, limit))
+            shapes[lost] = _through_neighbours(cloud, cloud.columns, len(lost), rng)
+            shapes = _alternated(cloud, shapes, best.limit)[0]
+        if cloud.outliers or turn % 4 < 3:
+            shapes = _improved(cloud, shapes, limit, rng)
+        best = cloud.better(best, _judged(cloud, shapes, limit))
     return best
 
 
-def _thickness(scene: Scene) -> float:
+def _thickness(cloud: Cloud) -> float:
     """How far rows lie from one shape through them all, which k shapes must improve on."""
-    inner = np.linalg.norm(scene.columns, axis=0) <= 3
-    whole = scene.geometry.estimate(scene.columns, scene.weights * inner)
-    return max(4 * float(np.median(scene.distances(whole[None]))), scene.finest)
+    inner = np.linalg.norm(cloud.columns, axis=0) <= 3
+    whole = cloud.geometry.estimate(cloud.columns, cloud.weights * inner)
+    return max(4 * float(np.median(cloud.distances(whole[None]))), cloud.finest)
 
 
-def _working_limit(scene: Scene, trial: Trial) -> float:
-    if scene.outliers:
+def _working_limit(cloud: Cloud, trial: Trial) -> float:
+    if cloud.outliers:
         return trial.limit
-    return max(3 * np.sqrt(trial.score / scene.weights.sum()), scene.finest)
+    return max(3 * np.sqrt(trial.score / cloud.weights.sum()), cloud.finest)
 
 
-def _judged(scene: Scene, shapes: Array, limit: float) -> Trial:
+def _judged(cloud: Cloud, shapes: Array, limit: float) -> Trial:
     """Refits the shapes under the limit that their own distances call for, and scores them."""
-    if not scene.outliers:
-        shapes, cost = _alternated(scene, shapes, np.inf)
+    if not cloud.outliers:
+        shapes, cost = _alternated(cloud, shapes, np.inf)
         return Trial(shapes, np.inf, cost)
     k = len(shapes)
-    limit = scene.band(scene.distances(shapes).min(axis=0), k, limit).limit()
-    shapes = _alternated(scene, shapes, limit)[0]
-    distances = scene.distances(shapes)
-    band = scene.band(distances.min(axis=0), k, limit)
-    mean_nll = band.mean_nll(distances, scene.weights, k * scene.free_rows)
+    limit = cloud.band(cloud.distances(shapes).min(axis=0), k, limit).limit()
+    shapes = _alternated(cloud, shapes, limit)[0]
+    distances = cloud.distances(shapes)
+    band = cloud.band(distances.min(axis=0), k, limit)
+    mean_nll = band.mean_nll(distances, cloud.weights, k * cloud.free_rows)
     return Trial(shapes, band.limit(), mean_nll, band)
 
 
-def _alternated(scene: Scene, shapes: Array, limit: float) -> tuple[Array, float]:
+def _alternated(cloud: Cloud, shapes: Array, limit: float) -> tuple[Array, float]:
     """Assigns rows and refits shapes in turn, while that gains."""
     best, least = shapes, np.inf
     while True:
         checkpoint()
-        distances = scene.distances(shapes)
+        distances = cloud.distances(shapes)
         nearest = distances.min(axis=0)
-        cost = float(np.minimum(nearest, limit) ** 2 @ scene.weights)
+        cost = float(np.minimum(nearest, limit) ** 2 @ cloud.weights)
         if not cost < least * (1 - _LEAST_GAIN):
             return best, least
         best, least = shapes, cost
         members = distances <= np.minimum(nearest, limit)
-        refitted = scene.geometry.estimate(scene.columns, members * scene.weights)
-        shapes = np.where(members.sum(axis=1)[:, None] >= scene.rows_per_shape, refitted, shapes)
+        refitted = cloud.geometry.estimate(cloud.columns, members * cloud.weights)
+        shapes = np.where(members.sum(axis=1)[:, None] >= cloud.rows_per_shape, refitted, shapes)
 
 
-def _improved(scene: Scene, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
+def _improved(cloud: Cloud, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
     """Draws batches of proposals for as long as they gain much."""
-    shapes, cost = _alternated(scene, shapes, limit)
+    shapes, cost = _alternated(cloud, shapes, limit)
     while True:
-        proposals, before = _proposed(scene, shapes, limit, rng), cost
-        shapes, cost = _swapped(scene, shapes, cost, proposals, limit)
+        proposals, before = _proposed(cloud, shapes, limit, rng), cost
+        shapes, cost = _swapped(cloud, shapes, cost, proposals, limit)
         if not cost < before * (1 - _WORTH_ANOTHER_BATCH):
             return shapes
 
 
 def _swapped(
-    scene: Scene, shapes: Array, cost: float, proposals: Array, limit: float
+    cloud: Cloud, shapes: Array, cost: float, proposals: Array, limit: float
 ) -> tuple[Array, float]:
     """Swaps proposals in, the best swap first, until none gains."""
-    offers = np.minimum(scene.distances(proposals), limit) ** 2
+    offers = np.minimum(cloud.distances(proposals), limit) ** 2
     while True:
-        costs = np.minimum(scene.distances(shapes), limit) ** 2
+        costs = np.minimum(cloud.distances(shapes), limit) ** 2
         first = costs.min(axis=0)
         owned = costs.argmin(axis=0) == np.arange(len(shapes))[:, None]
         second = np.where(owned, limit**2, costs).min(axis=0)
         added = np.minimum(offers, first)
-        losses = (np.minimum(offers, second) - added) @ (owned * scene.weights).T
-        totals = (added @ scene.weights)[:, None] + losses
+        losses = (np.minimum(offers, second) - added) @ (owned * cloud.weights).T
+        totals = (added @ cloud.weights)[:, None] + losses
         offer, place = np.unravel_index(totals.argmin(), totals.shape)
         swapped = shapes.copy()
         swapped[place] = proposals[offer]
-        swapped, swapped_cost = _alternated(scene, swapped, limit)
+        swapped, swapped_cost = _alternated(cloud, swapped, limit)
         if not swapped_cost < cost * (1 - _LEAST_GAIN):
             return shapes, cost
         shapes, cost = swapped, swapped_cost
 
 
-def _proposed(scene: Scene, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
+def _proposed(cloud: Cloud, shapes: Array, limit: float, rng: np.random.Generator) -> Array:
     """Shapes through costly rows, drawn onto nearby structure by annealed IRLS."""
-    d, n = scene.columns.shape
-    costs = np.minimum(scene.distances(shapes).min(axis=0) / limit, 1) ** 2
-    turns = rng.exponential(size=n) / ((costs + 0.05) * scene.weights)
-    columns = frozen(scene.columns[:, np.argsort(turns)[: max(256, 40 * d, n // 3)]])
-    proposals = _through_neighbours(scene, columns, min(32 + 4 * len(shapes), 128), rng)
+    d, n = cloud.columns.shape
+    costs = np.minimum(cloud.distances(shapes).min(axis=0) / limit, 1) ** 2
+    turns = rng.exponential(size=n) / ((costs + 0.05) * cloud.weights)
+    columns = frozen(cloud.columns[:, np.argsort(turns)[: max(256, 40 * d, n // 3)]])
+    proposals = _through_neighbours(cloud, columns, min(32 + 4 * len(shapes), 128), rng)
     # A few rows rarely all come from one shape in many dimensions, so some fits start blurred.
     blur = max(1.0, 0.5 / limit) ** rng.random((len(proposals), 1))
     for remaining in np.linspace(1, 0, min(2 * d + 1, 24)):
         checkpoint()
-        scaled = scene.geometry.distances(columns, proposals) / (limit * blur**remaining)
-        proposals = scene.geometry.estimate(columns, 1 / (1 + scaled**2) ** 2)
+        scaled = cloud.geometry.distances(columns, proposals) / (limit * blur**remaining)
+        proposals = cloud.geometry.estimate(columns, 1 / (1 + scaled**2) ** 2)
     return proposals
 
 
 def _through_neighbours(
-    scene: Scene, columns: Array, count: int, rng: np.random.Generator
+    cloud: Cloud, columns: Array, count: int, rng: np.random.Generator
 ) -> Array:
     """Shapes that each pass through a few rows from one neighbourhood, of any size."""
-    n, needed = columns.shape[1], scene.rows_per_shape
+    n, needed = columns.shape[1], cloud.rows_per_shape
     anchors = columns[:, rng.integers(n, size=count)]
     by_distance = np.argsort((columns**2).sum(axis=0) - 2 * anchors.T @ columns, axis=1)
     smallest = min(3 * needed, n)
     reach = smallest * (n / smallest) ** rng.random((count, 1))
     ranks = (np.arange(needed) + rng.random((count, needed))) * reach / needed
     chosen = np.take_along_axis(by_distance, np.minimum(ranks.astype(np.intp), n - 1), axis=1)
-    return scene.geometry.estimate(columns[:, chosen].swapaxes(0, 1), np.ones(chosen.shape))
+    return cloud.geometry.estimate(columns[:, chosen].swapaxes(0, 1), np.ones(chosen.shape))

@@ -8,7 +8,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array
 from partita.models.parts import Rule
-from partita.search.mixture.fit import Sample, as_evidence
+from partita.search.mixture.fit import Sample, effective_weights
 from partita.search.problem import Problem
 from partita.selection.auto.remote import remote_groups
 from partita.selection.auto.sample import Drawn, jittered
@@ -83,7 +83,7 @@ def on_more_rows(draft: Draft, finishing: Finishing) -> Draft:
 def splitting_segments(draft: Draft, finishing: Finishing) -> Draft:
     """Adds a cluster for any group, however small, that an empty gap parts from its own."""
     scene, weights = finishing.survey.for_mixtures[0], finishing.drawn.weights
-    sample = Sample(finishing.cells(scene), as_evidence(weights, len(weights)))
+    sample = Sample(finishing.cells(scene), effective_weights(weights, len(weights)))
     labels = with_segments(
         sample, finishing.labels(draft), scene.view.continuous, finishing.least_rows
     )

@@ -7,7 +7,7 @@ from partita.data.labels import NOISE
 from partita.models.mixed import MixedMixture
 from partita.models.mixture import Mixture
 from partita.models.parts import Rule
-from partita.search.mixture.fit import Sample, as_evidence, best_fit, covariance_type_of
+from partita.search.mixture.fit import Sample, best_fit, covariance_type_of, effective_weights
 from partita.search.problem import Problem
 from partita.search.seeding import seeded
 from partita.selection.auto.sample import jittered
@@ -39,7 +39,7 @@ def _refitted_mixture(rows: Array, weights: Array | None, mixture: Mixture, seed
     if k == 1:
         return np.zeros(len(rows), np.int32)
     rng, family = np.random.default_rng(seed), covariance_type_of(mixture)
-    sample = Sample(jittered(rows), as_evidence(weights, len(rows)))
+    sample = Sample(jittered(rows), effective_weights(weights, len(rows)))
     fresh = best_fit(sample, family, [seeded(sample.rows, k, rng) for _ in range(_FRESH_STARTS)], k)
     known = best_fit(sample, family, [mixture.assign(rows)], k)
     # By chance alone, moving one cluster changes the likelihood by about its parameters.

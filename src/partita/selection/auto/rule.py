@@ -132,9 +132,7 @@ def finishing_sample(problem: Problem, least: int) -> Drawn:
 def _start(problem: Problem, survey: Survey) -> Array:
     if problem.start_labels is not None:
         return problem.start_labels[survey.drawn.positions]
-    scene = survey.for_mixtures[0]
-    centres = scene.view.apply(np.asarray(problem.start_centres))
-    return ((centres**2).sum(axis=1) - 2 * scene.cells @ centres.T).argmin(axis=1)
+    return survey.for_mixtures[0].nearest(np.asarray(problem.start_centres))
 
 
 def _refined(decision: Decision, finishing: Finishing, counts: Counts) -> Draft:

@@ -10,6 +10,7 @@ import numpy as np
 
 from partita.blocks.kernel import Array, frozen, kernel
 from partita.blocks.runner import fold, per_row
+from partita.data.hashing import splitmix64
 from partita.data.rows import Matrix, dense
 from partita.search.problem import Problem
 from partita.selection.auto.columns import useful_columns
@@ -102,25 +103,16 @@ def _row_keys(cells: Array) -> Array:
     ordered = np.take_along_axis(columns, order, axis=1)
     rises = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
     np.put_along_axis(ranks, order[:, 1:], rises.cumsum(axis=1, dtype=np.uint64), axis=1)
-    ranks = _mixed(ranks)
-    names = _mixed(ranks + _mixed(ranks.sum(axis=0))).sum(axis=1)
-    return _mixed(ranks + names[:, None]).sum(axis=0)
-
-
-def _mixed(keys: Array) -> Array:
-    """The finaliser of SplitMix64."""
-    keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)]:
-        keys ^= keys >> np.uint64(shift)
-        keys *= np.uint64(factor)
-    return keys
+    ranks = splitmix64(ranks)
+    names = splitmix64(ranks + splitmix64(ranks.sum(axis=0))).sum(axis=1)
+    return splitmix64(ranks + names[:, None]).sum(axis=0)
 
 
 def told_apart(ordered: Array) -> Array:
     """New keys, in which each copy of a row has luck of its own."""
     places = np.arange(len(ordered), dtype=np.uint64)
     firsts = np.maximum.accumulate(places * np.append(True, ordered[1:] != ordered[:-1]))
-    return _mixed(ordered + places - firsts)
+    return splitmix64(ordered + places - firsts)
 
 
 def _piled(cells: Array, firsts: Array) -> Array:
@@ -175,7 +167,7 @@ def _hashed(low: Array, scales: Array, block: Matrix) -> Array:
 
 
 def _lowest(hashed: partial[Array], seed: int, size: int, values: Matrix, start: int) -> _Lowest:
-    keys = per_row(hashed, [values], 4 * values.shape[1]) + _mixed(np.array([seed], np.uint64))
+    keys = per_row(hashed, [values], 4 * values.shape[1]) + splitmix64(np.array([seed], np.uint64))
     ordered = np.sort(keys)
     # Rows that repeat within a chunk do so across chunks too, and must not all have one luck.
     repeats = np.count_nonzero(ordered[1:] == ordered[:-1]) > len(keys) / 100

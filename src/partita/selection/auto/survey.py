@@ -8,7 +8,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.models.parts import Rule
 from partita.search.density.tree import DensityTree
 from partita.search.graph.communities import Communities
-from partita.search.mixture.fit import Sample, as_evidence
+from partita.search.mixture.fit import Sample, effective_weights
 from partita.selection.auto.sample import Drawn, jittered
 from partita.selection.auto.views import View, Views
 from partita.summaries.proximity.graph import (
@@ -68,11 +68,16 @@ class Scene(_Remembering):
 
         return self.once(DensityTree, grown)
 
+    def nearest(self, centres: Array) -> Array:
+        """Each row's nearest centre, in this view. The centres are in the original columns."""
+        centres = self.view.apply(centres)
+        return ((centres**2).sum(axis=1) - 2 * self.cells @ centres.T).argmin(axis=1)
+
     def sample(self, size: int) -> Sample:
         """Its first rows, laid out for EM."""
         cells, weights = self.cells[:size], self.weights[:size]
         return self.once(
-            (Sample, len(cells)), lambda: Sample(cells, as_evidence(weights, len(cells)))
+            (Sample, len(cells)), lambda: Sample(cells, effective_weights(weights, len(cells)))
         )
 
 

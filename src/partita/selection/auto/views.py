@@ -12,12 +12,11 @@ from partita.models.transforms import Normalise, Project, Rescale, Select, signe
 from partita.selection.auto.columns import continuous_columns, telling_columns
 from partita.summaries.pca import pca
 from partita.summaries.proximity.graph import FEW_COLUMNS
+from partita.summaries.skewness import LOG_UNITS, WINSORISED, skewness
 
 _MOST_COLUMNS, _ROWS_PER_COLUMN = 32, 5
 _MOST_MIXTURE_AXES, _MOST_NEIGHBOUR_AXES = 20, 40
-_WINSORISED = 0.02
 _SKEWED, _SYMMETRIC = 0.5, 0.25
-_LOG_UNITS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +129,7 @@ def _rescalings(ordered: Array) -> tuple[Rescale, Rescale]:
     The logarithm starts from the column's own edge, so its zero point does not matter either.
     """
     n, d = ordered.shape
-    cut = int(_WINSORISED * n)
+    cut = int(WINSORISED * n)
     low, high = ordered[cut], ordered[-1 - cut]
     core = np.where(low < high, np.clip(ordered, low, high), ordered)
     span = core[-1] - core[0]
@@ -138,23 +137,17 @@ def _rescalings(ordered: Array) -> tuple[Rescale, Rescale]:
     deviation = span * ((core - mean) / span).std(axis=0)
     origins, units, centres, scales = mean.copy(), deviation.copy(), np.zeros(d), np.ones(d)
     plain = Rescale(mean, deviation, np.zeros(d, bool), np.zeros(d), np.ones(d))
-    skew = _skewness((core - mean) / deviation)
+    skew = skewness((core - mean) / deviation, axis=0)
     edge, direction = np.where(skew > 0, core[0], core[-1]), np.sign(skew)
     left, logged = np.where(np.abs(skew) > _SKEWED, np.abs(skew), 0), np.zeros(d, bool)
-    for unit in _LOG_UNITS:
+    for unit in LOG_UNITS:
         at = np.flatnonzero(left > _SYMMETRIC)
         trial = (direction * deviation * unit)[at]
         bent = signed_log((core[:, at] - edge[at]) / trial)
-        remaining = np.abs(_skewness(bent))
+        remaining = np.abs(skewness(bent, axis=0))
         better = remaining < left[at] - 0.02
         at, bent = at[better], bent[:, better]
         left[at], logged[at] = remaining[better], True
         origins[at], units[at] = edge[at], trial[better]
         centres[at], scales[at] = bent.mean(axis=0), direction[at] * bent.std(axis=0)
     return plain, Rescale(origins, units, logged, centres, scales)
-
-
-def _skewness(cells: Array) -> Array:
-    centred = cells - cells.mean(axis=0)
-    squares = centred * centred
-    return (squares * centred).mean(axis=0) / squares.mean(axis=0) ** 1.5

@@ -4,7 +4,7 @@ Most of those edges are among the rows' nearest neighbours. A row searches the t
 list cannot settle its least edge, and that edge could still be the least of its component.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,7 @@ from partita.summaries.proximity.kdtree import (
     stack_below,
 )
 from partita.summaries.proximity.knn import Knn
+from partita.summaries.proximity.union_find import find_root
 
 _ROWS_PER_TASK = 1 << 14
 # With fewer columns, or for a smaller share of the rows, new boxes cost more than they save.
@@ -309,14 +310,6 @@ def _search(
 
 
 @inlined
-def _root(parents: Array, node: Any) -> Any:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
-@inlined
 def _pair(a: int, b: int) -> int:
     """A number that sorts edges by their lower row and then their higher one."""
     return (a << 32) + b if a < b else (b << 32) + a
@@ -354,8 +347,8 @@ def _join(
     for component in range(count):
         slot = winners[component]
         if slot >= 0:
-            a = _root(parents, np.uint32(component))
-            b = _root(parents, np.uint32(components[targets[slot]]))
+            a = find_root(parents, np.uint32(component))
+            b = find_root(parents, np.uint32(components[targets[slot]]))
             if a != b:
                 parents[a if a > b else b] = b if a > b else a
                 edges[done, 0], edges[done, 1] = order[slot], order[targets[slot]]

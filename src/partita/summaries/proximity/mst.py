@@ -17,6 +17,7 @@ from partita.summaries.proximity.boruvka import boruvka
 from partita.summaries.proximity.kdtree import KDTree, kdtree, rescaled, slots_of
 from partita.summaries.proximity.knn import Knn, knn_by_slot
 from partita.summaries.proximity.prim import prim
+from partita.summaries.proximity.union_find import find_root
 from partita.summaries.space import Space
 
 _NEIGHBOURS = 4
@@ -157,10 +158,7 @@ def _merge(merges: Array, parents: Array) -> None:
     for step in range(n - 1):
         size = 0.0
         for side in range(2):
-            node = np.uint32(merges[step, side])
-            while parents[node] != node:
-                parents[node] = parents[parents[node]]
-                node = parents[node]
+            node = find_root(parents, np.uint32(merges[step, side]))
             parents[node], merges[step, side] = n + step, node
             size += 1 if node < n else merges[node - n, 3]
         merges[step, 3] = size

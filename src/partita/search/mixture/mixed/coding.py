@@ -6,9 +6,9 @@ from partita.blocks.kernel import Array
 from partita.models.coding import NO_LEVEL, Levels, Numbers
 from partita.models.transforms import Rescale, signed_log
 from partita.search.mixture.mixed.columns import Feature
+from partita.summaries.skewness import LOG_UNITS, WINSORISED, skewness
 
-_WINSORISED, _SKEWED = 0.02, 1.0
-_LOG_UNITS = (2, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
+_SKEWED = 1.0
 # At this variance, in squared steps, a density summed over a lattice is still a probability.
 _ROUNDING = 0.2
 _TIE_BLUR, _LEAST_VARIANCE = 0.7, 1e-4
@@ -63,25 +63,19 @@ def numbers_for(features: list[Feature]) -> tuple[Numbers, Array, Array]:
 
 def _rescaling(ordered: Array, may_log: bool) -> tuple[float, float, bool, float, float]:
     """A sorted column's part of a `Rescale`, with the logarithm that best removes a strong skew."""
-    cut = int(_WINSORISED * len(ordered)) * may_log
+    cut = int(WINSORISED * len(ordered)) * may_log
     low, high = ordered[cut], ordered[-1 - cut]
     core = np.clip(ordered, low, high) if low < high else ordered
     span = core[-1] - core[0]
     shares = (core - core[0]) / span
-    deviation, skew = span * shares.std(), _skewness(shares)
+    deviation, skew = span * shares.std(), skewness(shares, axis=0)
     if not may_log or abs(skew) < _SKEWED:
         return core[0] + span * shares.mean(), deviation, False, 0.0, 1.0
     edge, direction = (core[0], 1) if skew > 0 else (core[-1], -1)
-    units = direction * deviation * np.array(_LOG_UNITS)
+    units = direction * deviation * np.array(LOG_UNITS)
     bent = signed_log((core - edge) / units[:, None])
-    best = np.abs(_skewness(bent)).argmin()
+    best = np.abs(skewness(bent, axis=1)).argmin()
     return edge, units[best], True, bent[best].mean(), direction * bent[best].std()
-
-
-def _skewness(cells: Array) -> Array:
-    centred = cells - cells.mean(axis=-1, keepdims=True)
-    squares = centred * centred
-    return (squares * centred).mean(axis=-1) / squares.mean(axis=-1) ** 1.5
 
 
 def _stacked(lines: list[Array], fill: float) -> Array:

@@ -4,17 +4,20 @@ Yes/no and 0/1 are both two levels; worded answers and their codes are both a sh
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from partita.blocks.kernel import Array
+from partita.data.hashing import splitmix64
 from partita.data.scales import is_scale
 
 Kind = Literal["category", "scale", "number", "amount"]
 
 # A value that this share of the rows have, in a column of many values, is a level of its own.
 _PILE, _LEAST_BESIDE_A_PILE = 0.3, 10
+_hashed = partial(splitmix64, increment=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +52,13 @@ def features_of(values: Array, categories: list[int]) -> tuple[list[Feature], Ar
     for _ in range(3):
         rows = np.zeros(len(values), np.uint64)
         for feature in features:
-            rows += np.append(_mixed(feature.keys + feature.keys.sum()), np.uint64(0))[
-                feature.places
-            ]
-        rows = _mixed(rows)
+            by_value = _hashed(feature.keys + feature.keys.sum())
+            rows += np.append(by_value, np.uint64(0))[feature.places]
+        rows = _hashed(rows)
         for feature in features:
             sums = np.zeros(len(feature.keys) + 1, np.uint64)
             np.add.at(sums, feature.places, rows)
-            feature.keys[:] = _mixed(feature.keys + sums[:-1])
+            feature.keys[:] = _hashed(feature.keys + sums[:-1])
     return sorted(features, key=lambda feature: feature.keys.sum()), rows
 
 
@@ -73,12 +75,5 @@ def _feature(position: int, cells: Array, is_category: bool) -> Feature:
         kind = "amount"
     below = np.cumsum(counts) - counts
     depth = np.minimum(below, counts.sum() - counts - below) * (kind != "category")
-    keys = _mixed((counts + (depth << 32)).astype(np.uint64))
+    keys = _hashed((counts + (depth << 32)).astype(np.uint64))
     return Feature(position, kind, values, counts, places, keys)
-
-
-def _mixed(keys: Array) -> Array:
-    """The finaliser of SplitMix64."""
-    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return keys ^ (keys >> np.uint64(31))

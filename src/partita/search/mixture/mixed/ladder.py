@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array
+from partita.search.mixture.fit import SMALL_SAMPLE
 from partita.search.mixture.mixed.em import EM
 from partita.search.mixture.mixed.embedding import embedding_of
 from partita.search.mixture.mixed.fit import MixedFit, finished
@@ -15,8 +16,6 @@ from partita.search.seeding import seeded
 from partita.summaries.pca import pca
 
 _STARTS = {"quick": 1, "normal": 3, "thorough": 9}
-# Small samples have more local optima, and their starts cost little.
-_SMALL_SAMPLE = 1000
 _MOST_TIED, _MOST_FULL = 64, 12
 # This many rungs past a form's best BIC, its fits serve only as alternatives.
 _PAST_THE_PEAK = 2
@@ -106,7 +105,7 @@ class Ladder:
         if below is not None and self._is_past_the_peak(form, k):
             return self._splits(below, 1) or [self._seeded(0, k)]
         starts = rung + ([] if below is None else self._splits(below, self.starts))
-        count = self.starts * (2 if n <= _SMALL_SAMPLE or below is None else 1)
+        count = self.starts * (2 if n <= SMALL_SAMPLE or below is None else 1)
         if form == "diagonal":
             starts += [self._seeded(turn, k) for turn in range(count)]
         if form == "tied":

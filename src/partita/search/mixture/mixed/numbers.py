@@ -51,8 +51,10 @@ class Ellipsoids(ABC):
         """The scale matrices, k × p × p."""
 
     @abstractmethod
-    def _maximise(self, moments: Array, shares: Array, sizes: Array, select: bool) -> None:
-        """`moments` has each cluster's sums of the terms, and `shares` the responsibilities."""
+    def _maximise(
+        self, moments: Array, responsibilities: Array, sizes: Array, select: bool
+    ) -> None:
+        """`moments` has each cluster's sums of the terms."""
 
     @abstractmethod
     def _coefficients(self) -> Array:
@@ -72,7 +74,9 @@ class Diagonal(Ellipsoids):
     def covariances(self) -> Array:
         return self.variances[:, None] * np.eye(self.sample.p)
 
-    def _maximise(self, moments: Array, shares: Array, sizes: Array, select: bool) -> None:
+    def _maximise(
+        self, moments: Array, responsibilities: Array, sizes: Array, select: bool
+    ) -> None:
         sample, p = self.sample, self.sample.p
         masses, sums, squares = moments[:, :p] + _TINY, moments[:, p : 2 * p], moments[:, 2 * p :]
         mass = masses.sum(axis=0)
@@ -117,7 +121,9 @@ class Correlated(Ellipsoids):
     def _extra_covariances(self, sizes: Array) -> float:
         return 0.0
 
-    def _maximise(self, moments: Array, shares: Array, sizes: Array, select: bool) -> None:
+    def _maximise(
+        self, moments: Array, responsibilities: Array, sizes: Array, select: bool
+    ) -> None:
         sample, p = self.sample, self.sample.p
         masses, sums, products = (
             moments[:, 0] + _TINY,
@@ -125,7 +131,7 @@ class Correlated(Ellipsoids):
             self._products(moments),
         )
         if len(sample.gaps.rows):
-            self._complete(shares, sums, products)
+            self._complete(responsibilities, sums, products)
         mass, means = masses.sum(), sums / masses[:, None]
         centre, floors = sums.sum(axis=0) / mass, np.diag(sample.floors)
         second = products.sum(axis=0)

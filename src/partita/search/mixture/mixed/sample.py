@@ -9,7 +9,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.data.schema import Schema
 from partita.models.coding import NO_LEVEL
 from partita.models.marginals import gaps_in
-from partita.search.mixture.fit import as_evidence
+from partita.search.mixture.fit import effective_weights
 from partita.search.mixture.mixed.coding import levels_for, numbers_for
 from partita.search.mixture.mixed.columns import Feature, features_of
 from partita.search.mixture.mixed.restatements import without_restatements
@@ -37,7 +37,7 @@ class Table:
         #: Where each of `values` is among the rows as given.
         self.rows = counted[order]
         self.values = frozen(self.given[self.rows])
-        self.weights = frozen(as_evidence(weights[self.rows], len(order)))
+        self.weights = frozen(effective_weights(weights[self.rows], len(order)))
 
     @cached_property
     def scales_as_levels(self) -> "Sample":

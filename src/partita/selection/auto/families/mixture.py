@@ -16,8 +16,8 @@ from partita.search.mixture.fit import (
     CovarianceType,
     Fit,
     Sample,
-    as_evidence,
     best_fit,
+    effective_weights,
 )
 from partita.search.mixture.starts import sphered_seeds, splits
 from partita.selection.auto.families import density, graph, kmeans
@@ -42,7 +42,7 @@ _IN_SECOND_VIEW = {graph.WIDE: graph.SECOND, kmeans.WAY: kmeans.SECOND}
 
 def _fit(covariance: CovarianceType, cells: Array, weights: Array, labels: Array) -> Rule:
     """With heavy tails or light ones, whichever fit better: the rows' chances depend on that."""
-    k, evidence = int(labels.max()) + 1, as_evidence(weights, len(cells))
+    k, evidence = int(labels.max()) + 1, effective_weights(weights, len(cells))
     fits = (best_fit(Sample(cells, evidence, dof), covariance, [labels], k) for dof in _TAILS)
     return max(fits, key=lambda fit: fit.likelihood).mixture
 

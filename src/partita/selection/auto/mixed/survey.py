@@ -195,9 +195,7 @@ def surveyed(
     if problem.start_labels is not None:
         survey.start_from(problem.start_labels[survey.drawn.positions], counts.least)
     elif problem.start_centres is not None:
-        centres, cells = survey.main.view.apply(problem.start_centres), survey.main.cells
-        labels = ((centres**2).sum(axis=1) - 2 * cells @ centres.T).argmin(axis=1)
-        survey.start_from(labels, counts.least)
+        survey.start_from(survey.main.nearest(problem.start_centres), counts.least)
     else:
         survey.explore(counts)
     return survey
