@@ -43,6 +43,18 @@ def test_minkowski_of_any_order(p, scale):
     np.testing.assert_allclose(found, cdist(X, X, "minkowski", p=p), rtol=1e-13)
 
 
+@pytest.mark.parametrize(
+    ("p", "scale"), [(200, 1e3), (200, 1e-3), (1000.5, 1), (30, 1e12), (16, 1e20), (3, 1e110)]
+)
+def test_minkowski_whose_powers_leave_the_range_of_floats(p, scale):
+    X = rows(40, 6) * scale
+    gaps, widest = np.abs(X[:, None] - X), cdist(X, X, "chebyshev")
+    shares = gaps / np.where(widest > 0, widest, 1)[:, :, None]
+    found = pt.pairwise(X, metric="minkowski", p=p)
+    np.testing.assert_allclose(found, widest * (shares**p).sum(axis=2) ** (1 / p), rtol=1e-13)
+    assert np.array_equal(found, found.T)
+
+
 def test_mahalanobis_uses_the_covariance_of_x_or_the_one_given():
     X, Y = rows(50, 3) * [1e-6, 1, 1e6], rows(7, 3, 1)
     inverse = np.linalg.inv(np.cov(X.T))

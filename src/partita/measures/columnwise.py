@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
-from partita.blocks.simd import absolute, exp2, log2, maximum, select_less, splat
+from partita.blocks.simd import absolute, exp2, log2, maximum, minimum, select_less, splat
 from partita.data.advice import THE_ROWS, Advice, Option
 from partita.data.rows import Matrix, Rows, dense
 from partita.measures.dense import column_mean, fills_by_columns, in_panels
@@ -18,6 +18,8 @@ from partita.measures.tiles import Pairs
 
 _TINY = 5e-324
 _MOST_MULTIPLICATIONS = 16
+# Past this order, the power of even an everyday difference underflows.
+_STEEP_ORDER = 64
 
 
 class ChebyshevPairs(NamedTuple):
@@ -37,6 +39,14 @@ class WholePowerPairs(NamedTuple):
 
 
 class PowerPairs(NamedTuple):
+    left: Array
+    right: Array
+    p: float
+
+
+class SteepPowerPairs(NamedTuple):
+    """For powers beyond the range of float64. The total is the norm so far, not its power."""
+
     left: Array
     right: Array
     p: float
@@ -88,12 +98,18 @@ class Minkowski(Metric):
         if plain := {1: Manhattan(), 2: Euclidean(), math.inf: Chebyshev()}.get(self.p):
             return plain.pairs(left, right)
         sides = frozen(dense(left), np.float64), in_panels(dense(right))
+        if self.p > _STEEP_ORDER or self._may_overflow(dense(left), dense(right)):
+            return SteepPowerPairs(*sides, float(self.p))
         if self.p % 1 == 0 and self.p <= _MOST_MULTIPLICATIONS:
             return WholePowerPairs(*sides, int(self.p))
         return PowerPairs(*sides, float(self.p))
 
     def pair_cost(self, points: Matrix) -> float:
         return super().pair_cost(points) * (1 if self.p in (1, 2, math.inf) else 16)
+
+    def _may_overflow(self, left: Array, right: Array) -> bool:
+        widest_gap = sum(float(np.abs(side).max(initial=0)) for side in (left, right))
+        return self.p * math.log2(widest_gap or 1) + math.log2(left.shape[1]) >= 1023
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +166,13 @@ def _root(total: Any, pairs: PowerPairs | WholePowerPairs) -> Any:
     return select_less(zero, total, exp2(log2(total) / splat(total, pairs.p)), zero)
 
 
+def _extend_norm(total: Any, x: Any, y: Any, pairs: SteepPowerPairs, column: int) -> Any:
+    gap, p = absolute(x - y), splat(x, pairs.p)
+    larger = maximum(total, gap)
+    ratio = minimum(total, gap) / maximum(larger, splat(x, _TINY))
+    return larger * exp2(log2(splat(x, 1) + exp2(p * log2(ratio))) / p)
+
+
 def _add_unlikeness(total: Any, x: Any, y: Any, pairs: ExponentialPairs, column: int) -> Any:
     return total + (splat(x, 1) - exp2(splat(x, pairs.rates[column]) * (x - y) * (x - y)))
 
@@ -158,4 +181,5 @@ fills_by_columns(ChebyshevPairs, _keep_greatest, lambda total, _: total)
 fills_by_columns(CanberraPairs, _add_relative, lambda total, _: total)
 fills_by_columns(WholePowerPairs, _add_whole_power, _root)
 fills_by_columns(PowerPairs, _add_power, _root)
+fills_by_columns(SteepPowerPairs, _extend_norm, lambda total, _: total)
 fills_by_columns(ExponentialPairs, _add_unlikeness, column_mean)
