@@ -127,3 +127,16 @@ def test_a_group_that_always_lacks_a_column_is_found(blobs):
     group = np.random.default_rng(0).normal(size=(20, 3)) + np.array([50, 50, np.nan])
     result = pt.cluster(np.r_[blobs[0], group], missing="place")
     assert result.sizes == (55, 40, 25, 20)
+
+
+def test_certainty_of_given_labels(blobs):
+    X = blobs[0]
+    result = pt.cluster(X, 3, "kmeans")
+    assert np.array_equal(result.certainty(X, result.labels), result.certainty())
+    assert result.certainty(X, (result.labels + 1) % 3).max() < 0.5
+
+
+def test_score_picks_columns_by_their_roles(blobs):
+    X, labels = blobs
+    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(id=[f"r{at}" for at in range(120)])
+    assert dict(pt.score(frame, labels, roles="auto")) == pytest.approx(pt.score(X, labels))

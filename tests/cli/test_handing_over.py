@@ -186,3 +186,10 @@ def test_haversine_finds_its_own_columns(run, table):
     assert "--metric haversine" in run(f"cluster t.csv {QUICK}").err
     answer = run("cluster t.csv --metric haversine -k 3 --json").json
     assert (answer["columns"], answer["sizes"]) == (["lon", "lat"], [55, 40, 25])
+
+
+def test_predict_counts_the_answers_that_the_model_has_not_seen(run, table):
+    assert run("cluster t.csv -k 3 --out out --columns x,y,kind").status == 0
+    kinds = ["elm"] * 4 + [None] * 3 + table["kind"].to_list()[7:]
+    table.with_columns(kind=pl.Series(kinds)).write_csv("new.csv")
+    assert "'kind' has 4 answers new to the model" in run("predict out/model.npz new.csv").err

@@ -106,3 +106,8 @@ def test_the_selector_keeps_the_chosen_columns(wine):
     chosen = pt.select_features(*wine, 3, "j4").columns
     selector = pt.ScatterSelector(3, criterion="j4").fit(*wine)
     assert np.array_equal(selector.transform(wine[0]), wine[0][:, chosen])
+
+
+def test_one_number_serves_as_every_rows_weight(blobs):
+    plain, doubled = (pt.KMeans(3, random_state=0).fit(blobs[0], None, w) for w in (None, 2))
+    assert doubled.inertia_ == pytest.approx(2 * plain.inertia_)

@@ -163,3 +163,10 @@ def test_scatter(groups):
     found, expected = pt.scatter(in_chunks(X), labels), pt.scatter(X, labels)
     for part in ("within", "between", "total", "eigenvalues", "n"):
         assert getattr(found, part) == pytest.approx(getattr(expected, part), rel=1e-9)
+
+
+def test_a_chunk_of_nothing_but_noise_adds_nothing_to_the_silhouette(groups):
+    X, labels = groups(300)
+    labels[100:200] = -1
+    found = pt.score(da.from_array(X, chunks=(100, 4)), labels, "silhouette")
+    assert found["silhouette"] == pytest.approx(pt.score(X, labels, "silhouette")["silhouette"])

@@ -134,3 +134,11 @@ def test_distances_written_straight_into_a_tall_matrix_are_those_of_tiles(m):
     for measure in (pt.pairwise, pt.similarity):
         assert np.array_equal(measure(X, X[:m])[::100], measure(X[::100], X[:m]))
     assert (pt.similarity(X, X[:m]).diagonal() == 1).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_cosine_similarities_of_long_rows(dtype):
+    X = np.random.default_rng(0).normal(size=(300, 128)).astype(dtype)
+    X[1] = 3 * X[0]
+    expected = 1 - cdist(X, X, "cosine")
+    np.testing.assert_allclose(pt.similarity(X, measure="cosine"), expected, atol=TOLERANCE[dtype])

@@ -182,3 +182,8 @@ def test_rows_in_chunks(criterion):
     X = cloud(0, 60_000) + 12 * classes[:, None]
     result = pt.cluster(dask_array.from_array(X, chunks=(9000, 2)), 3, criterion)
     assert adjusted_rand_score(classes, np.asarray(result.labels)) > 0.999
+
+
+def test_a_graph_can_be_cut_into_nearly_as_many_clusters_as_rows(blobs):
+    result = pt.cluster(blobs[0][:12], 11, "graph")
+    assert result.sizes == (2, *[1] * 10)

@@ -240,3 +240,27 @@ def test_lifted_rows_give_the_level_and_rule_of_separate_covariances(blobs):
     ]
     likeliest = np.argmax([each.logpdf(X) for each in densities], axis=0)
     assert np.array_equal(rows.labels(rows.fitted(thirds).rule), likeliest)
+
+
+@pytest.mark.parametrize("criterion", ["j1", "j4", "scott_symons"])
+def test_the_choice_of_k_survives_a_linear_map(blobs, criterion):
+    X = blobs[0]
+    squashed = X @ np.array([[1, 50, 0], [0, 50, 0], [0, 1, 0.01]])
+    result = pt.cluster(squashed, range(2, 6), criterion)
+    assert result.k == 3
+    assert np.array_equal(result.labels, pt.cluster(X, range(2, 6), criterion).labels)
+
+
+def test_a_review_on_samples_does_as_well_as_one_on_all_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 3)) + 3 * rng.normal(size=(5, 3))[rng.integers(5, size=20_000)]
+    on_all_rows = pt.cluster(X, 3, "j1").value
+    monkeypatch.setattr("partita.search.scatter.effort._REVIEWED_CELLS", 1 << 16)
+    assert pt.cluster(X, 3, "j1").value >= 0.99 * on_all_rows
+
+
+def test_scott_symons_in_too_many_columns_for_a_review():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=5500)
+    X = rng.normal(size=(5500, 31)) + 2 * labels[:, None]
+    assert pt.compare(labels, pt.cluster(X, 2, "scott_symons").labels)["adjusted_rand"] == 1

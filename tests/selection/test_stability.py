@@ -57,3 +57,11 @@ def test_bad_arguments(blobs):
         pt.stability(blobs[0], 3)
     with pytest.raises(ValueError, match="resamples"):
         pt.stability(blobs[0], "j_w", 3, resamples=0)
+
+
+def test_a_mixed_mixture_is_refitted_to_the_same_clusters(blobs):
+    X, labels = blobs
+    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(kind=np.array(list("xyz"))[labels])
+    frame.loc[::7, "kind"] = "x"
+    result = pt.cluster(frame, 3, "mixture")
+    assert min(pt.stability(frame, result).per_cluster) > 0.95

@@ -125,3 +125,9 @@ def test_noise_does_not_rescue_a_negative_dbcv():
     result = pt.sweep(X, labellings, indices="dbcv")
     assert result.table["dbcv"]["whole"] < result.table["dbcv"]["thinned"] < 0
     assert result.k == "whole"
+
+
+def test_k_picks_among_ready_made_labellings(blobs):
+    labellings = {k: ward(blobs[0], k) for k in range(2, 6)}
+    result = pt.sweep(blobs[0], labellings, k=[3, 5])
+    assert (result.keys, result.k) == ([3, 5], 3)
