@@ -20,8 +20,7 @@ from partita.data.labels import Labels, as_labels
 from partita.data.magnitude import scaled
 from partita.data.rows import Rows, as_rows, is_sparse
 from partita.indices import external
-from partita.indices.evaluate import evaluate
-from partita.indices.registry import by_name
+from partita.indices.evaluate import value_named
 from partita.indices.sampled import sampled_silhouettes
 from partita.indices.scaling import safe_exponent
 from partita.indices.silhouettes import row_widths
@@ -715,7 +714,7 @@ def _from_means(name: str, X: Any, labels: Any) -> float:
     with single_threaded_blas(), np.errstate(invalid="ignore"):
         if not np.isfinite(partition.moments.within_ss):
             partition.space.rows.require_finite()
-        return evaluate(partition, {name: by_name()[name]})[name]
+        return value_named(name, partition)
 
 
 def _is_ours(metric: Any, kwds: dict[str, Any]) -> bool:

@@ -40,6 +40,10 @@ def evaluate(partition: Partition, indices: Mapping[str, Index]) -> Scores:
     return evaluate_together([partition], indices)[0]
 
 
+def value_named(name: str, partition: Partition) -> float:
+    return evaluate(partition, {name: by_name()[name]})[name]
+
+
 def evaluate_together(
     partitions: Sequence[Partition], indices: Mapping[str, Index]
 ) -> list[Scores]:
@@ -171,7 +175,7 @@ def criterion_value(
     metric: Metric | None = None,
 ) -> float:
     """One index, or NaN, for checked rows with positive weights."""
-    return evaluate(partition_of(rows, codes, k, weights, metric), {name: by_name()[name]})[name]
+    return value_named(name, partition_of(rows, codes, k, weights, metric))
 
 
 def with_estimates(

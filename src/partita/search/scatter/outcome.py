@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from partita.blocks.kernel import Array
-from partita.indices.evaluate import criterion_value, evaluate
+from partita.indices.evaluate import criterion_value, value_named
 from partita.indices.registry import by_name
 from partita.models.centres import NearestCentre
 from partita.models.mahalanobis import NearestMahalanobis
@@ -35,7 +35,7 @@ def solution_of(form: Form, problem: Problem, found: Found, everything: Scatter)
     """`everything` is the scatter of all rows as one cluster."""
     name = problem.criterion.name
     partition = partition_of(problem.rows, found.labels, problem.k, problem.weights)
-    value = evaluate(partition, {name: by_name()[name]})[name]
+    value = value_named(name, partition)
     if math.isnan(value) and problem.k > 1:
         raise ValueError(
             f"{name} has no value for any {problem.k} clusters found: the rows of one do not vary "
