@@ -16,7 +16,7 @@ from partita.blocks.kernel import Array, frozen
 from partita.data.advice import Advice
 from partita.data.labels import Headcount
 from partita.data.rows import Rows, as_rows, dense
-from partita.indices.evaluate import evaluate
+from partita.indices.evaluate import value_named
 from partita.indices.registry import by_name
 from partita.measures.geometric import Euclidean, unit_rows
 from partita.models.model import Model
@@ -109,7 +109,7 @@ def require_sizes(problem: Problem, sizes: Array) -> None:
 
 
 def value_of(criterion: str, partition: Partition) -> float:
-    return evaluate(partition, {criterion: by_name()[criterion]})[criterion]
+    return value_named(criterion, partition)
 
 
 def _assigned(problem: Problem, how: Passes, rule: Rule) -> tuple[Solution, StreamedPartition]:
