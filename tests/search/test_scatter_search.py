@@ -264,3 +264,12 @@ def test_scott_symons_in_too_many_columns_for_a_review():
     labels = rng.integers(2, size=5500)
     X = rng.normal(size=(5500, 31)) + 2 * labels[:, None]
     assert pt.compare(labels, pt.cluster(X, 2, "scott_symons").labels)["adjusted_rand"] == 1
+
+
+@pytest.mark.parametrize("effort", ["quick", "normal"])
+def test_scott_symons_has_a_value_where_a_sample_leaves_clusters_flat(effort):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(6000, 2)), 5 * rng.integers(3, size=6000)]
+    result = pt.cluster(X, 3, "scott_symons", effort=effort)
+    assert result.value == pytest.approx(criterion("scott_symons", X, result.labels))
+    assert result.value < criterion("scott_symons", X, np.arange(6000) % 3)

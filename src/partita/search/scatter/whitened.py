@@ -7,6 +7,7 @@ import numpy as np
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import run
 from partita.blocks.runner import per_row
+from partita.data.positions import subsample
 from partita.data.rows import dense
 from partita.models.centres import NearestCentre
 from partita.search.finishing import finish
@@ -48,6 +49,8 @@ def search_whitened(form: Form, problem: Problem, span: Span) -> Found:
     if labels is None:
         labels = _labels_from_samples(form, problem, span, everything, further)
     everything.start_from(labels)
+    if form.sphering == "each" and everything.level == np.inf:
+        everything.start_from(_unflattened(everything.labels, problem, span))
     least_gain = allowed.final_tolerance * span.rank
     least_gain *= total_weight if form.sphering == "each" else 1
     return finish(everything, span.rank, least_gain, problem.max_passes or MOST_PASSES)[0]
@@ -73,6 +76,13 @@ def _labels_from_samples(
     if further and not sliced and 0 < optima[0].cost < optima[-1].cost * (1 - _DOUBT):
         return everything.nearest(*_searched_again(form, problem, span, fits))
     return everything.nearest(*fits[0])
+
+
+def _unflattened(labels: Array, problem: Problem, span: Span) -> Array:
+    """A cluster that is flat has no value, so each is dealt a few random rows."""
+    dealt = subsample(len(labels), 2 * (span.rank + 1) * problem.k, problem.seed)
+    labels[dealt] = np.arange(len(dealt)) % problem.k
+    return labels
 
 
 def _fit_of(form: Form, rows: Sample, labels: Array, k: int) -> _Fit:
