@@ -214,10 +214,11 @@ def test_scott_symons_finds_the_slices_that_the_trace_finds():
     assert pt.cluster(X, 6, "scott_symons").value <= from_slices.value + 1e-3 * len(X)
 
 
-def test_seeds_agree_where_a_few_far_rows_make_many_optima():
+@pytest.mark.parametrize("name", ["j1", "j4"])
+def test_seeds_agree_where_a_few_far_rows_make_many_optima(name):
     a, b, c, d = np.random.default_rng(0).lognormal(sigma=1.2, size=(4, 3000))
     X = np.c_[a, b, c, d, a * b, a / b, a * b * c, a * b * d, c / d]
-    values = [pt.cluster(X, 12, "j4", seed=seed).value for seed in range(3)]
+    values = [pt.cluster(X, 12, name, seed=seed).value for seed in range(3)]
     assert max(values) < 1.01 * min(values)
 
 

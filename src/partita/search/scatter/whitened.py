@@ -31,6 +31,7 @@ from partita.summaries.span import Span
 
 # A sample's optima leave doubt if their costs differ by this share.
 _DOUBT, _HANDOVERS = 1e-4, 0.3
+_ONE_AXIS = 0.8
 
 #: Clusters of some whitened rows, with the objective that places other rows among them.
 _Fit = tuple[Objective, Totals]
@@ -73,9 +74,19 @@ def _labels_from_samples(
         if not sliced:  # The search for det W finds slices too, in more columns.
             candidates.append(search_whitened(Form("within"), problem, span).labels)
         return min(candidates, key=everything.level_of)
-    if further and not sliced and 0 < optima[0].cost < optima[-1].cost * (1 - _DOUBT):
-        return everything.nearest(*_searched_again(form, problem, span, fits))
-    return everything.nearest(*fits[0])
+    best = everything.nearest(*fits[0])
+    in_doubt = further and 0 < optima[0].cost < optima[-1].cost * (1 - _DOUBT)
+    # Under a trace the review only turns slices, so it has not settled clusters of other kinds.
+    if in_doubt and (not sliced or (form.trace and not _are_slices(fits[0][1]))):
+        again = everything.nearest(*_searched_again(form, problem, span, fits))
+        return min(best, again, key=everything.level_of)
+    return best
+
+
+def _are_slices(totals: Totals) -> bool:
+    """Whether clusters of whitened rows differ along little more than one axis."""
+    between = np.linalg.eigvalsh((totals.means.T * totals.masses) @ totals.means)
+    return bool(between[-1] > _ONE_AXIS * between.sum())
 
 
 def _unflattened(labels: Array, problem: Problem, span: Span) -> Array:
