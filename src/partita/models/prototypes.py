@@ -12,6 +12,7 @@ from partita.models.centres import NearestCentre
 from partita.models.parts import Rule
 from partita.summaries.moments import moments
 from partita.summaries.proximity.knn import Knn, knn
+from partita.summaries.space import members_of_clusters
 
 _LEAST_ROWS, _USUAL_PROTOTYPES = 3, 2500
 
@@ -65,8 +66,9 @@ class NearestPrototype(Rule):
 
     def own_distances(self, block: Matrix, labels: Array) -> Array:
         block, distances = dense(block), np.full(len(labels), np.nan)
-        for cluster, own in enumerate(self._by_cluster):
-            if len(members := np.flatnonzero(labels == cluster)):
+        clusters = members_of_clusters(labels, len(self._by_cluster))
+        for own, members in zip(self._by_cluster, clusters, strict=True):
+            if len(members):
                 distances[members] = _to_nearest(own, block.take(members, axis=0))
         return distances
 

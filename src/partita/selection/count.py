@@ -15,7 +15,7 @@ from partita.selection.criteria import criterion_named
 from partita.selection.judges import SILHOUETTE, judge_for
 
 _TRIAL_ROWS = {"quick": 2000, "normal": 3000, "thorough": 10_000}
-_MOST_UNASKED, _PLACES, _PASSES = 48, 50_000, 30
+_MOST_UNASKED, _PLACES = 48, 50_000
 _WEAK_SILHOUETTE = 0.25
 
 
@@ -56,6 +56,7 @@ def choose_count(problem: Problem, counts: Counts) -> Choice:
 def _towns(problem: Problem, counts: Counts) -> Choice | None:
     """Places gather at every scale, and a silhouette would join two towns that are neighbours."""
     from partita.search.density import Terrain
+    from partita.search.medoids import MOST_PASSES
     from partita.selection.evident import evident_count
 
     some = problem.sample(_PLACES)
@@ -66,7 +67,10 @@ def _towns(problem: Problem, counts: Counts) -> Choice | None:
     k = evident[0]
     if some.rows.n == problem.rows.n:
         # Limited passes rule out swaps, which could join two small towns to split a large one.
-        towns, passes = frozen(terrain.tree.cut(k, some.min_size)), problem.max_passes or _PASSES
+        towns, passes = (
+            frozen(terrain.tree.cut(k, some.min_size)),
+            problem.max_passes or MOST_PASSES,
+        )
         problem = replace(problem, start_labels=towns, max_passes=passes)
     return _solved(problem, *evident)
 

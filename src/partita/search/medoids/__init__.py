@@ -20,7 +20,7 @@ from partita.search.sizes import Sizes, transported
 from partita.summaries.space import Space, by_cluster
 
 MOST_CLUSTERS = 4000
-_MOST_PASSES = 30
+MOST_PASSES = 30
 # As a share of the cells that the median row has.
 _FULL_ENOUGH = 0.75
 
@@ -105,7 +105,7 @@ def _refined(
     best = latest = _Partition(np.empty(0), centres, np.inf)
     history: list[float] = []
     seen = {centres.tobytes()}
-    for _ in range(problem.max_passes or _MOST_PASSES):
+    for _ in range(problem.max_passes or MOST_PASSES):
         announce("refining", 1 - 0.7 ** len(history))
         latest = _centred(
             problem, pick, _assigned(pick.space, latest.centres, problem.sizes), latest

@@ -27,15 +27,16 @@ def explore(survey: Survey, counts: Counts) -> None:
     elif len(counts.ks) <= _MOST_TRIED_IN_FULL:
         # Many small clusters cannot pay for their parameters, so a few must refute one population.
         few = usual if counts.least <= _MOST_TRUSTED else usual[:_FEW]
-        propose(survey, [*few, *around(counts)], CHEAP_ROUNDS)
-        propose(survey, around(counts))
+        near = _around(counts)
+        propose(survey, [*few, *near], CHEAP_ROUNDS)
+        propose(survey, near)
     else:
         spread = np.array(counts.ks)[np.linspace(0, len(counts.ks) - 1, 4).astype(int)]
         propose(survey, [*usual, *spread.tolist()])
         _follow_hints(survey, max(top, counts.least - 1), counts.most)
 
 
-def around(counts: Counts) -> list[int]:
+def _around(counts: Counts) -> list[int]:
     """The k that are asked for, and the next on either side. Mixtures at others add nothing."""
     beside = [counts.least - 1, counts.most + 1] if counts.least <= _MOST_TRUSTED else []
     return [*counts.ks, *beside]
