@@ -157,11 +157,20 @@ def gapped(rng, columns, share=0.3):
     return frame.mask(rng.random(frame.shape) < share)
 
 
-def one_factor(rng, n, count, factors=1):
+def factor_scores(rng, n, count, factors):
     loadings = rng.uniform(0.5, 0.85, count)
     traits = rng.normal(size=(n, factors))[:, np.arange(count) % factors]
     scores = loadings * traits + np.sqrt(1 - loadings**2) * rng.normal(size=(n, count))
-    return likert(rng.uniform(2.4, 3.9, count) + 1.1 * scores)
+    return rng.uniform(2.4, 3.9, count) + 1.1 * scores
+
+
+def one_factor(rng, n, count, factors=1):
+    return likert(factor_scores(rng, n, count, factors))
+
+
+def with_styles(rng, scores, spread=0.35):
+    """Some respondents keep to the middle of the scale, and others use its ends."""
+    return likert(3 + (scores - 3) * np.exp(rng.normal(0, spread, (len(scores), 1))))
 
 
 def rings(rng, classes):

@@ -17,12 +17,14 @@ from partita.summaries.pca import pca
 _SWEEPS = 12
 _AXES = (1, 2, 4, 8)
 _SIGNIFICANCE = 0.004
+# No real answers fit a model exactly. This is the RMSEA that Browne and Cudeck call a close fit.
+_CLOSE_FIT = 0.05
 
 
-def departure(features: list[Feature], weights: Array, rng: Generator) -> float:
-    """How far the rows are from such a population, per row in log-likelihood, or 0 if by chance.
+def departs(features: list[Feature], weights: Array, rng: Generator) -> bool:
+    """Whether the rows are further from such a population than chance would put them.
 
-    Clusters make the leading axes of the latent scores skewed (Mardia's measure) or flat-topped.
+    Clusters make the leading axes of the latent scores skewed or flat-topped.
     """
     scores = latent_scores(features, weights, rng)
     n, shares = weights.sum(), weights / weights.sum()
@@ -30,19 +32,47 @@ def departure(features: list[Feature], weights: Array, rng: Generator) -> float:
     scores -= shares @ scores
     covariance = (scores.T * shares) @ scores + 1e-6 * np.eye(scores.shape[1])
     scores = scores @ np.linalg.inv(np.linalg.cholesky(covariance)).T
+    # On this scale, kurtosis is nearly normal even in small samples.
+    flatness = 3 * (3 / (shares @ scores[:, :2] ** 4) - 1) * math.sqrt(n / 24)
+    if ndtr(-flatness.max()) < _SIGNIFICANCE:
+        return True
+    is_survey = 2 * sum(feature.kind == "scale" for feature in features) > len(features)
+    has_styles = is_survey and _has_heavy_tails(scores, weights)
+    is_skewed = _is_skewed_beyond_styles if has_styles else _is_skewed
+    return any(is_skewed(scores[:, :m], weights) for m in {min(m, scores.shape[1]) for m in _AXES})
+
+
+def _has_heavy_tails(scores: Array, weights: Array) -> bool:
+    """By Mardia's kurtosis."""
+    n, m = weights.sum(), scores.shape[1]
+    excess = weights @ (scores**2).sum(axis=1) ** 2 / (n * m * (m + 2)) - 1
+    return bool(ndtr(-excess * math.sqrt(n * m * (m + 2) / 8)) < _SIGNIFICANCE)
+
+
+def _is_skewed(scores: Array, weights: Array) -> bool:
+    """By Mardia's skewness."""
+    statistic = weights.sum() * (_third_moments(scores, weights) ** 2).sum() / 6
+    return bool(chdtrc(math.comb(scores.shape[1] + 2, 3), statistic) < _SIGNIFICANCE)
+
+
+def _is_skewed_beyond_styles(scores: Array, weights: Array) -> bool:
+    """The same where some respondents keep to the middle of a scale and others use its ends.
+
+    That stretches each row about the scales' middle, which is not the mean. It adds the trace of
+    the third moments, and it raises their variance in step with the sixth moment of the radius.
+    """
+    n, m = weights.sum(), scores.shape[1]
+    moments, dof = _third_moments(scores, weights), math.comb(m + 2, 3) - m
+    traceless = (moments**2).sum() - 3 / (m + 2) * (moments.trace() ** 2).sum()
+    tails = weights @ (scores**2).sum(axis=1) ** 3 / (n * m * (m + 2) * (m + 4))
+    statistic = n * traceless / (6 * tails)
+    is_close = statistic <= dof * (1 + n * _CLOSE_FIT**2)
+    return bool(dof and not is_close and chdtrc(dof, statistic) < _SIGNIFICANCE)
+
+
+def _third_moments(scores: Array, weights: Array) -> Array:
     squares = (scores[:, None] * scores[:, :, None]).reshape(len(scores), -1)
-    skews = ((scores.T * shares) @ squares).reshape([scores.shape[1]] * 3)
-    found = [0.0]
-    for m in {min(m, len(skews)) for m in _AXES}:
-        statistic, dof = n * (skews[:m, :m, :m] ** 2).sum() / 6, m * (m + 1) * (m + 2) / 6
-        if chdtrc(dof, statistic) < _SIGNIFICANCE:
-            found.append((statistic - dof) / (2 * n))
-    for kurtosis in shares @ scores[:, :2] ** 4:
-        # On this scale, kurtosis is nearly normal even in small samples.
-        z = 3 * (3 / kurtosis - 1) * math.sqrt(n / 24)
-        if ndtr(-z) < _SIGNIFICANCE:
-            found.append(z * z / (2 * n))
-    return max(found)
+    return ((scores.T * weights) @ squares / weights.sum()).reshape([scores.shape[1]] * 3)
 
 
 def latent_scores(features: list[Feature], weights: Array, rng: Generator) -> Array:

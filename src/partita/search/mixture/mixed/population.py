@@ -6,11 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from partita.blocks.kernel import Array
-from partita.search.mixture.mixed.copula import departure
+from partita.search.mixture.mixed.copula import departs
 from partita.search.mixture.mixed.fit import MixedFit
 from partita.search.mixture.mixed.trait import trait_gain
 
 _LEAST_GAIN = 0.02
+# Per row and scale: what clusters gain by setting apart those who answer at one end.
+_GAIN_FROM_A_CEILING = 0.004
 _CATEGORIES_SHARE = 1 / 3
 _NEARLY_ALL = 0.98
 _LEAST_ITEMS, _AS_GOOD = 4, 0.9
@@ -34,13 +36,14 @@ def is_one_population(fits: Sequence[MixedFit], leader: MixedFit, rng: Generator
         gain = _AS_GOOD * (max(fit.bic for fit in rivals) - alone)
         return len(items) >= _LEAST_ITEMS and trait_gain(items, table.weights) > gain
     # Diagonal clusters gain from mere correlation. Others that stand apart have beaten that.
-    apart = [fit for fit in rivals if fit.icl > single]
+    ceilings = _GAIN_FROM_A_CEILING * sum(feature.kind == "scale" for feature in ordered)
+    apart = [fit for fit in rivals if fit.icl > single + ceilings]
     if any(
         fit.form != "diagonal" or len(fit.rule.numbers.columns) == len(fit.carrying) == 1
         for fit in apart
     ):
         return False
-    return len(ordered) < 2 or not departure(ordered, table.weights, rng)
+    return len(ordered) < 2 or not departs(ordered, table.weights, rng)
 
 
 def _in_categories(fit: MixedFit) -> Array:
