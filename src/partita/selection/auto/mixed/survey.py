@@ -21,7 +21,7 @@ from partita.selection.auto.exploring import explore, usual_counts
 from partita.selection.auto.families import CHEAP_ROUNDS, ROUNDS, fills_every_cluster, propose
 from partita.selection.auto.families.neighbours import TIED_WAY
 from partita.selection.auto.mixed.sample import first_steps
-from partita.selection.auto.sample import Drawn
+from partita.selection.auto.sample import Drawn, jittered
 from partita.selection.auto.survey import Family, Proposal, Scene, Survey
 from partita.selection.auto.views import View, Views, views_of
 from partita.selection.choice import Counts
@@ -38,6 +38,8 @@ _MANY, _RISING, _HALVINGS = 10, 0.02, 2
 # In log-likelihood per row.
 _LEAST_GAIN = 0.005
 _GAUSSIAN_AXES, _MOST_GAPS = 10, 0.3
+# In standard deviations: far above rounding error, and far below any real difference.
+_NUDGE = 1e-6
 _DESCRIPTIONS = {
     "diagonal": "latent classes",
     "tied": "latent classes in which the numbers are correlated alike",
@@ -97,6 +99,16 @@ class MixedSurvey(Survey):
                 # Its own starts may follow a category, and miss a border that the numbers show.
                 if each.way == TIED_WAY:
                     self._replace_by(self._ladder.improved("tied", each.labels, each.k))
+
+    def scene(self, view: View) -> Scene:
+        """Many rows are equally far apart. Rounding, and so spelling, must not decide the ties."""
+
+        def nudged() -> Scene:
+            cells = jittered(view.apply(self.drawn.rows))
+            nudges = np.random.default_rng(0).normal(0, _NUDGE, cells.shape)
+            return Scene(view, cells + nudges, self.drawn.weights)
+
+        return self.once(view, nudged)
 
     @cached_property
     def by_numbers(self) -> Decision | None:
