@@ -14,6 +14,7 @@ from partita.models.parts import Rule
 from partita.models.transforms import Select
 from partita.search.mixture.mixed import Ladder, MixedFit, Table, embedded, refine
 from partita.search.mixture.mixed.embedding import embedding_of
+from partita.search.mixture.mixed.population import is_one_population
 from partita.search.problem import Problem
 from partita.selection.auto.columns import useful_columns
 from partita.selection.auto.decision import Decision
@@ -129,10 +130,11 @@ class MixedSurvey(Survey):
         return Proposal(MIXTURE, way, self.given, fit.labels, fit.k, description, rule_for)
 
     def _has_latent_classes(self, k: int) -> bool:
-        """Whether it has levels alone, and k classes beat one. Neighbours then find no better."""
-        if not all(feature.is_coarse for feature in self.table.features):
+        """Whether it has levels alone, and k classes that are no slices. Neighbours add nothing."""
+        fits = [fit for fit in self.fits if fit.k == k and self._beats_one_cluster(fit)]
+        if not fits or not all(feature.is_coarse for feature in self.table.features):
             return False
-        return any(fit.k == k and self._beats_one_cluster(fit) for fit in self.fits)
+        return not is_one_population(self.fits, fits[0], np.random.default_rng(self.seed))
 
     def _beats_one_cluster(self, fit: MixedFit) -> bool:
         return fit.bic > max(one.bic for one in self.fits if one.k == 1) + _LEAST_GAIN
@@ -175,6 +177,9 @@ class MixedSurvey(Survey):
         bests = {fit.form: fit for fit in sorted(self.fits, key=lambda fit: fit.bic)}
         # A fit that gains nothing may rest on any column, and slices would be cut along that alone.
         useful = [(fit.gains > 0) & self._beats_one_cluster(fit) for fit in bests.values()]
+        # Slices follow all the columns that go together, and diagonal clusters gain in those.
+        alone, diagonal = self.fits[0], bests["diagonal"]
+        useful.append((diagonal.gains > 0) & (diagonal.bic > alone.bic + _LEAST_GAIN))
         telling = np.any(useful, axis=0)
         step = embedding_of(self.table, 1.0 * (telling | ~telling.any()))
         d, steps = step.width_after(0), (*self.given.view.steps, step)
