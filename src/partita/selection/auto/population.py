@@ -1,12 +1,14 @@
 """Tests whether the rows are one population, whose columns may have any single-peaked shape."""
 
 import math
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from partita.blocks.kernel import Array
+from partita.blocks.pool import run
 from partita.search.mixture.fit import FULL, TIED, Fit, Sample, best_fit
 from partita.search.mixture.starts import splits
 from partita.selection.auto.connected import has_gap, is_one_bent_shape
@@ -44,7 +46,7 @@ def has_clusters(survey: Survey, field: Field, order: Array) -> bool:
         if tried:
             rows, sample = scene.view.apply(survey.drawn.rows[:size]), scene.sample(size)
             doubt = _NoClusters(rows, sample, scene.view.continuous)
-            if any(doubt.evidence_against(labels[:size]) > 0 for labels in tried):
+            if doubt.is_refuted_by([labels[:size] for labels in tried]):
                 return True
     return False
 
@@ -116,9 +118,19 @@ class _NoClusters:
             in_ranks = None if tied else Population(_leading_axes(scores[:, telling]), weights)
             self._trials.append(_Trial(leading, np.ones(2, bool), in_ranks))
 
-    def evidence_against(self, rival: Array) -> float:
-        """Per row. Positive if a valley parts the clusters, or if they show in the ranks too."""
-        return max(trial.gain(rival) for trial in self._trials)
+    def is_refuted_by(self, rivals: list[Array]) -> bool:
+        """Whether a valley parts some rival's clusters, or they show in the ranks too."""
+        refuted = Event()
+
+        def challenge(rival: Array) -> None:
+            if not refuted.is_set() and any(trial.gain(rival) > 0 for trial in self._trials):
+                refuted.set()
+
+        # Where there are clusters, the first nearly always settles it.
+        challenge(rivals[0])
+        if not refuted.is_set():
+            run(challenge, rivals[1:])
+        return refuted.is_set()
 
 
 def _flat(rows: Array) -> Array:
