@@ -29,6 +29,17 @@ def test_slices_are_called_that_and_still_delivered(one_gaussian, criterion, k):
     assert criterion != "auto" or "slices of one population" in result.explanation
 
 
+@pytest.mark.parametrize("k", [4, 5])
+def test_slices_come_back_with_another_seed_and_fewer_rows(k):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(3000, 6)) * [2, 1.5, 1, 1, 1, 1]
+    rows = rows @ np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    labels = pt.cluster(rows, k).labels
+    kept = {seed: np.random.default_rng(seed).random(3000) < 0.8 for seed in (1, 2, 3)}
+    again = ((labels[at], pt.cluster(rows[at], k, seed=seed).labels) for seed, at in kept.items())
+    assert np.mean([adjusted_rand_score(*pair) for pair in again]) > 0.8
+
+
 def test_slices_of_one_cloud_of_directions_are_called_that():
     X = np.random.default_rng(0).normal(size=(1000, 40)) + 2
     assert pt.cluster(X, 4, "j_w", metric="cosine").verdict == "none"

@@ -30,7 +30,8 @@ class Decision:
         self._ks = np.array([each.k for each in self.proposals], int)
         self._eligible = np.array([*map(eligible, self.proposals)], bool)
         smallest = np.array([np.bincount(each.labels).min() for each in self.proposals], int)
-        self._large = smallest >= max(least_rows, _LEAST_ROWS)
+        self._least_rows = max(least_rows, _LEAST_ROWS)
+        self._large = smallest >= self._least_rows
         self._ranking = self._ranked(None if counts.open_ended else counts.ks)
 
     @cached_property
@@ -68,7 +69,7 @@ class Decision:
         slicings = [each for each in ranked if each.way == kmeans.WAY and not self.has_clusters]
         if len(slicings) > 1:
             slicings = kmeans.most_repeatable(self.survey, slicings) or slicings
-        return (slicings or ranked)[0]
+        return self._settled(slicings[0]) if slicings else ranked[0]
 
     def alternatives(self, chosen_k: int) -> list[Proposal]:
         """The best for each other k of a range, or else a few that could well be right.
@@ -84,7 +85,8 @@ class Decision:
         if not self.has_clusters:
             slicings = [self.proposals[at] for at in ranking.order]
             slicings = [p for p in slicings if p.way == kmeans.WAY and p.k != chosen_k]
-            return kmeans.most_repeatable(self.survey, slicings)[:_ALTERNATIVES]
+            best = kmeans.most_repeatable(self.survey, slicings)[:_ALTERNATIVES]
+            return [*map(self._settled, best)]
         held = [at for at, each in enumerate(self.proposals) if each is self.winner]
         order = scorer.hedges(self.field, ranking, held, chosen_k, _ALTERNATIVES)
         return [self.proposals[at] for at in order]
@@ -106,6 +108,14 @@ class Decision:
         matches, ways = field.matches
         start = field.borders.starts[field.entries[at]]
         return matches[at, field.ways[ways] != proposal.way], self._real[start : start + proposal.k]
+
+    def _settled(self, slicing: Proposal) -> Proposal:
+        """After a full search, which takes its place among the proposals."""
+        at, search = self.proposals.index(slicing), kmeans.searched_in_full
+        found = self.survey.once((search, at), lambda: search(self.survey, slicing))
+        if np.bincount(found.labels).min() >= self._least_rows:
+            self.proposals[at] = found
+        return self.proposals[at]
 
     @cached_property
     def _real(self) -> Array:

@@ -1,6 +1,7 @@
 """k-means, started from Ward's tree over the graph's small communities."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -63,6 +64,16 @@ def _propose(survey: Survey, way: str, scene: Scene, ks: Sequence[int]) -> list[
             Proposal(KMEANS, way, scene, best.labels, k, description, _fit, best.rule, survey.n)
         )
     return found
+
+
+def searched_in_full(survey: Survey, proposal: Proposal) -> Proposal:
+    """One population has many slicings of nearly the same j_w. Only the best one comes back."""
+    scene = proposal.scene
+    search = Problem(
+        Rows.of(scene.cells), proposal.k, J_W, scene.weights, effort=survey.effort, seed=survey.seed
+    )
+    best = solve(search)
+    return replace(proposal, labels=best.labels, rule=best.rule)
 
 
 def most_repeatable(survey: Survey, proposals: list[Proposal]) -> list[Proposal]:
