@@ -190,8 +190,16 @@ def _count_backwards(codes: Array, sizes: Array, firsts: Array) -> None:
 def _number_integers(values: Array, noise: bool, table: Array, codes: Array, names: Array) -> int:
     """Gives the number of names, or -1 if their range outgrows the table."""
     lowest = highest = values[0]
+    seen = np.uint64(0)
     for row in range(values.size):
         lowest, highest = min(lowest, values[row]), max(highest, values[row])
+        seen |= np.uint64(1) << np.uint64(values[row] & 63)
+        codes[row] = np.int32(values[row])
+    # Most labels are 0 to k - 1, and so their own codes.
+    if lowest == 0 and highest < 63 and seen == (np.uint64(2) << np.uint64(highest)) - np.uint64(1):
+        for code in range(highest + 1):
+            names[code] = code
+        return highest + 1
     if np.uint64(highest) - np.uint64(lowest) >= np.uint64(table.size):
         return -1
     for offset in range(highest - lowest + 1):

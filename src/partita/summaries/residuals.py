@@ -31,7 +31,7 @@ def add_rows(
         counts[code] += 1
         sizes[code] += weight
         for column in range(0, rest, step):
-            at = codes[row] * d + column
+            at = np.intp(code) * d + column
             prefetch(block, row * d + column + _AHEAD)
             steps = load_as_double(block, row * d + column) - load(tables, at)
             weighted = steps * splat(steps, weight)
