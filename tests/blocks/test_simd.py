@@ -74,8 +74,11 @@ def narrowing(doubles, singles, out, narrow, whole):
     simd.store(narrow, count, simd.load_narrowed(singles, singles.size - 3, 3.0, doubles, 7, 3))
     simd.store(narrow, 2 * count, simd.load_four_narrowed(doubles, 5, 2.0, doubles, 0, 4))
     narrow[2 * count + 4 : 3 * count] = 0
-    simd.store_transposed(singles, narrow, 50, count + 1)
-    simd.store_four_transposed(singles, narrow, 400, count + 2)
+    for row in range(count):
+        simd.store(narrow, 50 + row * (count + 1), simd.load(singles, row * count))
+        simd.store(narrow, 400 + row * (count + 2), simd.load(singles, row * count))
+    simd.transpose(narrow, 50, count + 1)
+    simd.transpose_four(narrow, 400, count + 2)
 
 
 def integers(doubles, singles, out, narrow, whole):
@@ -92,7 +95,7 @@ def integers(doubles, singles, out, narrow, whole):
 def test_compiled_operations_agree_with_their_plain_bodies(function):
     def after(run):
         doubles = np.random.default_rng(0).normal(size=256)
-        outputs = np.zeros(256), np.zeros(512, np.float32), np.arange(64, dtype=np.int32)
+        outputs = np.zeros(256), np.zeros(768, np.float32), np.arange(64, dtype=np.int32)
         run(doubles, doubles[::-1].astype(np.float32), *outputs)
         return np.concatenate(outputs)
 

@@ -77,7 +77,7 @@ def nearest(block: Array, targets: Targets) -> tuple[Array, Array, Array]:
     labels, found = np.empty(size, np.int32), np.empty((2, size), np.float32)
     a = batch * d + OVERRUN
     b = a + TILE * len(targets.narrow)
-    c = b + LANES * LANES
+    c = b + LANES
     work = aligned(c + TILE * (2 + d // 2))
     scratch = _Scratch(
         work[:a], np.empty(batch), work[-TILE:], work[a:b], work[b:c], work[c:].view(np.int32)
@@ -96,9 +96,10 @@ def _nearest(
     # Rounding moves a distance by a share of itself, and by a share of the row's own length.
     grow, blur = splat(tiles, 1 + ROUNDING * (d + 8)), splat(tiles, 4 * ROUNDING)
     line = 64 // values.itemsize
-    fetched = -(-LANES * d // (k * line)) * line if d > 8 else 0
+    # Short rows need no help to arrive in time, and long ones are fetched ahead by the processor.
+    fetched = -(-LANES * d // (k * line)) * line if 8 < d < 64 else 0
     for batch in range(0, n, len(stretch)):
-        pack(values, batch, lens, spare, tiles, stretch)
+        pack(values, batch, lens, tiles, stretch)
         for place in range(0, min(len(stretch), n - batch), LANES):
             first, tile, half = batch + place, place // TILE, place % TILE
             if half == 0:

@@ -20,8 +20,8 @@ from partita.blocks.simd import (
     load_narrowed,
     splat,
     store,
-    store_four_transposed,
-    store_transposed,
+    transpose,
+    transpose_four,
 )
 from partita.measures.geometric import unit_rows
 
@@ -76,7 +76,7 @@ def packed(values: Array, lens: Lens) -> tuple[Array, Array]:
     """All rows in tiles, and the factor by which the lens stretches each."""
     size = rounded_up(len(values), TILE)
     tiles, stretch = aligned(size * values.shape[1] + OVERRUN), np.empty(size)
-    pack(frozen(values), 0, lens, aligned(LANES * LANES), tiles, stretch)
+    pack(frozen(values), 0, lens, tiles, stretch)
     return tiles[:-OVERRUN], stretch
 
 
@@ -87,13 +87,13 @@ def seen(cell: float, stretch: float, origin: float) -> float:
 
 
 @kernel
-def pack(values: Array, first: int, lens: Lens, spare: Array, tiles: Array, stretch: Array) -> None:
+def pack(values: Array, first: int, lens: Lens, tiles: Array, stretch: Array) -> None:
     """Fills `stretch` with the factor of each row from `first` on, and `tiles` with those rows.
 
     The last row is repeated to fill its tile, and up to `OVERRUN` cells beyond are overwritten.
     """
     (n, d), origin = values.shape, lens.origin
-    count = min(len(stretch), -(-(n - first) // TILE) * TILE)
+    count, whole = min(len(stretch), -(-(n - first) // TILE) * TILE), d - d % LANES
     for place in range(count):
         stretch[place] = lens.scale
     for place in range(count if lens.spherical else 0):
@@ -106,19 +106,22 @@ def pack(values: Array, first: int, lens: Lens, spare: Array, tiles: Array, stre
         if d <= 4:
             for lane in range(LANES):
                 at, factor = min(first + place + lane, n - 1) * d, stretch[np.uintp(place + lane)]
-                store(spare, lane * LANES, load_four_narrowed(values, at, factor, origin, 0, d))
-            store_four_transposed(spare, tiles, start, TILE)
+                cells = load_four_narrowed(values, at, factor, origin, 0, d)
+                store(tiles, start + lane * TILE, cells)
+            transpose_four(tiles, start, TILE)
             continue
+        # Each row is read from end to end, and a constant count spares its loads their masks.
+        for lane in range(LANES if whole else 0):
+            at, factor = min(first + place + lane, n - 1) * d, stretch[np.uintp(place + lane)]
+            for column in range(0, whole, LANES):
+                cells = load_narrowed(values, at + column, factor, origin, column, LANES)
+                store(tiles, start + (column + lane) * TILE, cells)
+        for lane in range(LANES if whole < d else 0):
+            at, factor = min(first + place + lane, n - 1) * d, stretch[np.uintp(place + lane)]
+            cells = load_narrowed(values, at + whole, factor, origin, whole, d - whole)
+            store(tiles, start + (whole + lane) * TILE, cells)
         for column in range(0, d, LANES):
-            for lane in range(LANES):
-                at = min(first + place + lane, n - 1) * d + column
-                factor = stretch[np.uintp(place + lane)]
-                store(
-                    spare,
-                    lane * LANES,
-                    load_narrowed(values, at, factor, origin, column, d - column),
-                )
-            store_transposed(spare, tiles, start + column * TILE, TILE)
+            transpose(tiles, start + column * TILE, TILE)
 
 
 @kernel

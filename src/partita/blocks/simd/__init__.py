@@ -46,9 +46,9 @@ from partita.blocks.simd.memory import (
     load_narrowed,
     prefetch,
     store,
-    store_four_transposed,
-    store_transposed,
     store_whole,
+    transpose,
+    transpose_four,
 )
 from partita.blocks.target import VECTOR_BYTES
 
@@ -81,10 +81,10 @@ __all__ = [
     "splat",
     "sqrt",
     "store",
-    "store_four_transposed",
-    "store_transposed",
     "store_whole",
     "trailing_zeros",
+    "transpose",
+    "transpose_four",
     "unequal_mask",
     "width",
 ]

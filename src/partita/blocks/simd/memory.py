@@ -114,16 +114,16 @@ def _narrowing_load(most: int) -> Callable[..., Vector]:
     return plain
 
 
-def _transposing_store(columns: int) -> Callable[..., None]:
-    def plain(square: Array, target: Array, at: int, stride: int) -> None:
-        rows = _span(square, 0, _COUNT**2).reshape(_COUNT, _COUNT)
+def _transposition(columns: int) -> Callable[..., None]:
+    def plain(cells: Array, at: int, stride: int) -> None:
+        rows = np.array([_span(cells, at + row * stride, _COUNT) for row in range(_COUNT)])
         for column in range(columns):
-            store(target, at + column * stride, vector(rows[:, column]))
+            store(cells, at + column * stride, vector(rows[:, column]))
 
-    @lowers(plain, lambda square, target, *_: types.none(square, target, _INDEX, _INDEX))
-    def emit(code: Code, square: Cells, target: Cells, at: Any, stride: Any) -> None:
-        starts = (code.address(square, at.type(row * _COUNT), _COUNT) for row in range(_COUNT))
-        rows = [code.load(start, align=1) for start in starts]
+    @lowers(plain, lambda cells, *_: types.none(cells, _INDEX, _INDEX))
+    def emit(code: Code, cells: Cells, at: Any, stride: Any) -> None:
+        starts = [code.add(at, code.mul(stride, at.type(row))) for row in range(_COUNT)]
+        rows = [code.load(code.address(cells, start, _COUNT), align=1) for start in starts]
         order = [lane // 2 + lane % 2 * _COUNT for lane in range(2 * _COUNT)]
         # Riffling the two halves log₂(lanes) times swaps the bits of row and column.
         for _ in range(_COUNT.bit_length() - 1):
@@ -132,8 +132,8 @@ def _transposing_store(columns: int) -> Callable[..., None]:
                 for top, bottom in zip(rows, rows[_COUNT // 2 :], strict=False)
                 for half in (order[:_COUNT], order[_COUNT:])
             ]
-        for column, lanes in enumerate(rows[:columns]):
-            _store(code, target, code.add(at, code.mul(stride, at.type(column))), lanes)
+        for start, lanes in zip(starts[:columns], rows, strict=False):
+            _store(code, cells, start, lanes)
 
     return plain
 
@@ -142,6 +142,6 @@ def _transposing_store(columns: int) -> Callable[..., None]:
 #: `cells[at:] * factor - origin[column:]`, rounded to float32 only at the end.
 load_narrowed, load_four_narrowed = _narrowing_load(_COUNT), _narrowing_load(4)
 
-#: `(square, target, at, stride)`: column c of a float32 square, one vector wide, goes to
-#: `target[at + c * stride:]`.
-store_transposed, store_four_transposed = _transposing_store(_COUNT), _transposing_store(4)
+#: `(cells, at, stride)`: row c of a float32 square, which is the vector at `at + c * stride`,
+#: becomes its column c. The second does so for the first four rows only.
+transpose, transpose_four = _transposition(_COUNT), _transposition(4)
