@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-import fastcluster
 import numpy as np
 
 from partita.blocks.kernel import Array, frozen
 from partita.blocks.pool import checkpoint, run
 from partita.data.distinct import distinct_rows
 from partita.data.rows import Rows
+from partita.measures.geometric import Euclidean
 from partita.models.centres import NearestCentre
 from partita.models.directions import unit
+from partita.models.sets import LINKAGES
 from partita.search.graph.moves import louvain
-from partita.search.hierarchy.trees import cut
+from partita.search.hierarchy.trees import cut, tree
 from partita.search.kmeans import J_W
 from partita.search.problem import Problem
 from partita.search.solve import solve
@@ -27,6 +28,7 @@ from partita.selection.auto.topics.survey import (
     sums_by,
 )
 from partita.selection.choice import Counts
+from partita.summaries.space import Space
 
 _EVERY_K_UP_TO, _RUNG, _LEAST_MEAN_SIZE = 8, 1.25, 6
 _RESOLUTIONS, _ROWS_PER_RESOLUTION = 2.0 ** np.arange(-2, 10), 100
@@ -109,10 +111,10 @@ def _leaf_means(diffusion: Diffusion, hops: int, k: int) -> Array:
 
 
 def _merges(diffusion: Diffusion, hops: int, method: str, k: int) -> Array:
-    key = diffusion.leaves(k).rows, hops, method
-    return diffusion.scene.once(
-        key, lambda: fastcluster.linkage(_leaf_means(diffusion, hops, k), method)
-    )
+    def grown() -> Array:
+        return tree(Space(Rows.of(_leaf_means(diffusion, hops, k)), Euclidean()), LINKAGES[method])
+
+    return diffusion.scene.once((diffusion.leaves(k).rows, hops, method), grown)
 
 
 def _rises(merges: Array) -> Array:
