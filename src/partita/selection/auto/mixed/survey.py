@@ -58,7 +58,9 @@ class MixedSurvey(Survey):
         self.table = Table(self.given.cells, self.schema, drawn.weights)
         self._ladder = Ladder(self.table, problem.effort, np.random.default_rng(problem.seed))
         # With k limited, many more clusters than that are no witnesses to the choice.
-        most = max(counts.most + _BEYOND, _LEAST_MOST)
+        # With a single form there is no choice, and one more rung serves to improve the last.
+        beyond = _BEYOND if self._ladder.forms[1:] else 1
+        most = max(counts.most + beyond, _LEAST_MOST)
         self._usual = [k for k in usual_counts(len(drawn.rows)) if k <= most]
         self.fits = self._ladder.climb([1, *self._usual])
         super().__init__(drawn, self._views(), problem.effort, problem.seed)
