@@ -114,6 +114,16 @@ def test_integer_labels_reach_the_ends_of_their_type(dtype, ends):
     assert (labels.names, labels.codes.tolist()) == (names, [*range(len(names))][::-1])
 
 
+@pytest.mark.parametrize(
+    "names", [[0], [0, 1, 2], [0, 2], [1, 2], [0, 1, 66], [0, 65], [-1, 0], range(63), range(65)]
+)
+def test_whole_numbers_are_coded_by_their_rank(names):
+    values = np.random.default_rng(0).permutation(np.repeat(names, 3))
+    labels = as_labels(values, noise=False)
+    assert labels.names == list(names)
+    assert labels.codes.tolist() == np.searchsorted(names, values).tolist()
+
+
 def test_labels_must_be_hashable():
     with pytest.raises(TypeError, match="labels must be hashable"):
         as_labels([{1}, {2}])
