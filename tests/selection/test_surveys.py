@@ -150,6 +150,12 @@ def test_slices_of_one_population_use_every_column(rng):
     assert set(pt.cluster(frame, 3).carrying) == set(frame)
 
 
+def test_two_correlated_numbers_do_not_take_over_the_slices(rng):
+    related = make.numbers(rng, np.zeros(300, int), 2, 0, correlation=0.8)
+    frame = pd.DataFrame(related | make.noise(rng, 300, [3, 4], numbers=3))
+    assert set(pt.cluster(frame, 3).carrying) == set(frame)
+
+
 def test_penguins_are_three_species_not_species_by_sex_or_island(shared):
     frame = pd.read_csv(shared / "data" / "penguins_raw.csv")
     fit, _ = chosen(frame.drop(columns="species"))

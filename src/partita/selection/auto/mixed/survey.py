@@ -57,8 +57,8 @@ class MixedSurvey(Survey):
         self.given = Scene(given, given.apply(drawn.rows), drawn.weights)
         self.table = Table(self.given.cells, self.schema, drawn.weights)
         self._ladder = Ladder(self.table, problem.effort, np.random.default_rng(problem.seed))
-        # With k limited, many more clusters than that are no witnesses to the choice.
-        # With a single form there is no choice, and one more rung serves to improve the last.
+        # With k limited, many more clusters than that are no witnesses to the choice. A single
+        # form leaves no choice, and needs only the rung from which to descend.
         beyond = _BEYOND if self._ladder.forms[1:] else 1
         most = max(counts.most + beyond, _LEAST_MOST)
         self._usual = [k for k in usual_counts(len(drawn.rows)) if k <= most]
@@ -179,10 +179,10 @@ class MixedSurvey(Survey):
         bests = {fit.form: fit for fit in sorted(self.fits, key=lambda fit: fit.bic)}
         # A fit that gains nothing may rest on any column, and slices would be cut along that alone.
         useful = [(fit.gains > 0) & self._beats_one_cluster(fit) for fit in bests.values()]
-        # Slices follow all the columns that go together, and diagonal clusters gain in those.
-        alone, diagonal = self.fits[0], bests["diagonal"]
-        useful.append((diagonal.gains > 0) & (diagonal.bic > alone.bic + _LEAST_GAIN))
         telling = np.any(useful, axis=0)
+        # Nor may slices lose some of the columns that go together. Diagonal clusters gain in all.
+        if telling.any() and bests["diagonal"].bic > self.fits[0].bic + _LEAST_GAIN:
+            telling |= bests["diagonal"].gains > 0
         step = embedding_of(self.table, 1.0 * (telling | ~telling.any()))
         d, steps = step.width_after(0), (*self.given.view.steps, step)
         whole = View("standardised numbers and indicators of levels", steps, np.zeros(d, bool))
