@@ -176,6 +176,8 @@ def test_a_personality_inventory_as_words_and_as_numbers():
     ours, theirs = chosen(codes)[0], chosen(words)[0]
     assert ari(ours.labels, theirs.labels) == 1
     assert ours.value == pytest.approx(theirs.value)
+    ours, theirs = (pt.cluster(each, 4, roles="auto", missing="place") for each in (codes, words))
+    assert ari(ours.labels, theirs.labels) == 1
 
 
 def test_slices_of_an_inventory_do_not_depend_on_its_spelling(rng):
