@@ -120,8 +120,10 @@ class Survey(_Remembering):
         return self.for_neighbours[0]
 
     def scene(self, view: View) -> Scene:
-        rows, weights = self.drawn.rows, self.drawn.weights
-        return self.once(view, lambda: Scene(view, jittered(view.apply(rows)), weights))
+        return self.once(view, lambda: Scene(view, self._cells_in(view), self.drawn.weights))
+
+    def _cells_in(self, view: View) -> Array:
+        return jittered(view.apply(self.drawn.rows))
 
     def made(self, k: int, *ways: str) -> list[Proposal]:
         """The proposals for this k that were made in these ways."""

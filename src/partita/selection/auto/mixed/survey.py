@@ -22,7 +22,7 @@ from partita.selection.auto.exploring import explore, usual_counts
 from partita.selection.auto.families import CHEAP_ROUNDS, ROUNDS, fills_every_cluster, propose
 from partita.selection.auto.families.neighbours import TIED_WAY
 from partita.selection.auto.mixed.sample import first_steps
-from partita.selection.auto.sample import Drawn, jittered
+from partita.selection.auto.sample import Drawn
 from partita.selection.auto.survey import Family, Proposal, Scene, Survey
 from partita.selection.auto.views import View, Views, views_of
 from partita.selection.choice import Counts
@@ -103,16 +103,6 @@ class MixedSurvey(Survey):
                 if each.way == TIED_WAY:
                     self._replace_by(self._ladder.improved("tied", each.labels, each.k))
 
-    def scene(self, view: View) -> Scene:
-        """Many rows are equally far apart. Rounding, and so spelling, must not decide the ties."""
-
-        def nudged() -> Scene:
-            cells = jittered(view.apply(self.drawn.rows))
-            nudges = np.random.default_rng(0).normal(0, _NUDGE, cells.shape)
-            return Scene(view, cells + nudges, self.drawn.weights)
-
-        return self.once(view, nudged)
-
     @cached_property
     def by_numbers(self) -> Decision | None:
         """What the numbers would decide by themselves."""
@@ -130,6 +120,11 @@ class MixedSurvey(Survey):
 
         way, description = MIXED + fit.form, _DESCRIPTIONS[fit.form]
         return Proposal(MIXTURE, way, self.given, fit.labels, fit.k, description, rule_for)
+
+    def _cells_in(self, view: View) -> Array:
+        """Many rows are equally far apart. Rounding, and so spelling, must not decide the ties."""
+        cells = super()._cells_in(view)
+        return cells + np.random.default_rng(0).normal(0, _NUDGE, cells.shape)
 
     def _has_latent_classes(self, k: int) -> bool:
         """Whether it has levels alone, and k classes that are no slices. Neighbours add nothing."""

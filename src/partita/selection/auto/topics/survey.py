@@ -80,8 +80,8 @@ class TopicSurvey(Survey):
         super().__init__(drawn, Views((few,), (main,)), effort, seed)
         self.kind, self.embedded = KIND, sample
 
-    def scene(self, view: View) -> Scene:
-        return Scene(view, self._cells[view], self.drawn.weights)
+    def _cells_in(self, view: View) -> Array:
+        return self._cells[view]
 
     @cached_property
     def diffusion(self) -> Diffusion:
